@@ -1,0 +1,1 @@
+"""Plays scenarios on stages and records what happens."""

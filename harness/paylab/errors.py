@@ -1,0 +1,31 @@
+"""Every error says whose fault it is, because a broken lab must never read as a payment bug."""
+
+
+class PaylabError(Exception):
+    """Ends a command with exit code 2."""
+
+    label = "ERROR"
+
+    def __init__(self, message: str, *, next_step: str = "") -> None:
+        super().__init__(message)
+        self.next_step = next_step
+
+
+class InputError(PaylabError):
+    """A file or an argument from the user cannot be used."""
+
+    label = "BAD INPUT"
+
+
+class LabError(PaylabError):
+    """A part of the lab failed, so nothing can be said about the target."""
+
+    label = "LAB ERROR"
+
+
+class TargetError(Exception):
+    """The target could not be put through the case, which is then inconclusive."""
+
+
+class NotApplicable(Exception):
+    """The target lacks something that the scenario needs, so the case is skipped."""

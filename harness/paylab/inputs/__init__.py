@@ -1,0 +1,1 @@
+"""What users write: config, scenario and sequence files."""

@@ -1,0 +1,1 @@
+"""Starting, killing and removing the parts of one case, as processes or as containers."""

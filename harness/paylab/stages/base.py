@@ -1,0 +1,125 @@
+"""The interface that both runtimes offer. Nothing above it knows which one is in use."""
+
+import socket
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from paylab.inputs.targets import BaseTarget
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Part:
+    """One process or container, as the trace records it."""
+
+    name: str
+    id: str
+    image: str | None = None
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One started copy of the target."""
+
+    part: Part
+    # Where the harness and the tap reach its port. None for a stdio target.
+    address: Address | None
+    # A stdio target's stdin (what is sent) and stdout (what is received). Its stderr goes to the log.
+    stdio: socket.socket | None
+
+
+class Stage(ABC):
+    """The provider, proxy and target of one case, all new. Methods raise LabError when the lab is at fault."""
+
+    # Both control APIs ask for it. It never reaches a target.
+    token: str
+    provider_control: Address
+    proxy_control: Address
+    # Where the harness finds `{state_dir}`, which starts empty.
+    state_dir: Path
+    # `provider_url`, `provider_direct_url` and `state_dir`, as the target must use them.
+    values: dict[str, Any]
+    # Whether the target is cut off from every network but the lab's.
+    isolated: bool
+
+    @abstractmethod
+    def start(self) -> list[Part]:
+        """Start provider, proxy and sidecars, and set the attributes. They need not be listening yet."""
+
+    @abstractmethod
+    def start_target(self, values: Mapping[str, Any], instance: int = 1) -> Instance:
+        """Start the target, or start it again after a kill, without waiting for it to be ready.
+
+        Its command and env are filled from `values`, the stage's own values and the instance's `{port}`.
+        Raises TargetError if the command cannot be run.
+        """
+
+    @abstractmethod
+    def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
+        """Run a command where the target would run, with its env, and log it as `setup`. None means a timeout."""
+
+    @abstractmethod
+    def kill(self, name: str) -> None:
+        """SIGKILL `provider`, `target` or `target-2` with all that it started, and return once it is dead."""
+
+    @abstractmethod
+    def restart_provider(self) -> Part:
+        """Start the killed or crashed provider again, on its database. `provider_control` may change."""
+
+    @abstractmethod
+    def exit_code(self, name: str) -> int | None:
+        """None while that part runs. Minus the signal's number, or 128 plus it, if a signal ended it."""
+
+    @abstractmethod
+    def reach(self, address: Address) -> Address:
+        """Let the target use a database at `address`, as the config spells it. Returns where the harness finds it."""
+
+    @abstractmethod
+    def logs(self) -> dict[str, str]:
+        """The last limits.SAVED_LOG_BYTES of each part's output, by name, across restarts."""
+
+    @abstractmethod
+    def flooded(self) -> bool:
+        """Whether the target has logged more than limits.TARGET_OUTPUT_BYTES."""
+
+    @abstractmethod
+    def logs_hint(self, name: str) -> str:
+        """A command that shows a part's log, or an empty text if the evidence is the only place."""
+
+    @abstractmethod
+    def close(self, *, keep: bool = False) -> None:
+        """Remove everything, or leave it standing for inspection. Safe after a failed start, and twice."""
+
+
+class Runtime(ABC):
+    """Makes stages. Several threads use it at once, each with its own stage."""
+
+    name: str
+    # Whether the run's last case stays standing even without `--keep`.
+    keeps_last_case: bool = False
+
+    @abstractmethod
+    def stage(self, target: BaseTarget | None) -> Stage:
+        """A stage that is not started yet. Raises InputError if this runtime cannot run the target."""
+
+    @abstractmethod
+    def default_jobs(self) -> int:
+        """How many cases this machine can bear at once."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Remove every stage that was not kept. May be called while other threads are using theirs."""
+
+
+def instance_name(instance: int) -> str:
+    return "target" if instance == 1 else f"target-{instance}"

@@ -1,0 +1,1 @@
+"""Clients of the control APIs of provider and proxy."""

@@ -1,0 +1,1 @@
+"""Stock Toxiproxy, and the HTTP-aware tap on both sides of it."""

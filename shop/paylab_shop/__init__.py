@@ -1,0 +1,1 @@
+"""Reference webhook apps, flawed and sound."""

@@ -1,0 +1,1 @@
+"""Reference MCP payment tools, flawed and sound."""
