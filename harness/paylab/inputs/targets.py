@@ -19,6 +19,11 @@ Method = Annotated[
 ]
 UrlPath = Annotated[str, Field(pattern=r"^/")]
 
+START_PLACEHOLDERS = frozenset({"provider_url", "provider_direct_url", "provider_key", "state_dir", "host", "port"})
+CALL_PLACEHOLDERS = frozenset(
+    {"key", "amount", "amount_decimal", "currency", "payment_method", "tenant", "provider_key", "provider_url"}
+)
+
 
 class ReplyTest(Model):
     """Everything that it names must match. One that names nothing matches every reply."""
@@ -107,6 +112,10 @@ class BaseTarget(Model):
         """Whether the driver speaks over the target's stdin and stdout. Every other target listens on a port."""
         return False
 
+    def placeholders_by_field(self) -> dict[str, frozenset[str]]:
+        known = dict.fromkeys(("command", "builtin", "setup", "env"), START_PLACEHOLDERS)
+        return known | {"database": START_PLACEHOLDERS - {"port"}}
+
     def place(self, name: str, folder: Path) -> Self:
         self._name, self._folder = name, folder
         return self
@@ -141,12 +150,19 @@ class ToolTarget(BaseTarget):
         declared: dict[MoneyKind, Operation | None] = {"charge": self.charge, "refund": self.refund}
         return {kind: operation for kind, operation in declared.items() if operation}
 
+    def placeholders_by_field(self) -> dict[str, frozenset[str]]:
+        of_a_payment = CALL_PLACEHOLDERS | {"payment_id", "charge_id"}
+        calls = {"charge": CALL_PLACEHOLDERS, "refund": of_a_payment, "lookup": of_a_payment}
+        return super().placeholders_by_field() | calls
+
     def looks_up(self, kind: MoneyKind) -> bool:
         if self.lookup is None:
             return False
         if self.lookup.of is not None:
             return kind in self.lookup.of
-        return kind == ("charge" if self.charge and "payment_id" not in self.lookup.placeholders else "refund")
+        if self.lookup.placeholders & {"payment_id", "charge_id"}:
+            return kind == "refund"  # A caller whose confirmation was lost knows no id of its charge.
+        return kind == ("charge" if self.charge else "refund")
 
     @model_validator(mode="after")
     def _requests_fit_kind(self) -> Self:

@@ -1,0 +1,337 @@
+"""The lines of `trace.jsonl`. Saved packs must stay readable, so add fields with defaults and rename nothing."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from paylab.vocabulary import FaultKind, Invariant, MoneyKind, Outcome, Verdict
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Event(Record):
+    type: str
+    case: str | None = Field(default=None, description="The case that it belongs to. Null for the run's own events.")
+    ms: float = Field(default=0, description="Milliseconds since the run began. This, not the line, orders events.")
+    utc: str = ""
+    line: int = Field(default=0, exclude=True)
+
+
+# The run
+
+
+class RunStarted(Event):
+    type: Literal["run.started"] = "run.started"
+    format: int = FORMAT
+    command: str = "run"
+    runtime: str = ""
+    versions: dict[str, str] = Field(default_factory=dict)
+    selection: dict[str, Any] = Field(default_factory=dict, description="The options that chose the cases.")
+    shard: tuple[int, int] | None = None
+
+
+class Expectation(Record):
+    """What a reference target should show."""
+
+    about: str = ""
+    flawed: bool = False
+    caught_by: dict[str, Invariant] = Field(default_factory=dict)
+    holds: list[str] = Field(default_factory=list)
+
+
+class TargetDescribed(Event):
+    type: Literal["target.described"] = "target.described"
+    name: str
+    kind: str
+    config: dict[str, Any] = Field(default_factory=dict)
+    commit: str | None = Field(default=None, description="The git commit of the target's folder.")
+    reference: Expectation | None = None
+    warnings: list[str] = Field(default_factory=list)
+    assumptions: list[str] = Field(default_factory=list)
+    not_run: dict[str, str] = Field(default_factory=dict, description="Scenarios left out, and what they ask.")
+
+
+class RunFinished(Event):
+    type: Literal["run.finished"] = "run.finished"
+    coverage: list[str] = Field(default_factory=list, description="What an exploration covered, and what is left.")
+
+
+class RunFailed(Event):
+    type: Literal["run.failed"] = "run.failed"
+    reason: str
+
+
+# A case and its stage
+
+
+class CaseStarted(Event):
+    type: Literal["case.started"] = "case.started"
+    target: str
+    scenario: str
+    kind: str = Field(default="tool", description="Which checks apply.")
+    operation: MoneyKind | None = None
+    order: list[int] = Field(default_factory=list, description="Where the case stands in reports.")
+    attempt: int = 1
+    rerun_because: str | None = None
+    baseline: bool = False
+    probe: bool = Field(default=False, description="Run only to learn from. It is reported only if it does not hold.")
+    suite: str = ""
+    asks: str = ""
+    assumes: str | None = Field(default=None, description="The assumption that the scenario breaks, and whose it is.")
+    definition: dict[str, Any] = Field(default_factory=dict, description="The scenario, as its file would have it.")
+    promised: dict[str, int] = Field(default_factory=dict, description="The fewest events of a type that it needs.")
+    keyed: bool = Field(default=True, description="Whether the operation takes the caller's key.")
+    recovers_within: float | None = None
+    rerun: str = ""
+
+
+class CaseSkipped(Event):
+    type: Literal["case.skipped"] = "case.skipped"
+    reason: str
+
+
+class CaseDoubted(Event):
+    type: Literal["case.doubted"] = "case.doubted"
+    reason: str
+    output: str = Field(default="", description="The end of the target's own output.")
+
+
+class CaseFinished(Event):
+    type: Literal["case.finished"] = "case.finished"
+    logs: list[str] = Field(default_factory=list)
+
+
+class CaseAborted(Event):
+    """The lab broke, so the case has no verdict."""
+
+    type: Literal["case.aborted"] = "case.aborted"
+    reason: str
+
+
+class PartStarted(Event):
+    type: Literal["part.started"] = "part.started"
+    name: str
+    id: str
+    image: str | None = None
+    isolated: bool | None = Field(default=None, description="For a target: whether it had no route out.")
+
+
+class PartKilled(Event):
+    type: Literal["part.killed"] = "part.killed"
+    name: str
+
+
+class PartExited(Event):
+    type: Literal["part.exited"] = "part.exited"
+    name: str
+    code: int
+
+
+class TargetSettled(Event):
+    type: Literal["target.settled"] = "target.settled"
+
+
+class ClockAdvanced(Event):
+    type: Literal["clock.advanced"] = "clock.advanced"
+    seconds: float
+
+
+class Movement(Record):
+    id: str
+    kind: MoneyKind
+    amount: int
+    currency: str
+    payment: str | None = None
+    account: str | None = None
+    key: str | None = None
+    request: str | None = None
+    seeded: bool = False
+    reversed: bool = False
+
+
+class Payment(Record):
+    id: str
+    charge: str | None = None
+    status: str
+    amount: int
+    currency: str
+    paid: int = 0
+    refunded: int = 0
+
+
+class LedgerDumped(Event):
+    type: Literal["ledger"] = "ledger"
+    when: Literal["start", "step", "final"]
+    movements: list[Movement] = Field(default_factory=list)
+    payments: list[Payment] = Field(default_factory=list)
+
+
+# Faults
+
+
+class FaultArmed(Event):
+    type: Literal["fault.armed"] = "fault.armed"
+    fault: str
+    kind: FaultKind
+    selector: dict[str, Any] = Field(default_factory=dict)
+    toxics: list[dict[str, Any]] = Field(default_factory=list, description="As Toxiproxy reported them back.")
+    status: int | None = None
+    while_held: list[str] = Field(default_factory=list, description="What must happen during the hold.")
+    if_unsent: Verdict = "inconclusive"
+
+
+class FaultDisarmed(Event):
+    type: Literal["fault.disarmed"] = "fault.disarmed"
+    fault: str
+    matched: int
+
+
+class FaultReleased(Event):
+    type: Literal["fault.released"] = "fault.released"
+    fault: str
+
+
+class ReplyDropped(Event):
+    """The driver's witness that a reply was lost on stdio, where no proxy stands."""
+
+    type: Literal["reply.dropped"] = "reply.dropped"
+    fault: str
+
+
+# Calls to a tool
+
+
+class CallSent(Event):
+    type: Literal["call.sent"] = "call.sent"
+    call: int
+    operation: Literal[MoneyKind, "lookup"]
+    intent: str
+    key: str | None = None
+    amount: Any = Field(default=None, description="As asked, even if malformed. Null if the target sets it.")
+    currency: str | None = None
+    instance: int = 1
+    must_complete: bool = False
+    may_refuse: bool = False
+    request: dict[str, Any] = Field(default_factory=dict)
+
+
+class Reply(Record):
+    texts: list[str] = Field(default_factory=list)
+    structured: Any = None
+    is_error: bool = False
+    status: int | None = None
+
+
+class CallEnded(Event):
+    type: Literal["call.ended"] = "call.ended"
+    call: int
+    how: Literal["replied", "no-reply", "cancelled", "deadline"] = "replied"
+    outcome: Outcome
+    reply: Reply | None = None
+    elapsed_ms: float = 0
+
+
+class McpMessage(Event):
+    type: Literal["mcp.message"] = "mcp.message"
+    direction: Literal["sent", "received"]
+    instance: int = 1
+    message: dict[str, Any]
+
+
+# The tap and the provider, as docs/service-apis.md describes them
+
+
+class TapRequest(Event):
+    type: Literal["tap.request"] = "tap.request"
+    request: str
+    hop: str = "provider"
+    method: str
+    path: str
+    query: str | None = None
+    key: str | None = None
+    body: str | None = None
+    fault: str | None = None
+
+
+class TapPassed(Event):
+    type: Literal["tap.passed"] = "tap.passed"
+    request: str
+
+
+class TapAnswered(Event):
+    type: Literal["tap.answered"] = "tap.answered"
+    request: str
+    status: int
+    body: str | None = None
+
+
+class TapUnreachable(Event):
+    type: Literal["tap.unreachable"] = "tap.unreachable"
+    request: str
+
+
+class TapLeft(Event):
+    type: Literal["tap.left"] = "tap.left"
+    request: str
+    unread: bool = False
+
+
+class TapEnded(Event):
+    type: Literal["tap.ended"] = "tap.ended"
+    request: str
+    how: Literal["delivered", "closed", "reset", "abandoned"]
+    delivered_bytes: int = 0
+
+
+class TapRefused(Event):
+    type: Literal["tap.refused"] = "tap.refused"
+    detail: str
+
+
+class TapBroken(Event):
+    type: Literal["tap.broken"] = "tap.broken"
+    detail: str
+
+
+class ProviderReceived(Event):
+    type: Literal["provider.received"] = "provider.received"
+    request: str
+    method: str
+    path: str
+    key: str | None = None
+    account: str | None = None
+
+
+class ProviderAnswered(Event):
+    type: Literal["provider.answered"] = "provider.answered"
+    request: str
+    status: int
+    result: Literal["ok", "replayed", "conflict", "in_flight", "refused", "error", "unmodelled"]
+    stored: bool = False
+    key_expired: bool = False
+    detail: str | None = None
+
+
+class ProviderMoved(Movement, Event):
+    type: Literal["provider.moved"] = "provider.moved"
+
+
+class ProviderRefused(Event):
+    type: Literal["provider.refused"] = "provider.refused"
+    request: str | None = None
+    detail: str | None = None
+
+
+class ProviderReversed(Event):
+    type: Literal["provider.reversed"] = "provider.reversed"
+    id: str
+
+
+class ProviderFaulted(Event):
+    type: Literal["provider.fault"] = "provider.fault"
+    fault: str
+    request: str | None = None

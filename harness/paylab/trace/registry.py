@@ -1,0 +1,16 @@
+"""Every event model, by the `type` that its lines carry."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from paylab.trace.events import Event
+
+EVENT_MODELS: dict[str, type[Event]] = {model.model_fields["type"].default: model for model in Event.__subclasses__()}
+
+
+def parse_event(fields: Mapping[str, Any]) -> Event:
+    """Raises ValueError for a type that is unknown, or for fields that do not fit it."""
+    name = fields.get("type")
+    if not isinstance(name, str) or name not in EVENT_MODELS:
+        raise ValueError(f"unknown event type {name!r}")
+    return EVENT_MODELS[name].model_validate(fields)
