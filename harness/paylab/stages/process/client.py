@@ -1,0 +1,166 @@
+"""The harness's side of the fork server, whose protocol server.py describes."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any
+
+from paylab.errors import LabError
+from paylab.stages.process.messages import Role
+
+# The first answer waits for the server's imports, perhaps without bytecode and on a busy machine.
+_ANSWER_TIMEOUT_S = 120
+_STOP_TIMEOUT_S = 10
+_CHECK_EVERY_S = 0.05
+_LOG_TAIL_CHARACTERS = 2000
+
+
+class ForkServer:
+    def __init__(self, packages: Sequence[str]) -> None:
+        self.root = Path(tempfile.mkdtemp(prefix="paylab-")).resolve()
+        self.has_kept = False
+        self._closed = False
+        self._lock = threading.Lock()
+        self._log = self.root / "fork-server.log"
+        self._channel, far = socket.socketpair()
+        with far, self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                # -P keeps the user's own modules, in the working folder, from shadowing ours.
+                [sys.executable, "-P", "-m", f"{__package__}.server", str(far.fileno()), self.root, *packages],
+                # Otherwise macOS aborts a forked child that touches its system frameworks.
+                env={**os.environ, "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[far.fileno()],
+                start_new_session=True,
+            )
+        # The server removes the log as it ends, and it may be wanted afterwards.
+        self._log_reader = self._log.open(errors="replace")
+
+    def check(self) -> None:
+        if self._closed or self._process.poll() is not None:
+            raise self.failure()
+
+    def failure(self) -> LabError:
+        with self._lock:
+            if self._closed:
+                return LabError("The lab was shut down.")
+            self._log_reader.seek(0)
+            return LabError(
+                f"The lab's fork server has died. {self._log_reader.read()[-_LOG_TAIL_CHARACTERS:]}".strip()
+            )
+
+    def fork(self, role: Role, log: Path, stdio: socket.socket | None = None) -> "Child":
+        line, far_line = Pipe()
+        talk, far_talk = Pipe()
+        with far_line, far_talk, log.open("ab") as output, ExitStack() as on_failure:
+            on_failure.enter_context(line)
+            on_failure.enter_context(talk)
+            descriptors = [end.fileno() for end in (far_line, far_talk, output, stdio) if end is not None]
+            try:
+                with self._lock:
+                    socket.send_fds(self._channel, [role.value], descriptors)
+                pid = self.receive(line)
+            except (EOFError, OSError) as error:
+                raise self.failure() from error
+            on_failure.pop_all()
+        return Child(self, pid, line, talk)
+
+    def receive(self, connection: Connection) -> Any:
+        deadline = time.monotonic() + _ANSWER_TIMEOUT_S
+        while not connection.poll(_CHECK_EVERY_S):
+            self.check()
+            if time.monotonic() > deadline:
+                raise LabError(f"A process of the lab gave no answer within {_ANSWER_TIMEOUT_S} s.")
+        return connection.recv()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True
+        # While the server still imports, this simply kills it. Later it clears up, then closes the channel.
+        self._process.terminate()
+        with suppress(OSError):
+            self._channel.settimeout(_STOP_TIMEOUT_S)
+            self._channel.recv(1)
+        with self._lock:
+            self._channel.close()
+            self._log_reader.close()
+        if not self.has_kept:
+            self._process.kill()
+            self._process.wait(_STOP_TIMEOUT_S)
+            shutil.rmtree(self.root, ignore_errors=True)
+
+
+class Child:
+    """The harness never signals a pid, so it cannot hit a process that has taken the number over."""
+
+    def __init__(self, server: ForkServer, pid: int, line: Connection, talk: Connection) -> None:
+        self.pid = pid
+        self._server, self._line, self._talk = server, line, talk
+        self._code: int | None = None
+        self._lock = threading.Lock()
+
+    def tell(self, order: object) -> None:
+        with self._talking():
+            self._talk.send(order)
+
+    def ask(self, order: object) -> Any:
+        with self._talking():
+            self._talk.send(order)
+            return self._server.receive(self._talk)
+
+    def exit_code(self, wait_s: float = 0) -> int | None:
+        deadline = time.monotonic() + wait_s
+        while True:
+            self._server.check()
+            self._hear(min(max(deadline - time.monotonic(), 0), _CHECK_EVERY_S))
+            if self._code is not None or time.monotonic() >= deadline:
+                return self._code
+
+    def stop(self) -> None:
+        """Have it killed, without waiting."""
+        with suppress(OSError), socket.socket(fileno=os.dup(self._line.fileno())) as line:
+            line.shutdown(socket.SHUT_WR)
+
+    def kill(self) -> None:
+        self.stop()
+        if self.exit_code(_STOP_TIMEOUT_S) is None:
+            raise LabError(f"Process {self.pid} was still there {_STOP_TIMEOUT_S} s after it was killed.")
+
+    def keep(self, folder: Path) -> None:
+        with suppress(OSError):
+            self._line.send(folder.name)
+            self._server.has_kept = True
+
+    def release(self) -> None:
+        with self._lock:
+            self._line.close()
+            self._talk.close()
+
+    def _hear(self, wait_s: float) -> None:
+        with self._lock:
+            try:
+                if self._code is None and self._line.poll(wait_s):
+                    self._code = self._line.recv()
+            except (EOFError, OSError) as error:
+                raise self._server.failure() from error
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, OSError) as error:
+            self._server.check()
+            raise LabError(f"Process {self.pid} of the lab ended before it had done its work.") from error

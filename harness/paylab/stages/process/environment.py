@@ -1,0 +1,38 @@
+"""The environment of a user's command: enough to find its toolchain, and nothing that could hold a secret."""
+
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+_INHERITED = (
+    *("PATH", "LANG", "LANGUAGE", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONUSERBASE", "PYENV_ROOT", "PYENV_VERSION"),
+    *("NVM_DIR", "VOLTA_HOME", "NODENV_ROOT", "NODENV_VERSION"),
+    *("RBENV_ROOT", "RBENV_VERSION", "GEM_HOME", "GEM_PATH"),
+    *("ASDF_DIR", "ASDF_DATA_DIR", "ASDF_*_VERSION", "MISE_DATA_DIR"),
+    *("JAVA_HOME", "DOTNET_ROOT", "GOROOT", "GOPATH", "GOCACHE", "GOMODCACHE", "RUSTUP_HOME"),
+)
+
+# Shims and launchers look for installed versions and packages under HOME. Their settings, which may hold tokens
+# (.npmrc, .gem/credentials, .m2/settings.xml), are left out.
+_LINKED_INTO_HOME = (
+    *(".pyenv", ".local/lib", "Library/Python", ".local/share/uv/python", ".cache/uv"),
+    *(".nvm", ".volta", ".nodenv", ".npm/_npx", ".npm/_cacache"),
+    *(".rbenv", ".gem/ruby", ".local/share/gem/ruby"),
+    *(".asdf", ".tool-versions", ".local/share/mise"),
+    *(".m2/repository", ".nuget/packages", "go/pkg", ".cache/go-build", ".rustup", ".cargo/registry"),
+)
+
+
+def clean_environment(folder: Path) -> dict[str, str]:
+    """Makes a throwaway HOME and TMPDIR in `folder`."""
+    home, temporary = folder / "home", folder / "tmp"
+    home.mkdir()
+    temporary.mkdir()
+    real_home = os.path.expanduser("~")
+    for name in _LINKED_INTO_HOME:
+        if os.path.exists(source := os.path.join(real_home, name)):
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).symlink_to(source)
+    inherited = {name: os.environ[name] for name in os.environ if any(fnmatchcase(name, glob) for glob in _INHERITED)}
+    return {**inherited, "HOME": str(home), "TMPDIR": str(temporary)}

@@ -1,0 +1,109 @@
+"""Stands above one run of a user's command, as a container would: when the command ends, all that it started ends."""
+
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import IO
+
+from paylab import limits
+from paylab.stages.process import family, linux
+from paylab.stages.process.messages import Execute
+
+_STDIN, _LOG = 0, 2
+_CHUNK_BYTES = 65536
+# How long the last output may take to pass on. Nobody waits for the reply of a command that was killed.
+_DRAIN_AFTER_EXIT_S = 2.0
+_DRAIN_AFTER_KILL_S = 0.25
+
+
+def main(harness: Connection, lifeline: int) -> int:
+    """Exits as the command did, or with 128 plus the signal that ended it."""
+    order: Execute = harness.recv()
+    if order.sandbox_pid:
+        linux.join_namespaces(order.sandbox_pid)
+    linux.adopt_orphans()
+    signals = family.Signals()
+    family.end_with_server(lifeline, signal.SIGTERM)
+    try:
+        command = _execute(order)
+    except (OSError, ValueError) as error:
+        harness.send(str(error))
+        return 127
+    with suppress(OSError):
+        harness.send(command.pid)
+    outputs = _connect(command, order.stdio)
+    code = _wait(command.pid, signals)
+    # Frozen first, so that no wrapper or worker gets to react to the death of another.
+    family.signal_group(command.pid, signal.SIGSTOP)
+    family.kill_descendants()
+    family.signal_group(command.pid, signal.SIGKILL)
+    deadline = time.monotonic() + (_DRAIN_AFTER_KILL_S if code is None else _DRAIN_AFTER_EXIT_S)
+    for output in outputs:
+        output.join(deadline - time.monotonic())
+    code = -signal.SIGKILL if code is None else code
+    return code if code >= 0 else 128 - code
+
+
+def _execute(order: Execute) -> subprocess.Popen[bytes]:
+    """Real pipes, since asyncio and /dev/stdin fail on a socket that is both stdin and stdout."""
+    return subprocess.Popen(
+        order.argv,
+        env=order.env,
+        cwd=order.folder,
+        stdin=subprocess.PIPE if order.stdio else subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE if order.stdio else subprocess.STDOUT,
+        start_new_session=True,
+    )
+
+
+def _wait(pid: int, signals: family.Signals) -> int | None:
+    """The command's exit code, or None if it is to be killed."""
+    while not signals.told_to_stop():
+        if (code := dict(family.reap()).get(pid)) is not None:
+            return code
+    return None
+
+
+def _connect(command: subprocess.Popen[bytes], stdio: bool) -> list[threading.Thread]:
+    """Returns the threads that carry its output."""
+    if not stdio:
+        return [_in_thread(_store, command.stdout)]
+    driver = socket.socket(fileno=os.dup(_STDIN))
+    _in_thread(_feed, driver, command.stdin)
+    return [_in_thread(_store, command.stderr), _in_thread(_pass_on, command.stdout, driver)]
+
+
+def _in_thread(work: Callable[..., None], *args: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=args, daemon=True)
+    thread.start()
+    return thread
+
+
+def _store(output: IO[bytes]) -> None:
+    """The log stops growing just past the limit, which is how the stage knows of a flood."""
+    while chunk := os.read(output.fileno(), _CHUNK_BYTES):
+        if os.fstat(_LOG).st_size <= limits.TARGET_OUTPUT_BYTES:
+            # A full disk is the lab's trouble, and must not block or break the command.
+            with suppress(OSError):
+                os.write(_LOG, chunk)
+
+
+def _feed(driver: socket.socket, stdin: IO[bytes]) -> None:
+    with suppress(OSError), stdin:
+        while chunk := driver.recv(_CHUNK_BYTES):
+            stdin.write(chunk)
+            stdin.flush()
+
+
+def _pass_on(stdout: IO[bytes], driver: socket.socket) -> None:
+    with suppress(OSError), stdout:
+        while chunk := os.read(stdout.fileno(), _CHUNK_BYTES):
+            driver.sendall(chunk)
+        driver.shutdown(socket.SHUT_WR)

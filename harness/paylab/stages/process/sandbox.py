@@ -1,0 +1,164 @@
+"""Holds a network that has only loopback, for one stage's commands, and relays the few ports that may cross.
+
+A network namespace belongs to a thread, and a socket stays in the one where it was made. So one thread, started
+before the namespace, makes the outer sockets.
+"""
+
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from paylab.stages.process import linux, relay
+from paylab.stages.process.family import end_with_server
+from paylab.stages.process.messages import LOOPBACK, LOOPBACKS, Isolate, LetIn, LetOut, Withdraw
+
+_CONNECT_TIMEOUT_S = 10
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.002, 0.1
+# Looking for the target's listener adds at most this share to the time that it takes to start.
+_PAUSE_SHARE = 0.02
+
+NewSocket = Callable[[socket.AddressFamily], socket.socket]
+
+
+def main(harness: Connection, lifeline: int) -> int:
+    order: Isolate = harness.recv()
+    try:
+        outside = _cut_off()
+    except OSError:
+        harness.send(False)
+        return 0
+    end_with_server(lifeline, signal.SIGKILL)
+    if order.hosts_file:
+        try:
+            linux.mount_privately(order.hosts_file, "/etc/hosts")
+        except OSError as error:
+            print(f"paylab: only Python and Node can be intercepted here: /etc/hosts: {error}", file=sys.stderr)
+    harness.send(True)
+    gates = _Gates(outside)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            harness.send(gates.follow(harness.recv()))
+    # A kept stage needs its relays after the harness has gone. The fork server ends this process.
+    while True:
+        signal.pause()
+
+
+def _cut_off() -> NewSocket:
+    """Returns the only way left to make a socket outside."""
+    linux.gain_namespace_rights()
+    outer_thread = ThreadPoolExecutor(max_workers=1)
+    outer_thread.submit(int).result()
+    linux.unshare("net")
+    linux.raise_loopback()
+    return lambda family: outer_thread.submit(socket.socket, family).result()
+
+
+class _Gates:
+    def __init__(self, outside: NewSocket) -> None:
+        self._outside = outside
+        self._exits: set[tuple[str, int]] = set()
+        self._entrances: dict[int, _Entrance] = {}
+
+    def follow(self, order: LetOut | LetIn | Withdraw) -> str | None:
+        """Returns what went wrong, if anything did."""
+        try:
+            if isinstance(order, LetOut):
+                self._let_out(order)
+            elif entrance := self._entrances.pop(order.outer_port, None):
+                entrance.close()
+            if isinstance(order, LetIn):
+                self._entrances[order.outer_port] = _Entrance(order, self._outside)
+        except OSError as error:
+            return str(error)
+        return None
+
+    def _let_out(self, order: LetOut) -> None:
+        for host in order.hosts:
+            if (host, order.inner_port) in self._exits:
+                continue
+            try:
+                listener = _listen(socket.socket, host, order.inner_port)
+            except OSError:
+                # The further addresses are other spellings of localhost, and IPv6 may be switched off.
+                if host == order.hosts[0]:
+                    raise
+                continue
+            self._exits.add((host, order.inner_port))
+            _in_thread(_serve, listener, self._outside, order.hosts, order.outer_port)
+
+
+class _Entrance:
+    """Listens outside only once the target listens inside, so that a target never looks ready too early."""
+
+    def __init__(self, order: LetIn, outside: NewSocket) -> None:
+        self._order, self._outside = order, outside
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._listener: socket.socket | None = None
+        _in_thread(self._open_when_ready)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()
+            if self._listener:
+                # Unlike a close, this frees the port and wakes the thread that waits in accept.
+                self._listener.shutdown(socket.SHUT_RDWR)
+
+    def _open_when_ready(self) -> None:
+        began = time.monotonic()
+        while not (probe := _dial(socket.socket, LOOPBACKS, self._order.inner_port)):
+            pause_s = (time.monotonic() - began) * _PAUSE_SHARE
+            if self._closed.wait(min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)):
+                return
+        probe.close()
+        with self._lock:
+            if self._closed.is_set():
+                return
+            self._listener = _listen(self._outside, LOOPBACK, self._order.outer_port)
+        _serve(self._listener, socket.socket, LOOPBACKS, self._order.inner_port)
+
+
+def _in_thread(work: Callable[..., None], *args: object) -> None:
+    threading.Thread(target=work, args=args, daemon=True).start()
+
+
+def _family(host: str) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in host else socket.AF_INET
+
+
+def _listen(new_socket: NewSocket, host: str, port: int) -> socket.socket:
+    listener = new_socket(_family(host))
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    listener.bind((host, port))
+    listener.listen(socket.SOMAXCONN)
+    return listener
+
+
+def _serve(listener: socket.socket, new_socket: NewSocket, hosts: Sequence[str], port: int) -> None:
+    def carry(caller: socket.socket) -> None:
+        if callee := _dial(new_socket, hosts, port):
+            relay.mirror(caller, callee)
+        else:
+            relay.reset(caller)
+
+    with suppress(OSError):
+        while True:
+            _in_thread(carry, listener.accept()[0])
+
+
+def _dial(new_socket: NewSocket, hosts: Sequence[str], port: int) -> socket.socket | None:
+    for host in hosts:
+        with suppress(OSError):
+            sock = new_socket(_family(host))
+            sock.settimeout(_CONNECT_TIMEOUT_S)
+            # With nobody listening, TCP can pick that very port to call from, and connect the socket to itself.
+            if sock.connect_ex((host, port)) == 0 and sock.getsockname()[:2] != (host, port):
+                return sock
+            relay.reset(sock)
+    return None

@@ -1,0 +1,221 @@
+"""The fork server: imports the services once, then forks a fresh child for each part of each case.
+
+The harness asks for a child with one byte, its role, and these descriptors: a line to the server, a connection to the
+child, the child's log and, for a stdio target, its socket. The server answers on the line with the pid, and later
+with the exit code. When the harness closes the line or dies, the child is killed, unless the line first named a
+folder to keep. No token and no other detail of a case passes through this process, so none reaches a later child.
+"""
+
+import gc
+import importlib
+import os
+import selectors
+import shutil
+import signal
+import socket
+import sys
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from paylab.stages.process import family, hosted, keeper, linux, sandbox
+from paylab.stages.process.messages import Role
+
+_MOST_DESCRIPTORS = 4
+_STOP_TIMEOUT_S = 0.5
+
+
+class _Kind(NamedTuple):
+    main: Callable[[Connection, int], int]
+    stop_signal: int
+
+
+_KINDS = {
+    Role.HOSTED: _Kind(hosted.main, signal.SIGKILL),
+    Role.KEEPER: _Kind(keeper.main, signal.SIGTERM),
+    Role.SANDBOX: _Kind(sandbox.main, signal.SIGKILL),
+}
+
+
+@dataclass
+class _Child:
+    pid: int
+    role: Role
+    line: Connection
+    kept_folder: str | None = None
+
+
+class _Server:
+    def __init__(self, channel: socket.socket, root: Path) -> None:
+        self._channel, self._root = channel, root
+        self._children: dict[int, _Child] = {}
+        self._lifeline, _ = os.pipe()
+        self._signals = family.Signals()
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._signals, selectors.EVENT_READ)
+
+    def serve(self) -> None:
+        """Until the harness goes, or sends SIGTERM."""
+        self._selector.register(self._channel, selectors.EVENT_READ)
+        while True:
+            for key, _ in self._selector.select():
+                if key.data:
+                    self._listen_to(key.data)
+                elif key.fileobj is self._signals:
+                    if self._signals.told_to_stop():
+                        return
+                    self._reap()
+                elif not self._take_request():
+                    return
+
+    def finish(self) -> None:
+        """Kept stages stand until their parts have ended, or until SIGTERM. All else goes at once."""
+        self._selector.unregister(self._channel)
+        for child in self._children.values():
+            if not child.line.closed and child.line.poll():
+                self._listen_to(child)
+            self._hang_up(child)
+        if kept := {child.kept_folder for child in self._children.values() if child.kept_folder}:
+            self._stop_unkept()
+            for folder in self._root.iterdir():
+                if folder.name not in kept:
+                    shutil.rmtree(folder, ignore_errors=True)
+            self._channel.close()
+            while any(child.role != Role.SANDBOX for child in self._children.values()):
+                if self._signals.told_to_stop():
+                    break
+                self._reap()
+        for child in self._children.values():
+            self._stop(child)
+        family.kill_descendants()
+        shutil.rmtree(self._root, ignore_errors=True)
+
+    def _take_request(self) -> bool:
+        asked, descriptors, _, _ = socket.recv_fds(self._channel, 1, _MOST_DESCRIPTORS)
+        if not asked:
+            return False
+        role, line = Role(asked), Connection(descriptors[0])
+        # A signal that reached the child before it dropped our handlers would be taken for ours.
+        signal.pthread_sigmask(signal.SIG_BLOCK, family.WATCHED_SIGNALS)
+        if not (pid := os.fork()):
+            _live(role, self._lifeline, *descriptors[1:])
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, family.WATCHED_SIGNALS)
+        with suppress(OSError):
+            os.setpgid(pid, pid)
+        for descriptor in descriptors[1:]:
+            os.close(descriptor)
+        self._children[pid] = _Child(pid, role, line)
+        self._selector.register(line, selectors.EVENT_READ, self._children[pid])
+        with suppress(OSError):
+            line.send(pid)
+        return True
+
+    def _listen_to(self, child: _Child) -> None:
+        if child.line.closed:
+            return
+        try:
+            child.kept_folder = child.line.recv()
+        except (EOFError, OSError):
+            self._stop(child)
+        with suppress(KeyError):
+            self._selector.unregister(child.line)
+
+    def _stop(self, child: _Child) -> None:
+        """It has not been reaped, so its pid is still its own."""
+        family.signal_group(child.pid, _KINDS[child.role].stop_signal)
+
+    def _stop_unkept(self) -> None:
+        unkept = {pid for pid, child in self._children.items() if not child.kept_folder}
+        for pid in unkept:
+            self._stop(self._children[pid])
+        deadline = time.monotonic() + _STOP_TIMEOUT_S
+        self._reap()
+        while unkept & self._children.keys() and self._selector.select(deadline - time.monotonic()):
+            self._signals.told_to_stop()
+            self._reap()
+
+    def _reap(self) -> None:
+        for pid, code in family.reap():
+            if child := self._children.pop(pid, None):
+                # What it started goes with it, as Toxiproxy does with the proxy.
+                family.signal_group(pid, signal.SIGKILL)
+                with suppress(OSError):
+                    child.line.send(code)
+                self._hang_up(child)
+
+    def _hang_up(self, child: _Child) -> None:
+        if not child.line.closed:
+            with suppress(KeyError):
+                self._selector.unregister(child.line)
+            child.line.close()
+
+
+def _live(role: Role, lifeline: int, harness: int, log: int, stdio: int | None = None) -> NoReturn:
+    """A child's whole life. It never returns, so the server's objects never close a descriptor in it."""
+    code = 1
+    try:
+        _leave_server(log, stdio, {0, 1, 2, lifeline, harness})
+        code = _KINDS[role].main(Connection(harness), lifeline)
+    except SystemExit as stop:
+        if isinstance(stop.code, int | None):
+            code = stop.code or 0
+        else:
+            print(stop.code, file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(code)
+
+
+def _leave_server(log: int, stdio: int | None, needed: set[int]) -> None:
+    """Python reseeds `random` by itself after a fork."""
+    os.setpgid(0, 0)
+    signal.set_wakeup_fd(-1)
+    for number in family.WATCHED_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    if stdio is not None:
+        os.dup2(stdio, 0)
+    os.dup2(log if stdio is None else stdio, 1)
+    os.dup2(log, 2)
+    for descriptor in {int(name) for name in os.listdir("/dev/fd")} - needed:
+        with suppress(OSError):
+            os.close(descriptor)
+    sys.stdin, sys.stdout, sys.stderr = (
+        open(descriptor, mode, buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+        for descriptor, mode in enumerate("rww")
+    )
+
+
+def _preload(packages: Sequence[str]) -> None:
+    """Frozen objects are never visited by the collector, so children go on sharing their pages."""
+    gc.disable()
+    for package in packages:
+        # The child fails in the same way, in the log of the part that it concerns.
+        with suppress(Exception):
+            importlib.import_module(f"{package}.cli")
+    gc.freeze()
+    gc.enable()
+
+
+def main(channel: str, root: str, *packages: str) -> NoReturn:
+    _preload(packages)
+    linux.adopt_orphans()
+    server = _Server(socket.socket(fileno=int(channel)), Path(root))
+    try:
+        server.serve()
+    finally:
+        server.finish()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
