@@ -1,0 +1,41 @@
+"""Which requests take which lane."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from paylab_proxy.sockets import Address
+
+
+@dataclass
+class Rule:
+    id: str
+    hop: str
+    lane: Address | None = None
+    method: str | None = None
+    path: str | None = None
+    nth: int = 1
+    attempts: int | None = None
+    and_later: bool = False
+    seen: int = 0
+    taken: int = 0
+
+    def count(self, method: str, path: str) -> bool:
+        """Counts a request of the rule's hop, and says whether the rule wants it."""
+        matches = self.method in (None, method) and (self.path is None or matches_glob(self.path, path))
+        self.seen += matches
+        has_room = self.attempts is None or self.taken < self.attempts
+        return self.seen >= self.nth and (matches or self.and_later) and has_room
+
+
+def matches_glob(glob: str, path: str) -> bool:
+    return re.fullmatch("[^/]+".join(map(re.escape, glob.split("*"))), path) is not None
+
+
+def choose(rules: Iterable[Rule], hop: str, method: str, path: str) -> Rule | None:
+    """Every rule of the hop counts the request, and the earliest that wants it takes it."""
+    wanting = [rule for rule in rules if rule.hop == hop and rule.count(method, path)]
+    if not wanting:
+        return None
+    wanting[0].taken += 1
+    return wanting[0]
