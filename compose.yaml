@@ -1,0 +1,94 @@
+# `docker compose up harness` runs suite core. See docs/containers-and-ci.md.
+#
+# Compose's own containers of provider, proxy, tool and shop are templates: the harness stops them, and makes new
+# copies for every case. The PAYLAB_ variables are set by `paylab run --runtime compose`, which uses this file too.
+
+x-build: &build
+  context: ${PAYLAB_CONTEXT:-.}
+  # With no value here, each comes from the environment or .env, or else is the Dockerfile's official image.
+  args: [PYTHON_IMAGE]
+
+x-service: &service
+  # Otherwise Compose would go on testing an old image after the source has changed.
+  pull_policy: build
+  # Process 1 cannot be killed from inside its container, and a crash fault does just that.
+  init: true
+  # Names outside the lab fail at once, and no query leaves.
+  dns: [127.0.0.1]
+  security_opt: ["no-new-privileges:true"]
+
+x-part: &part
+  <<: *service
+  cap_drop: [ALL]
+  stop_grace_period: 2s
+
+x-health: &health
+  interval: 1s
+  timeout: 5s
+  start_period: 30s
+
+# Starting Python for every probe would take CPU from the cases.
+x-probe: &probe >-
+  exec 3<>/dev/tcp/127.0.0.1/$$0 && printf 'GET /health HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3
+  && read -r _ status _ <&3 && [ "$$status" = 200 ]
+
+x-control: &control
+  # For a service that you start by hand. Each case gets a random token.
+  PAYLAB_CONTROL_TOKEN: ${PAYLAB_CONTROL_TOKEN:-by-hand}
+
+services:
+  provider:
+    <<: *part
+    image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-provider
+    build: {<<: *build, dockerfile: provider/Dockerfile}
+    environment: *control
+    healthcheck: {<<: *health, test: [CMD, bash, -c, *probe, "8081"]}
+
+  proxy:
+    <<: *part
+    image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-proxy
+    build: {<<: *build, dockerfile: proxy/Dockerfile, args: [PYTHON_IMAGE, TOXIPROXY_IMAGE]}
+    environment: *control
+    # Intercepted hosts are served on port 443.
+    sysctls: {net.ipv4.ip_unprivileged_port_start: 0}
+    healthcheck: {<<: *health, test: [CMD, bash, -c, *probe, "8081"]}
+
+  tool:
+    <<: *part
+    image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-tool
+    build: {<<: *build, dockerfile: tool/Dockerfile}
+    environment: &provider-urls
+      PROVIDER_URL: http://proxy:8080
+      PROVIDER_DIRECT_URL: http://provider:8080
+    healthcheck: {<<: *health, test: [CMD, bash, -c, *probe, "8000"]}
+
+  shop:
+    <<: *part
+    image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-shop
+    build: {<<: *build, dockerfile: shop/Dockerfile}
+    environment: *provider-urls
+    healthcheck: {<<: *health, test: [CMD, bash, -c, *probe, "8000"]}
+
+  harness:
+    <<: *service
+    image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-harness
+    build: {<<: *build, dockerfile: harness/Dockerfile}
+    # No health conditions: it is for the harness to report a part that will not start.
+    depends_on: [provider, proxy, tool, shop]
+    working_dir: /project
+    environment:
+      PAYLAB_RUNTIME: compose
+      NO_COLOR:
+    volumes:
+      - {type: bind, source: "${PAYLAB_PROJECT:-.}", target: /project}
+      # Each case's {state_dir} is made here. A volume would outlive `docker compose down`.
+      - {type: bind, source: "${PAYLAB_SCRATCH:-/tmp}", target: /scratch}
+      - {type: bind, source: "${PAYLAB_DOCKER_SOCKET:-/var/run/docker.sock}", target: /var/run/docker.sock}
+
+networks:
+  # The default network, so that a service added by an override file is cut off too.
+  default:
+    internal: true
+    driver_opts:
+      # The host gets no address on it either.
+      com.docker.network.bridge.inhibit_ipv4: "true"

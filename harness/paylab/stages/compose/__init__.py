@@ -1,0 +1,1 @@
+"""Runs each case in new containers, copied from the services of a Compose project."""

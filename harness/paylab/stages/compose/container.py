@@ -1,0 +1,155 @@
+"""One container of a case, and the streams attached to it."""
+
+import socket
+import threading
+from contextlib import suppress
+from typing import Any
+
+from docker.errors import APIError, DockerException
+from docker.utils.socket import STDOUT, SocketError, frames_iter
+
+from paylab import limits
+from paylab.errors import LabError
+from paylab.stages.compose.project import Json, Project, asking_engine
+from paylab.stages.compose.templates import Blueprint
+
+_EXIT_TIMEOUT_S = 30
+# The output of a dead container ends at once, unless nobody reads a stdio target's.
+_DRAIN_TIMEOUT_S = 2
+_CHUNK_BYTES = 64 * 1024
+
+
+class CannotRun(LabError):
+    """The container was made, but its command could not be run."""
+
+
+class Log:
+    """The end of a part's output, across restarts."""
+
+    def __init__(self) -> None:
+        self.total_bytes = 0
+        self._tail = bytearray()
+
+    def add(self, chunk: bytes) -> None:
+        self.total_bytes += len(chunk)
+        self._tail += chunk
+        del self._tail[: -limits.SAVED_LOG_BYTES]
+
+    def text(self) -> str:
+        return bytes(self._tail).decode(errors="replace")
+
+
+class Container:
+    def __init__(self, project: Project, blueprint: Blueprint, log: Log) -> None:
+        self.blueprint = blueprint
+        self.id = ""
+        # The driver's end of stdin and stdout, new at each start.
+        self.stdio: socket.socket | None = None
+        self._project = project
+        self._api = project.api
+        self.log = log
+        self._reader: threading.Thread | None = None
+        # Removal waits for a start that is under way, and forbids later ones.
+        self._changing = threading.Lock()
+        self._removed = False
+
+    def start(self) -> None:
+        """Start it, for the first time or again. It keeps its files."""
+        with self._changing, asking_engine(f"start a container of `{self.blueprint.template.service}`"):
+            if self._removed:
+                raise LabError("The run is being stopped.")
+            if not self.id:
+                request = self.blueprint.request(self._project)
+                name = f"{self._project.name}-{self.blueprint.host}"
+                self.id = self._api.create_container_from_config(request, name)["Id"]  # type: ignore[no-untyped-call]
+            # Before the start, so that no output is missed.
+            self._attach()
+            try:
+                self._api.start(self.id)
+            except APIError as error:
+                if "container process" not in str(error.explanation):
+                    raise
+                service = self.blueprint.template.service
+                raise CannotRun(f"The command of service `{service}` cannot be run: {error.explanation}") from error
+
+    def kill(self) -> None:
+        self._project.kill(self.id)
+        if self.wait(_EXIT_TIMEOUT_S) is None:
+            raise LabError(f"A container of `{self.blueprint.template.service}` outlived SIGKILL.")
+
+    def wait(self, timeout_s: float) -> int | None:
+        """Its exit code, or None if it still runs after that long."""
+        if self._reader and not self.blueprint.stdio:
+            self._reader.join(timeout_s)
+            if self._reader.is_alive():
+                return None
+        with asking_engine("wait for a container"):
+            code: int = self._api.wait(self.id, timeout=_EXIT_TIMEOUT_S)["StatusCode"]
+        return code
+
+    def exit_code(self) -> int | None:
+        # The engine ends the output when the container exits, so there is no need to ask while it flows.
+        # A stdio target's may be held up by its reader.
+        if self._reader is None or (self._reader.is_alive() and not self.blueprint.stdio):
+            return None
+        if self._reader.is_alive() and self._inspect()["State"]["Running"]:
+            return None
+        self._reader.join(_DRAIN_TIMEOUT_S)
+        return self.wait(0)
+
+    def ip_address(self) -> str:
+        """Empty once it has stopped."""
+        address: str = self._inspect()["NetworkSettings"]["Networks"][self._project.network]["IPAddress"]
+        return address
+
+    def succeeds(self, argv: list[str]) -> bool:
+        """Run a command in it."""
+        with asking_engine("run a health check"):
+            execution = self._api.exec_create(self.id, argv)["Id"]
+            self._api.exec_start(execution)
+            return bool(self._api.exec_inspect(execution)["ExitCode"] == 0)
+
+    def remove(self) -> None:
+        with self._changing:
+            self._removed = True
+        if self.stdio:
+            self.stdio.close()
+        if self.id:
+            self._project.remove(self.id)
+
+    def _inspect(self) -> Json:
+        with asking_engine("describe a container"):
+            return dict(self._api.inspect_container(self.id))
+
+    def _attach(self) -> None:
+        streams = {"stream": 1, "stdout": 1, "stderr": 1, "stdin": int(self.blueprint.stdio)}
+        attached: Any = self._api.attach_socket(self.id, streams)
+        # The SDK offers the socket as a read-only file. This copy can be written to and half closed.
+        engine = socket.fromfd(attached.fileno(), socket.AF_UNIX, socket.SOCK_STREAM)
+        attached._response.close()
+        engine.setblocking(True)
+        relay = None
+        if self.blueprint.stdio:
+            self.stdio, relay = socket.socketpair()
+            threading.Thread(target=_forward_stdin, args=(relay.dup(), engine.dup()), daemon=True).start()
+        self._reader = threading.Thread(target=self._read_output, args=(engine, relay), daemon=True)
+        self._reader.start()
+
+    def _read_output(self, engine: socket.socket, relay: socket.socket | None) -> None:
+        with engine, suppress(OSError, SocketError, DockerException):
+            for stream, chunk in frames_iter(engine, tty=False):  # type: ignore[no-untyped-call]
+                if relay and stream == STDOUT:
+                    with suppress(OSError):
+                        relay.sendall(chunk)
+                else:
+                    self.log.add(chunk)
+        if relay:
+            with relay, suppress(OSError):
+                relay.shutdown(socket.SHUT_RDWR)
+
+
+def _forward_stdin(relay: socket.socket, engine: socket.socket) -> None:
+    with relay, engine, suppress(OSError):
+        while chunk := relay.recv(_CHUNK_BYTES):
+            engine.sendall(chunk)
+        engine.shutdown(socket.SHUT_WR)

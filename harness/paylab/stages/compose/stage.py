@@ -1,0 +1,253 @@
+"""The containers of one case."""
+
+import secrets
+import shutil
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from paylab import limits
+from paylab.errors import LabError, TargetError
+from paylab.inputs.placeholders import fill_text
+from paylab.inputs.targets import BaseTarget
+from paylab.stages import intercept
+from paylab.stages.base import Address, Instance, Part, Stage, instance_name
+from paylab.stages.compose import sharing
+from paylab.stages.compose.container import CannotRun, Container, Log
+from paylab.stages.compose.project import SERVICE_LABEL, Project, asking_engine, unless_gone
+from paylab.stages.compose.sidecars import await_sidecar
+from paylab.stages.compose.templates import Blueprint, Template
+
+API_PORT = 8080
+CONTROL_PORT = 8081
+TARGET_PORT = 8000
+# Where a target sees the folders of its case.
+STATE_DIR = "/paylab-state"
+TRUST_DIR = "/paylab-trust"
+
+_NO_HEALTH_CHECK = {"Test": ["NONE"]}
+_TARGET_PARTS = (instance_name(1), instance_name(2), "setup")
+
+Item = TypeVar("Item")
+
+
+def side_by_side(action: Callable[[Item], None], items: Iterable[Item]) -> None:
+    """Most of an engine's work on a container is waiting. Every action runs, even if another fails."""
+    with ThreadPoolExecutor(max_workers=8) as pool:
+        actions = [pool.submit(action, item) for item in items]
+    for finished in actions:
+        finished.result()
+
+
+class ComposeStage(Stage):
+    isolated = True
+
+    def __init__(
+        self,
+        project: Project,
+        templates: Mapping[str, Template],
+        target: BaseTarget | None,
+        folder: Path,
+        discard: Callable[["ComposeStage"], None],
+    ) -> None:
+        self._project = project
+        self._templates = templates
+        self._target = target
+        self._sidecars = target.sidecars if target else []
+        self._folder = folder
+        self._discard = discard
+        self._containers: dict[str, Container] = {}
+        self._logs: defaultdict[str, Log] = defaultdict(Log)
+        self._lock = threading.Lock()
+        self._closed = False
+        self.kept = False
+        self.token = secrets.token_urlsafe()
+        self.provider_control = Address(self._host("provider"), CONTROL_PORT)
+        self.proxy_control = Address(self._host("proxy"), CONTROL_PORT)
+        self.state_dir = folder / "state"
+        self.values = {
+            "provider_url": f"http://{self._host('proxy')}:{API_PORT}",
+            "provider_direct_url": f"http://{self._host('provider')}:{API_PORT}",
+            "state_dir": STATE_DIR,
+            "host": "0.0.0.0",
+        }
+
+    def start(self) -> list[Part]:
+        self._make_folders()
+        provider, proxy = self._templates["provider"], self._templates["proxy"]
+        token = {"PAYLAB_CONTROL_TOKEN": self.token}
+        upstream = {f"provider:{API_PORT}": f"{self._host('provider')}:{API_PORT}"}
+        proxy_command = [upstream.get(word, word) for word in proxy.config["Cmd"] or []]
+        blueprints = {
+            "provider": Blueprint(provider, self._host("provider"), token),
+            "proxy": Blueprint(proxy, self._host("proxy"), token, {"Cmd": proxy_command}),
+            **{name: Blueprint(self._templates[name], self._host(name), forgetful=True) for name in self._sidecars},
+        }
+        side_by_side(Container.start, [self._add(name, blueprint) for name, blueprint in blueprints.items()])
+        return [self._part(name) for name in blueprints]
+
+    def start_target(self, values: Mapping[str, Any], instance: int = 1) -> Instance:
+        name = instance_name(instance)
+        target = self._needed_target()
+        values = self._filled(values)
+        blueprint = self._target_blueprint(name, values)
+        if target.builtin:
+            blueprint.config["Cmd"] = ["python", "-m", *(fill_text(word, values) for word in target.builtin)]
+        if target.stdio:
+            blueprint.stdio = True
+            blueprint.config["Healthcheck"] = _NO_HEALTH_CHECK
+        container = self._containers.get(name)
+        # After a kill the same container starts again, as it would in production, with whatever it wrote.
+        if container is None or container.blueprint != blueprint:
+            container = self._add(name, blueprint)
+        self._start_as_target(container)
+        address = None if target.stdio else Address(blueprint.host, values["port"])
+        return Instance(self._part(name), address, container.stdio)
+
+    def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
+        values = self._filled(values)
+        command = [fill_text(word, values) for word in argv]
+        config = {"Entrypoint": command, "Cmd": [], "Healthcheck": _NO_HEALTH_CHECK}
+        container = self._add("setup", replace(self._target_blueprint("setup", values), config=config, one_off=True))
+        self._start_as_target(container)
+        code = container.wait(timeout_s)
+        container.remove()
+        del self._containers["setup"]
+        return code
+
+    def kill(self, name: str) -> None:
+        self._containers[name].kill()
+
+    def restart_provider(self) -> Part:
+        self.kill("provider")
+        self._containers["provider"].start()
+        return self._part("provider")
+
+    def exit_code(self, name: str) -> int | None:
+        container = self._containers.get(name)
+        return container.exit_code() if container else None
+
+    def reach(self, address: Address) -> Address:
+        if address.host not in self._sidecars:
+            raise TargetError(
+                f"The database at {address} is out of reach: under Compose its host must be one of the target's "
+                "`sidecars`."
+            )
+        self._await_sidecars()
+        return Address(self._host(address.host), address.port)
+
+    def logs(self) -> dict[str, str]:
+        return {name: log.text() for name, log in list(self._logs.items())}
+
+    def flooded(self) -> bool:
+        logged_bytes = sum(self._logs[name].total_bytes for name in _TARGET_PARTS if name in self._logs)
+        return logged_bytes > limits.TARGET_OUTPUT_BYTES
+
+    def logs_hint(self, name: str) -> str:
+        # Unless this case is kept, `docker compose logs` would show another container's.
+        return ""
+
+    def close(self, *, keep: bool = False) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            self._closed, self.kept = True, keep
+        if keep:
+            self._replace_templates()
+        else:
+            self._discard(self)
+
+    def remove(self) -> None:
+        """Do now what `close` leaves to the runtime."""
+        side_by_side(Container.remove, list(self._containers.values()))
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _host(self, name: str) -> str:
+        return f"{name}-{self._project.run_id}-{self._folder.name}"
+
+    def _part(self, name: str) -> Part:
+        container = self._containers[name]
+        return Part(name, container.id, container.blueprint.template.image)
+
+    def _needed_target(self) -> BaseTarget:
+        if self._target is None:
+            raise LabError("This stage was made without a target.")
+        return self._target
+
+    def _filled(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {**values, **self.values, "port": self._needed_target().port or TARGET_PORT}
+
+    def _make_folders(self) -> None:
+        try:
+            sharing.make_shared(self.state_dir)
+            if self._target and self._target.intercept:
+                intercept.issue(tuple(self._target.intercept)).write(self._folder / "trust")
+        except OSError as error:
+            raise LabError(f"The case's state folder could not be made: {error}") from error
+        if self._target and self._target.database:
+            sharing.share_databases_when_opened()
+
+    def _add(self, name: str, blueprint: Blueprint) -> Container:
+        if earlier := self._containers.get(name):
+            earlier.remove()
+        with self._lock:
+            if self._closed:
+                raise LabError("The run is being stopped.")
+            self._containers[name] = Container(self._project, blueprint, self._logs[name])
+            return self._containers[name]
+
+    def _target_blueprint(self, name: str, values: Mapping[str, Any]) -> Blueprint:
+        target = self._needed_target()
+        template = self._templates[str(target.service)]
+        self._await_sidecars()
+        blueprint = Blueprint(
+            template,
+            self._host(name),
+            env={variable: fill_text(text, values) for variable, text in target.env.items()},
+            binds=[f"{self._project.on_host(self.state_dir)}:{STATE_DIR}:rw"],
+            hosts={sidecar: self._address_of(sidecar) for sidecar in self._sidecars},
+        )
+        if target.intercept:
+            blueprint.env = intercept.issue(tuple(target.intercept)).env(TRUST_DIR, {**template.env, **blueprint.env})
+            blueprint.binds.append(f"{self._project.on_host(self._folder / 'trust')}:{TRUST_DIR}:ro")
+            blueprint.hosts |= dict.fromkeys(target.intercept, self._address_of("proxy"))
+        return blueprint
+
+    def _address_of(self, name: str) -> str:
+        if address := self._containers[name].ip_address():
+            return address
+        raise LabError(f"The container of `{name}` has stopped, so your target was not tested.")
+
+    def _await_sidecars(self) -> None:
+        for name in self._sidecars:
+            await_sidecar(self._containers[name], self._needed_target().start_timeout)
+
+    def _start_as_target(self, container: Container) -> None:
+        # Only before anything of the target's has run: after that, the modes of its files are its own affair.
+        if not any(self._containers[name].id for name in _TARGET_PARTS if name in self._containers):
+            sharing.share_contents(self.state_dir)
+        try:
+            container.start()
+        except CannotRun as error:
+            raise TargetError(str(error)) from error
+
+    def _replace_templates(self) -> None:
+        """Become the only containers of their services, under Compose's own names."""
+        kept: defaultdict[str, list[str]] = defaultdict(list)
+        for container in self._containers.values():
+            if container.id:
+                kept[container.blueprint.template.service].append(container.id)
+        replaced = [
+            container["Id"]
+            for container in self._project.idle_containers()
+            if container["Labels"][SERVICE_LABEL] in kept
+        ]
+        side_by_side(self._project.remove, replaced)
+        for service, container_ids in kept.items():
+            for number, container_id in enumerate(container_ids, 1):
+                with asking_engine("rename a container"), unless_gone():
+                    self._project.api.rename(container_id, f"{self._project.name}-{service}-{number}")

@@ -1,0 +1,4 @@
+# Like the official image: one static binary at /toxiproxy.
+FROM scratch
+COPY server /toxiproxy
+ENTRYPOINT ["/toxiproxy"]
