@@ -3,8 +3,11 @@
 set -eu
 
 [ "${1:-}" != paylab ] || shift
-# -P keeps the modules of the user's project, which is the working directory, from shadowing ours.
-set -- python -P -m paylab "$@"
+case "${1:-}" in
+    python | sh) ;;
+    # -P keeps the modules of the user's project, which is the working directory, from shadowing ours.
+    *) set -- python -P -m paylab "$@" ;;
+esac
 [ "$(id -u)" = 0 ] || exec "$@"
 
 owner=$(stat -c %u /project)

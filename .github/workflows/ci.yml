@@ -1,0 +1,47 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/setup-go@v5
+        with:
+          go-version: stable
+          cache: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - name: Install what the tests need
+        run: |
+          go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+          # Ubuntu forbids the user namespaces with which the process runtime cuts a target off.
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make test
+
+  lab:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      # Without --exit-code-from, `up` exits 0 even when the harness fails.
+      - run: docker compose up --exit-code-from harness harness
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: evidence
+          path: evidence
+      - if: always()
+        run: docker compose down

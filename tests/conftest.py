@@ -1,0 +1,22 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import containers
+
+settings.register_profile("paylab", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("paylab")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("containers") and (reason := containers.missing_engine()):
+        containers.skip_outside_ci(f"{reason}; `make engine` sets one up on Debian")
+
+
+@pytest.fixture
+def compose_lab(tmp_path):
+    """A Compose project of this test's own, whose harness works in an empty folder. Mark the test `containers`."""
+    with containers.ComposeLab(tmp_path) as lab:
+        yield lab
