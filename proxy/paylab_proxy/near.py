@@ -52,8 +52,8 @@ class Delivery:
         exchange.record("tap.ended", how=ending.value, delivered_bytes=self._delivered_bytes)
         if ending is Ending.RESET:
             self._caller.reset()
-        elif last_bytes and not await self._caller.write(last_bytes):
-            self._caller.was_reset = True
+        elif last_bytes:
+            await self._caller.write(last_bytes)
         fault = f" under {exchange.fault}" if exchange.fault else ""
         path = head.target.decode().partition("?")[0]
         sys.stderr.write(f"{exchange.id} {exchange.hop.name} {head.method.decode():.20} {path:.200}{fault}: {ending}\n")

@@ -33,3 +33,6 @@ async def serve(options: Namespace, token: str) -> None:
             # An early health check has been waiting in the port's backlog, which spares its sender a second try.
             control_listener.start(Control(tap, toxiproxy, token).serve)
             await stopping.wait()
+        # Before Toxiproxy goes, or its lanes' closes would be recorded as if a toxic had made them.
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()

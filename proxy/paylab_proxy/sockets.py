@@ -41,6 +41,7 @@ class Peer:
         self.was_reset = False
         # True while the connection waits between requests, with no byte of the next one taken from the kernel.
         self.resting = False
+        self._write_failed = False
         self._loop = asyncio.get_running_loop()
         self._tls: ssl.SSLObject | None = None
         with suppress(OSError):  # Some systems refuse options on a connection that is already reset.
@@ -77,6 +78,7 @@ class Peer:
                 return b""
 
     async def read(self) -> bytes:
+        await asyncio.sleep(0)  # A fast sender must not keep the loop to itself.
         while (data := self.read_now()) is None:
             await self.readable()
         return data
@@ -100,21 +102,24 @@ class Peer:
     async def drain(self) -> None:
         """Discards all that comes, until the other side closes."""
         while await self.read():
-            await asyncio.sleep(0)  # A fast sender must not keep the loop to itself.
+            pass
 
     async def write(self, data: bytes) -> bool:
         """False if the other side has gone."""
-        if self._tls is not None:
-            try:
+        try:
+            if self._tls is not None:
                 self._tls.write(data)
-            except ssl.SSLError:
-                return False
-            data = self._tls_out.read()
-        return await self._write_raw(data)
+                data = self._tls_out.read()
+        except ssl.SSLError:
+            self._write_failed = True
+        else:
+            await self._write_raw(data)
+        return not self._write_failed
 
     def bounced(self) -> bool:
         """Whether the other side's kernel threw away bytes of ours, which it reports with a reset."""
-        return self.was_reset or self.socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) != 0
+        pending_error = self.socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        return self.was_reset or self._write_failed or pending_error != 0
 
     def shut_down(self, how: int) -> None:
         # No TLS close_notify is sent. Clients close without reading it, which would look like an unread answer.
@@ -146,15 +151,14 @@ class Peer:
             self.was_reset = True
             return b""
 
-    async def _write_raw(self, data: bytes) -> bool:
+    async def _write_raw(self, data: bytes) -> None:
         try:
             if data:
                 await self._loop.sock_sendall(self.socket, data)
         except OSError as error:
             # The kernel reports a reset once, so a later read would take it for a close.
             self.was_reset |= isinstance(error, ConnectionResetError)
-            return False
-        return True
+            self._write_failed = True
 
 
 async def connect(address: Address) -> Peer:

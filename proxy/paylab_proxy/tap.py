@@ -119,11 +119,11 @@ async def _next_request(
     hop: Hop, caller: Peer, unparsed: bytes, delivered: Exchange | None
 ) -> tuple[h11.Request, bytes, bytes] | None:
     """A request's head and body and the bytes after it, or None once the caller has closed."""
-    if not unparsed:
-        await hop.activity.rest(caller)
     http = h11.Connection(h11.SERVER, MAX_HEAD_BYTES)
     if unparsed:
         http.receive_data(unparsed)
+    else:
+        await hop.activity.rest(caller)
     try:
         async with asyncio.timeout(REQUEST_TIMEOUT_S):
             request = await read_request(caller, http)
