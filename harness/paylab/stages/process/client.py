@@ -74,7 +74,7 @@ class ForkServer:
             except (EOFError, OSError) as error:
                 raise self.failure() from error
             on_failure.pop_all()
-        return Child(self, pid, line, talk)
+        return Child(self, role, pid, line, talk)
 
     def receive(self, connection: Connection) -> Any:
         deadline = time.monotonic() + _ANSWER_TIMEOUT_S
@@ -106,11 +106,11 @@ class ForkServer:
 class Child:
     """The harness never signals a pid, so it cannot hit a process that has taken the number over."""
 
-    def __init__(self, server: ForkServer, pid: int, line: Connection, talk: Connection) -> None:
-        self.pid = pid
+    def __init__(self, server: ForkServer, role: Role, pid: int, line: Connection, talk: Connection) -> None:
+        self.role, self.pid = role, pid
         self._server, self._line, self._talk = server, line, talk
         self._code: int | None = None
-        self._lock = threading.Lock()
+        self._lock, self._turn = threading.Lock(), threading.Lock()
 
     def tell(self, order: object) -> None:
         with self._talking():
@@ -160,7 +160,8 @@ class Child:
     @contextmanager
     def _talking(self) -> Iterator[None]:
         try:
-            yield
+            with self._turn:
+                yield
         except (EOFError, OSError) as error:
             self._server.check()
             raise LabError(f"Process {self.pid} of the lab ended before it had done its work.") from error

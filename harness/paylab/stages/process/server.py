@@ -77,7 +77,7 @@ class _Server:
         """Kept stages stand until their parts have ended, or until SIGTERM. All else goes at once."""
         self._selector.unregister(self._channel)
         for child in self._children.values():
-            if not child.line.closed and child.line.poll():
+            if not child.kept_folder and child.line.poll():
                 self._listen_to(child)
             self._hang_up(child)
         if kept := {child.kept_folder for child in self._children.values() if child.kept_folder}:

@@ -104,6 +104,9 @@ class ProcessStage(Stage):
         code = self._parts[name].exit_code()
         if self._sandbox and self._sandbox.exit_code() is not None:
             raise LabError("The process that relays the target's connections has died.")
+        # A keeper passes on a signal as 128 plus its number, so this one was the keeper's own.
+        if code is not None and code < 0 and self._parts[name].role == Role.KEEPER:
+            raise LabError(f"The process that watches over {name} has died.")
         return code
 
     def reach(self, address: Address) -> Address:

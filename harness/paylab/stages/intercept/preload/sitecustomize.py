@@ -1,6 +1,4 @@
-"""Runs at the start of a Python target whose hosts paylab intercepts. It must work from Python 3.7 on."""
-
-from __future__ import annotations
+"""Runs at the start of a Python target whose hosts paylab intercepts. It must work from Python 3.6 on."""
 
 import os
 import socket
@@ -26,13 +24,13 @@ def _trust_authority() -> None:
     ssl.SSLContext.load_verify_locations = load_with_ours  # type: ignore[method-assign,assignment]
 
 
-def _redirect(hosts: list[str], tls_port: int) -> None:
+def _redirect(hosts: str, tls_port: int) -> None:
     """Some clients keep only the address from a lookup, so the port is changed on connecting."""
     resolve = socket.getaddrinfo
 
     def led(host: Any) -> Any:
         name = host.decode("latin-1") if isinstance(host, bytes) else str(host)
-        return _LOOPBACK if name.lower().rstrip(".") in hosts else host
+        return _LOOPBACK if name.lower().rstrip(".") in hosts.split(",") else host
 
     def redirecting(connect: Any) -> Any:
         def connect_to_proxy(sock: socket.socket, address: Any) -> Any:
@@ -57,5 +55,5 @@ def _run_shadowed() -> None:
 
 _trust_authority()
 if "PAYLAB_REDIRECT_PORT" in os.environ:
-    _redirect(os.environ["PAYLAB_REDIRECT_HOSTS"].split(","), int(os.environ["PAYLAB_REDIRECT_PORT"]))
+    _redirect(os.environ["PAYLAB_REDIRECT_HOSTS"], int(os.environ["PAYLAB_REDIRECT_PORT"]))
 _run_shadowed()
