@@ -1,0 +1,5 @@
+import sys
+
+from paylab_provider.cli import main
+
+main(sys.argv[1:])

@@ -1,0 +1,61 @@
+"""`python -m paylab_provider serve | ledger`."""
+
+import json
+import os
+import secrets
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from paylab_provider import server
+from paylab_provider.ledger import dump
+from paylab_provider.state import Provider
+from paylab_provider.store import Store
+
+PORT = click.IntRange(1, 65535)
+
+database_option = click.option(
+    "--database",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=lambda: Path(tempfile.gettempdir(), "paylab-provider.sqlite"),
+    help="The SQLite file. The default is paylab-provider.sqlite in the temporary directory.",
+)
+
+
+@click.group()
+def commands() -> None:
+    """A mock payment provider."""
+
+
+@commands.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", type=PORT, default=8080, show_default=True)
+@click.option("--control-port", type=PORT, default=8081, show_default=True)
+@database_option
+def serve(host: str, port: int, control_port: int, database: Path) -> None:
+    """Serve the API and the control API. The control token comes from PAYLAB_CONTROL_TOKEN."""
+    token = os.environ.get("PAYLAB_CONTROL_TOKEN") or secrets.token_urlsafe()
+    try:
+        server.serve(Provider(Store(database), token), host, port, control_port)
+    except sqlite3.Error as error:
+        raise click.ClickException(f"cannot use the database {database}: {error}") from error
+    except (OSError, ValueError) as error:
+        raise click.ClickException(f"cannot listen on {host}, ports {port} and {control_port}: {error}") from error
+
+
+@commands.command()
+@database_option
+def ledger(database: Path) -> None:
+    """Print the ledger as JSON, whether or not the provider is running."""
+    try:
+        with closing(Store(database, read_only=True)) as store:
+            click.echo(json.dumps(dump(store), indent=2))
+    except sqlite3.Error as error:
+        raise click.ClickException(f"cannot read a ledger from {database}: {error}") from error
+
+
+def main(argv: list[str]) -> None:
+    commands.main(argv, prog_name="python -m paylab_provider")

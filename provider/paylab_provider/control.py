@@ -1,0 +1,213 @@
+"""The control port: how the harness watches, seeds and faults the provider."""
+
+import hmac
+import time
+from collections.abc import Collection
+from wsgiref.types import WSGIApplication
+
+from flask import request
+from werkzeug.exceptions import HTTPException
+
+from paylab_provider import fields, native
+from paylab_provider.faults import ERRORS, KINDS, Fault
+from paylab_provider.ledger import Ledger, Origin, R, dump, summarise
+from paylab_provider.records import Charge, Payment, Refund, WebhookEvent
+from paylab_provider.refusals import Json, Reason, Refusal, invalid, shown
+from paylab_provider.state import ACCOUNTS, Provider, attach, current, new_app
+from paylab_provider.stripe import webhooks
+
+MAX_WAIT_S = 600
+MAX_ADVANCE_S = 10 * 366 * 24 * 60 * 60
+ATTEMPT_OUTCOMES = ("succeeded", "declined", "processing")
+FAULT = {
+    "kind": fields.one_of(*KINDS),
+    "scope": fields.one_of("tagged", "all"),
+    "status": fields.one_of(*ERRORS),
+    "stored": fields.of_type(bool, "true or false"),
+}
+PAYMENT = {
+    "amount": fields.amount,
+    "currency": fields.currency,
+    "metadata": fields.of_type(dict, "an object"),
+    "account": fields.one_of(*ACCOUNTS),
+    "outcome": fields.one_of(*ATTEMPT_OUTCOMES, "none"),
+}
+REFUND = {"payment": fields.text(), "amount": fields.amount, "outcome": fields.one_of("succeeded", "pending")}
+
+app = new_app()
+
+
+def create_control(provider: Provider) -> WSGIApplication:
+    return attach(app, provider)
+
+
+@app.before_request
+def authenticate() -> None:
+    sent = request.headers.get("Authorization", "").encode("latin-1")
+    if request.path != "/health" and not hmac.compare_digest(sent, f"Bearer {current().token}".encode()):
+        raise Refusal(Reason.UNAUTHORIZED, "The control API needs the token from PAYLAB_CONTROL_TOKEN")
+
+
+@app.errorhandler(Refusal)
+def refused(refusal: Refusal) -> tuple[Json, int]:
+    status, body = native.word_refusal(refusal)
+    return body, status
+
+
+@app.errorhandler(HTTPException)
+def failed(error: HTTPException) -> tuple[Json, int]:
+    reason = {404: Reason.NOT_FOUND, 500: Reason.INTERNAL}.get(error.code or 500, Reason.INVALID_REQUEST)
+    return refused(Refusal(reason, f"{error.name}: {request.method} {shown(request.path)}", status=error.code))
+
+
+@app.get("/health")
+def health() -> Json:
+    return {"ok": True}
+
+
+@app.get("/events")
+def events() -> Json:
+    store, after = current().store, int(_query_number("after", 2**53))
+    with store.lock:
+        found = store.lock.wait_for(lambda: store.events(after), _query_number("wait", MAX_WAIT_S))
+        return {"events": found, "clock_ns": time.monotonic_ns()}
+
+
+@app.get("/ledger")
+def ledger() -> Json:
+    provider = current()
+    with provider.store.lock:
+        provider.store.lock.wait_for(lambda: not provider.open_requests, _query_number("wait", MAX_WAIT_S))
+        return {**dump(provider.store), "open": provider.open_requests}
+
+
+@app.put("/faults/<fault_id>")
+def arm(fault_id: str) -> Json:
+    fault = Fault(fault_id, **_body(FAULT, required=["kind"]))
+    with current().store.lock:
+        current().faults.arm(fault)
+    return vars(fault)
+
+
+@app.delete("/faults/<fault_id>")
+def disarm(fault_id: str) -> Json:
+    provider = current()
+    with provider.store.lock:
+        provider.faults.disarm(fault_id)
+        # Counted from the log, so the answer is right even after the fault crashed the provider.
+        return {"matched": provider.store.times_fired(fault_id)}
+
+
+@app.post("/faults/<fault_id>/release")
+def release(fault_id: str) -> Json:
+    provider = current()
+    with provider.store.lock:
+        provider.faults.release(fault_id)
+        provider.store.lock.notify_all()
+    return {"ok": True}
+
+
+@app.post("/resolve")
+def resolve() -> Json:
+    outcome = _body({"outcome": fields.one_of("succeeded", "failed")}, required=["outcome"])["outcome"]
+    store = current().store
+    with store.transaction():
+        payments, refunds = store.find(Payment, status="processing"), store.find(Refund, status="pending")
+        for payment in payments:
+            _books(payment.account).resolve_payment(payment, outcome)
+        for refund in refunds:
+            _books(refund.account).resolve_refund(refund, outcome)
+    return {"resolved": len(payments) + len(refunds)}
+
+
+@app.post("/clock")
+def advance_clock() -> Json:
+    values = _body({"advance_s": fields.number(0, MAX_ADVANCE_S, (int, float))}, required=["advance_s"])
+    store = current().store
+    with store.transaction():
+        store.advance_clock(values["advance_s"])
+        return {"now": store.now_s()}
+
+
+@app.post("/payments")
+def seed_payment() -> Json:
+    values = _body(PAYMENT, required=["amount", "currency"])
+    books, outcome = _books(values.pop("account", ACCOUNTS[0])), values.pop("outcome", "succeeded")
+    metadata = {name: str(value) for name, value in values.pop("metadata", {}).items()}
+    with books.store.transaction():
+        payment = books.open_payment(metadata=metadata, **values)
+        if outcome != "none":
+            books.attempt(payment, outcome)
+        return summarise(books.store, payment)
+
+
+@app.post("/payments/<payment_id>/attempt")
+def attempt(payment_id: str) -> Json:
+    outcome = _body({"outcome": fields.one_of(*ATTEMPT_OUTCOMES)}).get("outcome", "succeeded")
+    store = current().store
+    with store.transaction():
+        payment = _existing(Payment, payment_id)
+        _books(payment.account).attempt(payment, outcome)
+        return summarise(store, payment)
+
+
+@app.post("/refunds")
+def seed_refund() -> Json:
+    values = _body(REFUND, required=["payment"])
+    store = current().store
+    with store.transaction():
+        charge = store.get(Charge, _existing(Payment, values["payment"]).charge)
+        if charge is None:
+            raise invalid("This payment has no charge to refund")
+        refund = _books(charge.account).refund(charge, values.get("amount"), values.get("outcome", "succeeded"))
+    return {"id": refund.ledger_id, "stripe_id": refund.id}
+
+
+@app.post("/refunds/<refund_id>/fail")
+def fail_refund(refund_id: str) -> Json:
+    store = current().store
+    with store.transaction():
+        (refund,) = store.find(Refund, ledger_id=refund_id) or [_existing(Refund, refund_id)]
+        _books(refund.account).resolve_refund(refund, "failed")
+    return {"id": refund.ledger_id, "stripe_id": refund.id}
+
+
+@app.get("/webhook-events")
+def webhook_events() -> Json:
+    store, after = current().store, _query_number("after", 2**53)
+    with store.transaction():
+        return {"events": [_entry(event) for event in store.find(WebhookEvent) if event.seq > after]}
+
+
+@app.post("/webhook-events/<event_id>/twin")
+def twin(event_id: str) -> Json:
+    store = current().store
+    with store.transaction():
+        return _entry(webhooks.twin(store, _existing(WebhookEvent, event_id)))
+
+
+def _entry(event: WebhookEvent) -> Json:
+    return {"seq": event.seq, "payment": event.payment, "event": webhooks.render(event)}
+
+
+def _books(account: str) -> Ledger:
+    return current().ledger(Origin(account))
+
+
+def _existing(kind: type[R], record_id: str) -> R:
+    record = current().store.get(kind, record_id)
+    if record is None:
+        raise Refusal(Reason.NOT_FOUND, f"No such {kind.__name__}: {shown(record_id)}")
+    return record
+
+
+def _body(table: fields.Fields, required: Collection[str] = ()) -> Json:
+    return fields.read(request.get_json(force=True) if request.get_data() else {}, table, required)
+
+
+def _query_number(name: str, high: int) -> float:
+    value = request.args.get(name, type=float) if name in request.args else 0
+    return float(fields.number(0, high, (int, float))(value, name))
+
+
+app.url_map.update()
