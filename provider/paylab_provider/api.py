@@ -8,8 +8,9 @@ from flask import Blueprint, Flask, Response, request
 
 from paylab_provider import native
 from paylab_provider.gateway import Call, Dialect, Exchange
-from paylab_provider.refusals import Json, Reason, Unmodelled, shown
+from paylab_provider.refusals import Json, Reason, Refusal, Unmodelled, shown
 from paylab_provider.state import Provider, attach, new_app
+from paylab_provider.stripe import dialect as stripe
 
 
 def create_api(provider: Provider) -> WSGIApplication:
@@ -33,12 +34,24 @@ def _lacking(call: Call) -> Json:
 
 
 def _unrouted(error: Exception) -> Response:
-    return _serve(native.DIALECT, _lacking)
+    return _serve(_spoken(), _lacking)
+
+
+def _broken(error: Exception) -> tuple[Json, int]:
+    """The gateway itself failed, as it does on a full disk."""
+    status, body = _spoken().word_refusal(Refusal(Reason.INTERNAL, "paylab's provider is broken; see its log"))
+    return body, status
+
+
+def _spoken() -> Dialect:
+    return stripe.DIALECT if request.path.lstrip("/").startswith(("v1", "v2")) else native.DIALECT
 
 
 def _build() -> Flask:
     app = new_app()
     app.register_blueprint(_blueprint(native.DIALECT))
+    app.register_blueprint(_blueprint(stripe.DIALECT))
+    app.register_error_handler(500, _broken)
     app.register_error_handler(404, _unrouted)
     app.register_error_handler(405, _unrouted)
     app.url_map.update()

@@ -55,11 +55,13 @@ def one_of(*choices: object) -> Field:
     return check
 
 
-def text(max_length: int = 5000) -> Field:
+def text(max_length: int = 5000, min_length: int = 0) -> Field:
     def check(value: Any, name: str) -> str:
         # JSON can spell half a surrogate pair, which is not text and which SQLite refuses.
         if not isinstance(value, str) or len(value) > max_length or re.search("[\ud800-\udfff]", value):
             raise invalid(f"{name} must be text of at most {max_length} characters", param=name)
+        if len(value) < min_length:
+            raise invalid(f"{name} cannot be empty", param=name, code="parameter_invalid_empty")
         return value
 
     return check

@@ -72,7 +72,7 @@ class Exchange:
         self.provider, self.dialect, self.route = current(), dialect, route
         self.store = self.provider.store
         self.writes = request.method == "POST"
-        self.account = _account()
+        self.account = caller_account()
         # WSGI hands headers over as Latin-1, whatever they were.
         sent_key = request.headers.get("Idempotency-Key", "").encode("latin-1").decode(errors="backslashreplace")
         self.key = sent_key or None
@@ -165,8 +165,10 @@ class Exchange:
         if not self.key:
             return None
         if self._slot in self.provider.claimed_keys:
-            return self._refuse(Refusal(Reason.IDEMPOTENCY_IN_FLIGHT, "A request with this key is still in progress"))
-        kept = self.store.get(StoredAnswer, self._slot)
+            # Callers tell this error and the next by their text, so both begin as Stripe's do.
+            message = "There is currently another in-progress request using this idempotency key"
+            return self._refuse(Refusal(Reason.IDEMPOTENCY_IN_FLIGHT, message))
+        kept = next(iter(self.store.find(StoredAnswer, id=self.key, account=self.account)), None)
         self.key_expired = kept is not None and self.store.now_s() - kept.created >= KEY_LIFETIME_S
         if kept is None or self.key_expired:
             return None
@@ -224,7 +226,8 @@ class Exchange:
             return answer
         self.store.put(
             StoredAnswer(
-                id=self._slot,
+                id=self.key,
+                account=str(self.account),
                 created=self.store.now_s(),
                 fingerprint=self._fingerprint,
                 status=answer.status,
@@ -263,7 +266,7 @@ class _RolledBack(Exception):
     pass
 
 
-def _account() -> str | None:
+def caller_account() -> str | None:
     credentials = request.authorization
     if credentials is None:
         return None

@@ -37,9 +37,8 @@ class Ledger:
 
     def create(self, kind: type[R], **values: Any) -> R:
         seeded = self.origin.request is None
-        record = kind(
-            id=new_id(kind.prefix), account=self.origin.account, created=self.store.now_s(), seeded=seeded, **values
-        )
+        values.setdefault("id", new_id(kind.prefix))
+        record = kind(account=self.origin.account, created=self.store.now_s(), seeded=seeded, **values)
         self.store.put(record)
         return record
 

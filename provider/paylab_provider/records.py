@@ -40,6 +40,11 @@ class PaymentMethod(Record):
     card: str
     customer: str | None = None
 
+    @property
+    def is_source(self) -> bool:
+        """Made from a token, as Stripe's older Charges API does it."""
+        return self.id.startswith("card_")
+
 
 @dataclass(kw_only=True)
 class Payment(Record):
@@ -131,9 +136,10 @@ class WebhookEvent(Record):
 
 @dataclass(kw_only=True)
 class StoredAnswer:
-    """What an idempotency key keeps. `id` joins the account and the key."""
+    """What an idempotency key keeps. `id` is the key."""
 
     id: str
+    account: str
     created: int
     fingerprint: str
     status: int

@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import threading
-from typing import Any
+from typing import Any, cast
 from wsgiref.types import WSGIApplication
 
 from waitress.channel import HTTPChannel
@@ -37,7 +37,7 @@ class JsonErrorTask(ErrorTask):
     """Words waitress's own refusals so that a client of either dialect reads them as errors."""
 
     def execute(self) -> None:
-        error: Any = self.request.error
+        error = cast(Any, self.request).error
         fields = {"type": "invalid_request_error", "code": "INVALID_REQUEST", "message": error.reason}
         body = json.dumps({"error": fields}).encode()
         self.status = f"{error.code} {error.reason}"

@@ -19,7 +19,9 @@ SCHEMA = """
 PRAGMA synchronous = OFF;
 PRAGMA journal_mode = WAL;
 BEGIN;
-CREATE TABLE IF NOT EXISTS records (seq INTEGER PRIMARY KEY, kind TEXT, id TEXT, body TEXT, UNIQUE (kind, id));
+CREATE TABLE IF NOT EXISTS records (
+    seq INTEGER PRIMARY KEY, kind TEXT, id TEXT, account TEXT, body TEXT, UNIQUE (kind, id, account)
+);
 CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value NUMERIC) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS events (seq INTEGER PRIMARY KEY, body TEXT);
 COMMIT;
@@ -55,9 +57,9 @@ class Store:
 
     def put(self, record: Record | Movement | StoredAnswer) -> None:
         self._db.execute(
-            "INSERT INTO records (kind, id, body) VALUES (?, ?, ?) "
-            "ON CONFLICT (kind, id) DO UPDATE SET body = excluded.body",
-            (type(record).__name__, record.id, json.dumps(vars(record))),
+            "INSERT INTO records (kind, id, account, body) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (kind, id, account) DO UPDATE SET body = excluded.body",
+            (type(record).__name__, record.id, record.account, json.dumps(vars(record))),
         )
 
     def get(self, kind: type[Stored], record_id: str | None) -> Stored | None:
@@ -71,8 +73,9 @@ class Store:
 
     def find(self, kind: type[Stored], **equal: object) -> list[Stored]:
         """The records whose fields have these values, oldest first."""
-        tests = "AND json_extract(body, ?) = ? " * len(equal)
-        return self._select(kind, tests, [part for name, value in equal.items() for part in (f"$.{name}", value)])
+        # The names come from our own code, never from a request.
+        columns = [name if name in ("id", "account") else f"json_extract(body, '$.{name}')" for name in equal]
+        return self._select(kind, " ".join(f"AND {column} = ?" for column in columns), list(equal.values()))
 
     def _select(self, kind: type[Stored], tests: str, values: list[object]) -> list[Stored]:
         rows = self._db.execute(

@@ -38,6 +38,16 @@ CARDS = {
     **{f"visa_{name}": card for name, card in _DECLINED.items()},
 }
 
+BRAND_NAMES = {
+    "amex": "American Express",
+    "diners": "Diners Club",
+    "discover": "Discover",
+    "jcb": "JCB",
+    "mastercard": "MasterCard",
+    "unionpay": "UnionPay",
+    "visa": "Visa",
+}
+
 # By decline code: the error's `code`, and its message.
 DECLINES = {
     "generic_decline": ("card_declined", "Your card was declined."),

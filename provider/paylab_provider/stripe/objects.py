@@ -1,13 +1,13 @@
 """Records, in the shape of Stripe's objects. A field that the lab has no value for is null, as it is at Stripe."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from paylab_provider.records import Charge, Customer, Payment, PaymentMethod, Record, Refund
 from paylab_provider.refusals import Json
 from paylab_provider.store import Store
-from paylab_provider.stripe.cards import CARDS, DECLINES
+from paylab_provider.stripe.cards import BRAND_NAMES, CARDS, DECLINES
 
 ADDRESS = "city country line1 line2 postal_code state"
 
@@ -16,6 +16,15 @@ def render(store: Store, record: Record) -> Json:
     name, fields = SHAPES[type(record)]
     common = {"id": record.id, "object": name, "created": record.created, "metadata": record.metadata}
     return common | fields(store, record)
+
+
+def render_all(store: Store, records: Sequence[Record]) -> list[Json]:
+    """Newest first, as in every list of Stripe's."""
+    return [render(store, record) for record in reversed(records)]
+
+
+def list_of(members: list[Json], url: str, *, has_more: bool = False) -> Json:
+    return {"object": "list", "data": members, "has_more": has_more, "url": url}
 
 
 def nulls(names: str) -> Json:
@@ -39,6 +48,23 @@ def decline_error(store: Store, charge: Charge) -> Json:
     }
 
 
+def source_card(method: PaymentMethod) -> Json:
+    """A payment method as the older Charges API shows it."""
+    card = _card(method)
+    address = "city country line1 line1_check line2 state zip zip_check"
+    return {
+        **{f"address_{name}": None for name in address.split()},
+        **nulls("cvc_check dynamic_last4 name tokenization_method"),
+        **{name: card[name] for name in ("country", "exp_month", "exp_year", "fingerprint", "funding", "last4")},
+        "id": method.id,
+        "object": "card",
+        "brand": BRAND_NAMES[card["brand"]],
+        "customer": method.customer,
+        "metadata": method.metadata,
+        "regulated_status": card["regulated_status"],
+    }
+
+
 def _echoed(record: Record, names: str) -> Json:
     return {name: record.details.get(name) for name in names.split()}
 
@@ -49,21 +75,22 @@ def _payment_intent(store: Store, payment: Payment) -> Json:
     details = payment.details
     return {
         **nulls(
-            "application application_fee_amount customer_account excluded_payment_method_types next_action "
-            "on_behalf_of payment_method_configuration_details processing review source transfer_data"
+            "application application_fee_amount customer_account managed_payments next_action on_behalf_of "
+            "payment_method_configuration_details payment_record processing review source transfer_data"
         ),
         **_echoed(
             payment,
-            "automatic_payment_methods canceled_at cancellation_reason customer description receipt_email "
-            "setup_future_usage shipping statement_descriptor statement_descriptor_suffix transfer_group",
+            "allowed_payment_method_types automatic_payment_methods canceled_at cancellation_reason customer "
+            "description excluded_payment_method_types receipt_email setup_future_usage shipping "
+            "statement_descriptor statement_descriptor_suffix transfer_group",
         ),
         "amount": payment.amount,
         "amount_capturable": payment.amount if payment.status == "requires_capture" else 0,
         "amount_details": {"tip": {}},
         "amount_received": charge.paid if charge else 0,
-        "capture_method": details.get("capture_method", "automatic_async"),
+        "capture_method": details.get("capture_method") or "automatic_async",
         "client_secret": f"{payment.id}_secret_{digest(payment.id, 25)}",
-        "confirmation_method": details.get("confirmation_method", "automatic"),
+        "confirmation_method": details.get("confirmation_method") or "automatic",
         "currency": payment.currency,
         "last_payment_error": failed or None,
         "latest_charge": payment.charge,
@@ -72,7 +99,7 @@ def _payment_intent(store: Store, payment: Payment) -> Json:
         "payment_method_options": {
             "card": nulls("installments mandate_options network") | {"request_three_d_secure": "automatic"}
         },
-        "payment_method_types": details.get("payment_method_types", ["card"]),
+        "payment_method_types": details.get("payment_method_types") or ["card"],
         "status": payment.status,
     }
 
@@ -84,7 +111,7 @@ def _charge(store: Store, charge: Charge) -> Json:
     return {
         **nulls(
             "application application_fee application_fee_amount failure_balance_transaction on_behalf_of "
-            "receipt_number receipt_url review source source_transfer transfer_data"
+            "receipt_number receipt_url review source_transfer transfer_data"
         ),
         **_echoed(
             charge,
@@ -110,6 +137,7 @@ def _charge(store: Store, charge: Charge) -> Json:
         "payment_method": method.id,
         "payment_method_details": {"type": "card", "card": card | {"network": card["brand"]}},
         "refunded": charge.paid > 0 and not charge.refundable,
+        "source": source_card(method) if method.is_source else None,
         "status": charge.status,
     }
 
@@ -127,15 +155,18 @@ def _outcome(charge: Charge) -> Json:
 
 
 def _refund(store: Store, refund: Refund) -> Json:
+    charge = store.load(Charge, refund.charge)
     return {
-        **nulls("receipt_number source_transfer_reversal transfer_reversal"),
+        **nulls("application customer_account receipt_number source_transfer_reversal transfer_reversal"),
         **({"failure_reason": "unknown"} if refund.status == "failed" else {}),
         "amount": refund.amount,
         "balance_transaction": refund.transaction,
         "charge": refund.charge,
         "currency": refund.currency,
+        "customer": charge.details.get("customer"),
         "destination_details": {"type": "card", "card": {"type": "refund"}},
         "payment_intent": refund.payment if store.load(Payment, refund.payment).is_intent else None,
+        "payment_method": charge.method,
         "reason": refund.details.get("reason"),
         "status": refund.status,
     }
@@ -144,8 +175,8 @@ def _refund(store: Store, refund: Refund) -> Json:
 def _customer(store: Store, customer: Customer) -> Json:
     invoice_settings = nulls("custom_fields default_payment_method footer rendering_options")
     return {
-        **nulls("currency default_source discount test_clock"),
-        **_echoed(customer, "address description email name phone shipping"),
+        **nulls("currency discount test_clock"),
+        **_echoed(customer, "address default_source description email name phone shipping"),
         "balance": 0,
         "delinquent": False,
         "invoice_prefix": digest(customer.id, 8).upper(),
@@ -153,7 +184,7 @@ def _customer(store: Store, customer: Customer) -> Json:
         "livemode": False,
         "next_invoice_sequence": 1,
         "preferred_locales": customer.details.get("preferred_locales") or [],
-        "tax_exempt": "none",
+        "tax_exempt": customer.details.get("tax_exempt") or "none",
     }
 
 
@@ -194,7 +225,7 @@ def _card(method: PaymentMethod) -> Json:
 
 def _billing_details(method: PaymentMethod) -> Json:
     blank = nulls("email name phone tax_id") | {"address": nulls(ADDRESS)}
-    return blank | (method.details.get("billing_details") or {})
+    return blank | {name: value for name, value in (method.details.get("billing_details") or {}).items() if value}
 
 
 SHAPES: dict[type[Record], tuple[str, Callable[[Store, Any], Json]]] = {

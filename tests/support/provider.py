@@ -1,0 +1,146 @@
+"""A provider to test against: in this process for speed, or served where threads, signals and sockets matter."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import requests
+from werkzeug.test import Client
+
+from paylab_provider.api import create_api
+from paylab_provider.control import create_control
+from paylab_provider.state import Provider
+from paylab_provider.store import Store
+
+TOKEN = "control-token"
+SECRET_KEY = "sk_test_lab"
+DEADLINE_S = 30
+CARD_PAYMENT = {"amount": 1000, "currency": "usd", "payment_method": "pm_card_visa", "confirm": True}
+
+
+def form_pairs(value, name=""):
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        return [(name, str(value).lower() if isinstance(value, bool) else str(value))]
+    return [pair for key, item in value.items() for pair in form_pairs(item, f"{name}[{key}]" if name else key)]
+
+
+class Lab:
+    """An answer has `status_code`, `headers` and `body`."""
+
+    def api(self, route, params=None, *, key=None, fault=None, secret=SECRET_KEY, headers=None, raw=None):
+        method, path = route.split()
+        sent = {"Authorization": secret and f"Bearer {secret}", "Idempotency-Key": key, "X-Paylab-Fault": fault}
+        headers = {name: value for name, value in sent.items() if value} | (headers or {})
+        if raw is not None:
+            payload = {"data": raw}
+        elif method == "GET":
+            payload = {"params": dict(form_pairs(params or {}))}
+        else:
+            payload = {"data": dict(form_pairs(params or {}))} if path.startswith("/v") else {"json": params}
+        return self._send("api", method, path, headers=headers, **payload)
+
+    def ok(self, route, params=None, **options):
+        answer = self.api(route, params, **options)
+        assert answer.status_code in (200, 201), answer.body
+        return answer.body
+
+    def pay(self, **params):
+        return self.ok("POST /v1/payment_intents", CARD_PAYMENT | params)
+
+    def ask_control(self, route, body=None, token=TOKEN):
+        return self._send("control", *route.split(), headers={"Authorization": f"Bearer {token}"}, json=body)
+
+    def control(self, route, body=None):
+        answer = self.ask_control(route, body)
+        assert answer.status_code == 200, answer.body
+        return answer.body
+
+    def arm(self, kind, **options):
+        self.control("PUT /faults/f", {"kind": kind, **options})
+        return "f"
+
+    def events(self, event_type=None):
+        return [event for event in self.control("GET /events")["events"] if event_type in (None, event["type"])]
+
+    def wait_for(self, event_type):
+        deadline, seen = time.monotonic() + DEADLINE_S, 0
+        while time.monotonic() < deadline:
+            for event in self.control(f"GET /events?after={seen}&wait=5")["events"]:
+                if event["type"] == event_type:
+                    return event
+                seen = event["seq"]
+        raise TimeoutError(f"no {event_type} event")
+
+    def last_answer(self):
+        return self.events("provider.answered")[-1]
+
+    def moved(self):
+        return [(movement["id"], movement["amount"]) for movement in self.control("GET /ledger")["movements"]]
+
+    def webhooks(self):
+        return [entry["event"] for entry in self.control("GET /webhook-events")["events"]]
+
+
+class InProcess(Lab):
+    def __init__(self, database):
+        self.provider = Provider(Store(database), TOKEN)
+        self._apps = {"api": create_api(self.provider), "control": create_control(self.provider)}
+
+    def _send(self, port, method, path, params=None, **options):
+        answer = Client(self._apps[port]).open(path, method=method, query_string=params or None, **options)
+        answer.body = answer.json
+        return answer
+
+    def close(self):
+        self.provider.store.close()
+
+
+class Served(Lab):
+    def __init__(self, database):
+        self.database = database
+        # Bound but not listening: nobody else is given these ports, even while the provider is down.
+        self._reserved = {name: socket.socket() for name in ("api", "control")}
+        for reserved in self._reserved.values():
+            reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            reserved.bind(("127.0.0.1", 0))
+        self.ports = {name: reserved.getsockname()[1] for name, reserved in self._reserved.items()}
+        self.start()
+
+    def start(self):
+        options = ["--port", self.ports["api"], "--control-port", self.ports["control"], "--database", self.database]
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "paylab_provider", "serve", *map(str, options)],
+            env=os.environ | {"PAYLAB_CONTROL_TOKEN": TOKEN},
+            stderr=subprocess.DEVNULL,
+        )
+        deadline = time.monotonic() + DEADLINE_S
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(requests.ConnectionError):
+                self.control("GET /health")
+                return
+            time.sleep(0.01)
+        self.kill()
+        raise TimeoutError(f"the provider did not start; its exit code is {self.process.returncode}")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait(DEADLINE_S)
+
+    def _send(self, port, method, path, **options):
+        with requests.Session() as session:
+            session.trust_env = False
+            answer = session.request(
+                method, f"http://127.0.0.1:{self.ports[port]}{path}", timeout=DEADLINE_S, **options
+            )
+        answer.body = answer.json()
+        return answer
+
+    def close(self):
+        self.kill()
+        for reserved in self._reserved.values():
+            reserved.close()
