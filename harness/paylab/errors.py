@@ -23,6 +23,14 @@ class LabError(PaylabError):
     label = "LAB ERROR"
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM. The exit code is the shell's usual one for that signal."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__("The run was interrupted.")
+        self.exit_code = 128 + signal_number
+
+
 class TargetError(Exception):
     """The target could not be put through the case, which is then inconclusive."""
 

@@ -45,12 +45,12 @@ def suites() -> dict[str, Suite]:
 
 @cache
 def built_in_entries() -> tuple[Entry, ...]:
-    return tuple(entry for name in suites() for entry in _entries(BUILT_IN / name))
+    return tuple(entry for name in suites() for entry in load_entries(BUILT_IN / name))
 
 
 def load_catalogue(user_paths: Iterable[Path] = ()) -> list[Entry]:
     entries: dict[str, Entry] = {}
-    for entry in (*built_in_entries(), *(entry for path in user_paths for entry in _entries(path))):
+    for entry in (*built_in_entries(), *(entry for path in user_paths for entry in load_entries(path))):
         first = entries.setdefault(entry.scenario.name, entry)
         if first is not entry and not first.path.samefile(entry.path):
             owner = "a built-in scenario" if first.built_in else str(first.path)
@@ -90,6 +90,6 @@ def _variants(document: Document, data: dict[str, Any]) -> Iterator[dict[str, An
         yield variant
 
 
-def _entries(path: Path) -> list[Entry]:
+def load_entries(path: Path) -> list[Entry]:
     files = sorted(each for each in path.iterdir() if each.suffix in _SUFFIXES) if path.is_dir() else [path]
     return [Entry(scenario, file) for file in files for scenario in load_scenarios(file)]

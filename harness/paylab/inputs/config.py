@@ -18,7 +18,7 @@ REFERENCE_CONFIG = Path(__file__).parent.parent / "reference.yaml"
 TARGET_MODELS: dict[str, type[BaseTarget]] = {"mcp": ToolTarget, "http": ToolTarget}
 
 _LIVE_KEY = re.compile(r"(?<![A-Za-z0-9])[srp]k_(live|prod)_\w")
-_TEXT_FIELDS = {"command", "builtin", "setup", "env", "metadata"}
+_TEXT_FIELDS = {"command", "builtin", "setup", "env", "headers", "metadata"}
 
 
 class ConfigFile(Model):

@@ -94,7 +94,7 @@ class Document:
         for event in yaml.parse(text, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             aliases += isinstance(event, yaml.AliasEvent)
-            line = event.start_mark.line + 1
+            line = event.start_mark.line + 1 if event.start_mark else 1
             if depth > limits.NESTING_DEPTH:
                 raise self._error_at(line, f"nesting is over the limit of {limits.NESTING_DEPTH} levels.")
             if aliases > limits.YAML_ALIASES:

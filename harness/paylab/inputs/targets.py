@@ -83,6 +83,7 @@ class BaseTarget(Model):
     env: dict[str, str] = Field(default_factory=dict)
     port: Port | None = Field(None, description="For a target that cannot be told to listen on {port}.")
     ready: UrlPath | None = Field(None, description="A path that answers 2xx once the target is up.")
+    headers: dict[str, str] = Field(default_factory=dict, description="Sent with every HTTP request to the target.")
     intercept: list[HostName] = Field(default_factory=list, description="HTTPS hosts to lead into the proxy.")
     allow_ports: list[Port] = Field(default_factory=list, description="Loopback ports that the target may reach.")
     sidecars: list[str] = Field(default_factory=list, description="Compose services made anew beside the target.")
@@ -108,13 +109,18 @@ class BaseTarget(Model):
         return self._folder
 
     @property
+    def family(self) -> str:
+        """Which scenarios are for it: `tool` or `app`."""
+        return "tool"
+
+    @property
     def stdio(self) -> bool:
         """Whether the driver speaks over the target's stdin and stdout. Every other target listens on a port."""
         return False
 
     def placeholders_by_field(self) -> dict[str, frozenset[str]]:
         known = dict.fromkeys(("command", "builtin", "setup", "env"), START_PLACEHOLDERS)
-        return known | {"database": START_PLACEHOLDERS - {"port"}}
+        return known | {"database": START_PLACEHOLDERS - {"port"}, "headers": frozenset({"provider_key"})}
 
     def place(self, name: str, folder: Path) -> Self:
         self._name, self._folder = name, folder

@@ -97,6 +97,10 @@ class Stage(ABC):
         """A command that shows a part's log, or an empty text if the evidence is the only place."""
 
     @abstractmethod
+    def inspection(self) -> list[tuple[str, str]]:
+        """Commands that look into a kept stage or end it, each with a label."""
+
+    @abstractmethod
     def close(self, *, keep: bool = False) -> None:
         """Remove everything, or leave it standing for inspection. Safe after a failed start, and twice."""
 

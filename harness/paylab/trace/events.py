@@ -52,6 +52,7 @@ class TargetDescribed(Event):
     reference: Expectation | None = None
     warnings: list[str] = Field(default_factory=list)
     assumptions: list[str] = Field(default_factory=list)
+    planned: list[str] = Field(default_factory=list, description="The cases that this run set out to play.")
     not_run: dict[str, str] = Field(default_factory=dict, description="Scenarios left out, and what they ask.")
 
 
@@ -97,12 +98,12 @@ class CaseSkipped(Event):
 class CaseDoubted(Event):
     type: Literal["case.doubted"] = "case.doubted"
     reason: str
-    output: str = Field(default="", description="The end of the target's own output.")
 
 
 class CaseFinished(Event):
     type: Literal["case.finished"] = "case.finished"
     logs: list[str] = Field(default_factory=list)
+    output: str = Field(default="", description="The end of the target's own output, if it could not be tested.")
 
 
 class CaseAborted(Event):

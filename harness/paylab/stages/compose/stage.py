@@ -151,6 +151,15 @@ class ComposeStage(Stage):
         # Unless this case is kept, `docker compose logs` would show another container's.
         return ""
 
+    def inspection(self) -> list[tuple[str, str]]:
+        compose = f"docker compose -p {self._project.name}"
+        return [
+            ("ledger", f"{compose} exec provider python -m paylab_provider ledger"),
+            ("toxics", f"{compose} exec proxy python -m paylab_proxy toxics"),
+            ("logs", f"{compose} logs provider"),
+            ("end it", f"{compose} down"),
+        ]
+
     def close(self, *, keep: bool = False) -> None:
         with self._lock:
             if self._closed:

@@ -47,6 +47,10 @@ class ForkServer:
         # The server removes the log as it ends, and it may be wanted afterwards.
         self._log_reader = self._log.open(errors="replace")
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def check(self) -> None:
         if self._closed or self._process.poll() is not None:
             raise self.failure()

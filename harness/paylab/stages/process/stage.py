@@ -131,6 +131,15 @@ class ProcessStage(Stage):
     def logs_hint(self, name: str) -> str:
         return f"cat {quote(str(self._log(name)))}" if self._kept else ""
 
+    def inspection(self) -> list[tuple[str, str]]:
+        curl = f"curl -H 'Authorization: Bearer {self.token}'"
+        return [
+            ("ledger", f"{curl} http://{self.provider_control}/ledger"),
+            ("toxics", f"{curl} http://{self.proxy_control}/toxiproxy/proxies"),
+            ("logs", f"tail {quote(str(self._folder))}/*.log"),
+            ("end it", f"kill {self._server.pid}"),
+        ]
+
     def close(self, *, keep: bool = False) -> None:
         if self._closed:
             return

@@ -1,0 +1,3 @@
+from paylab.cli import main
+
+main()

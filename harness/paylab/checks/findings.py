@@ -1,0 +1,111 @@
+"""What judging yields: the shape of `findings.json`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import Field
+
+from paylab.trace.events import FORMAT, Record
+from paylab.vocabulary import Invariant, MoneyKind, Outcome, Verdict
+
+DoubtCode = Literal[
+    "target",  # It could not be put through the case.
+    "baseline",
+    "unsent",
+    "unfired",
+    "timeout",
+    "unmodelled",
+    "unmatched",
+    "attribution",
+    "lasting",
+    "unfinished",
+]
+
+
+class Remark(Record):
+    message: str
+    lines: list[int] = Field(default_factory=list, description="Lines of trace.jsonl, counted from 1.")
+
+
+class Doubt(Remark):
+    code: DoubtCode
+    output: str = Field(default="", description="The reply in question.")
+    next_step: str = ""
+
+
+class Violation(Remark):
+    invariant: Invariant
+    expected: str = ""
+    observed: str = Field(default="", description="What was stored, where the ledger is not the witness.")
+    cause: str = Field(default="", description="Names the likely cause, so that findings can be grouped by it.")
+    likely: str = ""
+    fix: str = ""
+
+
+class LedgerEntry(Record):
+    id: str
+    kind: MoneyKind
+    amount: int
+    currency: str
+
+
+class Claim(Record):
+    """What the target told its caller, beside paylab's reading of it."""
+
+    call: int
+    operation: str
+    intent: str
+    outcome: Outcome
+    reply: str
+    line: int
+
+
+class Reconciled(Record):
+    intent: str | None = Field(description="Null for money that nobody asked for.")
+    told: Outcome | None
+    movements: list[str]
+    state: Literal["agreed", "unconfirmed", "contradicted", "excess"]
+
+
+class Finding(Record):
+    target: str
+    scenario: str
+    verdict: Verdict
+    violations: list[Violation] = Field(default_factory=list)
+    outcomes: list[Outcome] = Field(default_factory=list)
+    ledger: list[LedgerEntry] = Field(default_factory=list)
+    doubts: list[Doubt] = Field(default_factory=list)
+    notes: list[Remark] = Field(default_factory=list)
+    skipped_because: str | None = None
+    output: str = Field(default="", description="The end of the target's own output, if it could not be tested.")
+    claims: list[Claim] = Field(default_factory=list)
+    reconciliation: list[Reconciled] = Field(default_factory=list)
+    provider_keys: dict[str, str | None] = Field(default_factory=dict, description="By ledger id.")
+    case: str = ""
+    kind: str = "tool"
+    operation: MoneyKind | None = None
+    suite: str = ""
+    asks: str = ""
+    assumes: str | None = None
+    attempts: int = 1
+    rerun: str = ""
+    expectation: Literal["planted", "uncaught", "tolerated"] | None = Field(
+        default=None, description="For a reference target: how the verdict compares with what was planted in it."
+    )
+
+
+class FindingsFile(Record):
+    format: int = FORMAT
+    complete: bool = True
+    findings: list[Finding]
+
+
+@dataclass
+class Judgement:
+    """What one family of checks has to say about a case."""
+
+    violations: list[Violation] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
+    # Further fields of the finding.
+    details: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,37 @@
+"""One case's events in, one finding out."""
+
+from collections.abc import Callable
+
+from paylab.checks.case import Case
+from paylab.checks.findings import Finding, Judgement
+from paylab.checks.proof import judge_proof
+from paylab.checks.tool import judge_tool
+from paylab.trace import events as ev
+
+JUDGES: dict[str, Callable[[Case], Judgement]] = {"tool": judge_tool}
+
+
+def judge(case: Case) -> Finding:
+    started = case.started
+    heading = started.model_dump(
+        include={"target", "scenario", "kind", "operation", "suite", "asks", "assumes", "rerun"}
+    )
+    heading |= {"case": started.case or "", "attempts": started.attempt}
+    if skipped := case.of(ev.CaseSkipped):
+        return Finding(verdict="skipped", skipped_because=skipped[0].reason, **heading)
+    proof, own = judge_proof(case), JUDGES[started.kind](case)
+    finding = Finding(
+        verdict="held",
+        violations=own.violations,
+        doubts=proof.doubts + own.doubts,
+        notes=proof.notes + own.notes,
+        output="".join(end.output for end in case.of(ev.CaseFinished)),
+        **heading | proof.details | own.details,
+    )
+    if finding.violations:
+        finding.verdict, finding.skipped_because = "violated", None
+    elif finding.doubts:
+        finding.verdict, finding.skipped_because = "inconclusive", None
+    elif finding.skipped_because:
+        finding.verdict = "skipped"
+    return finding

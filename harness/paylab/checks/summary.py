@@ -1,0 +1,114 @@
+"""A whole run: one finding for each target and scenario, and the exit code that they add up to."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from paylab.checks.case import Case
+from paylab.checks.findings import Finding, FindingsFile
+from paylab.checks.judge import judge
+from paylab.trace import events as ev
+
+EXIT_OK, EXIT_VIOLATION, EXIT_BROKEN, EXIT_DOUBT = 0, 1, 2, 3
+
+
+@dataclass
+class Summary:
+    runs: list[ev.RunStarted] = field(default_factory=list)
+    ends: list[ev.RunFinished] = field(default_factory=list)
+    failures: list[ev.RunFailed] = field(default_factory=list)
+    targets: dict[str, ev.TargetDescribed] = field(default_factory=dict)
+    unisolated_targets: list[str] = field(default_factory=list)
+    _chosen: dict[tuple[str, str], tuple[list[int], Finding]] = field(default_factory=dict)
+
+    def add_event(self, event: ev.Event) -> None:
+        match event:
+            case ev.RunStarted():
+                self.runs.append(event)
+            case ev.RunFinished():
+                self.ends.append(event)
+            case ev.RunFailed():
+                self.failures.append(event)
+            case ev.TargetDescribed():
+                self.targets[event.name] = event
+
+    def add_case(self, case: Case) -> Finding | None:
+        """Judge one attempt. A case that the lab broke has no finding."""
+        if case.of(ev.CaseAborted):
+            return None
+        finding = judge(case)
+        if (target := self.targets.get(finding.target)) and target.reference:
+            _compare(finding, target.reference)
+        elif finding.target not in self.unisolated_targets and any(
+            p.isolated is False for p in case.of(ev.PartStarted)
+        ):
+            self.unisolated_targets.append(finding.target)
+        key = (finding.target, finding.scenario)
+        _, earlier = self._chosen.get(key, (None, None))
+        if earlier and earlier.verdict == "violated" and finding.verdict != "violated":
+            earlier.attempts = max(earlier.attempts, finding.attempts)  # No rerun undoes a proven violation.
+        elif not (case.started.probe and finding.verdict == "held"):
+            self._chosen[key] = (case.started.order, finding)
+        elif earlier and earlier.verdict != "held":
+            del self._chosen[key]
+        return finding
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for _, finding in sorted(self._chosen.values(), key=lambda pair: pair[0])]
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.runs) and len(self.ends) == len(self.runs) and not self.failures
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(finding.verdict for _, finding in self._chosen.values())
+
+    @property
+    def unjudged_targets(self) -> list[str]:
+        if any(run.shard for run in self.runs) and len(self.runs) == 1:
+            return []  # Its cases may all be in other shards.
+        judged = {finding.target for _, finding in self._chosen.values() if finding.verdict != "skipped"}
+        return [name for name in self.targets if name not in judged]
+
+    @property
+    def exit_code(self) -> int:
+        if not self.complete:
+            return EXIT_BROKEN
+        if any(is_failure(finding) for _, finding in self._chosen.values()):
+            return EXIT_VIOLATION
+        return EXIT_DOUBT if self.counts["inconclusive"] or self.unjudged_targets else EXIT_OK
+
+    def findings_file(self) -> FindingsFile:
+        return FindingsFile(complete=self.complete, findings=self.findings)
+
+
+def summarise(items: Iterable[ev.Event | list[ev.Event]]) -> Summary:
+    """Judge a trace, given as `trace.reader.by_case` yields it."""
+    summary = Summary()
+    for item in items:
+        if isinstance(item, list):
+            summary.add_case(Case(item))
+        else:
+            summary.add_event(item)
+    return summary
+
+
+def is_failure(finding: Finding) -> bool:
+    """An unexpected violation, or a planted flaw that went uncaught."""
+    return finding.expectation == "uncaught" or (finding.verdict == "violated" and finding.expectation is None)
+
+
+def _compare(finding: Finding, reference: ev.Expectation) -> None:
+    planted = reference.caught_by.get(finding.scenario)
+    if planted and finding.verdict != "inconclusive":
+        caught = any(violation.invariant == planted for violation in finding.violations)
+        # Doubt can hide the planted invariant and leave others standing.
+        finding.expectation = "planted" if caught or (finding.violations and finding.doubts) else "uncaught"
+    elif finding.verdict == "violated" and finding.assumes:
+        finding.expectation = "tolerated"
+    elif finding.verdict == "violated" and reference.flawed:
+        must_hold = any(fnmatchcase(finding.scenario, glob) for glob in ("baseline*", *reference.holds))
+        finding.expectation = None if must_hold else "planted"

@@ -1,0 +1,47 @@
+"""Options that several commands share."""
+
+import re
+from pathlib import Path
+
+import click
+
+
+def _shard(_context: click.Context, _parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text, re.ASCII)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise click.BadParameter(f"`{text}` should be I/N with I from 1 to N, such as 2/3.")
+    return int(parts[1]), int(parts[2])
+
+
+config = click.option(
+    "-c",
+    "--config",
+    "config_path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Your paylab.yaml. Without it, the reference targets are tested.",
+)
+target = click.option("--target", "targets", multiple=True, metavar="NAME", help="Only this target. Repeatable.")
+runtime = click.option(
+    "--runtime",
+    "runtime_name",
+    type=click.Choice(["compose", "process"]),
+    help="Containers or local processes. Default: compose in the harness service, else process.",
+)
+jobs = click.option(
+    "--jobs",
+    type=click.IntRange(1, 64),
+    metavar="N",
+    help="Cases to run at once. Default: what this machine can bear.",
+)
+shard = click.option("--shard", metavar="I/N", callback=_shard, help="Run the Ith of N equal parts.")
+out = click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default=Path("evidence"),
+    show_default=True,
+    metavar="DIR",
+    help="Where the evidence goes. An earlier run's is moved to DIR/runs.",
+)

@@ -1,0 +1,128 @@
+"""The streams under the MCP client: stdio over a stage's socket, and a witness around any transport."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import dataclass
+
+import anyio
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
+from mcp.client._transport import ReadStream, TransportStreams, WriteStream
+from mcp.shared.message import SessionMessage
+from mcp_types import jsonrpc_message_adapter
+
+from paylab import limits
+
+Transport = AbstractAsyncContextManager[TransportStreams]
+_CHUNK_BYTES = 256 * 1024
+
+
+class StdioReader(ObjectReceiveStream[SessionMessage | Exception]):
+    """Real servers print banners and logs on stdout. Such lines go to `on_noise`, and the connection lives on."""
+
+    def __init__(
+        self, stream: asyncio.StreamReader, on_noise: Callable[[bytes], None], on_flood: Callable[[str], None]
+    ) -> None:
+        self._stream, self._on_noise, self._on_flood = stream, on_noise, on_flood
+        self._messages: list[SessionMessage] = []
+        self._unfinished = b""
+        self._total_bytes = 0
+
+    async def receive(self) -> SessionMessage:
+        while not self._messages:
+            self._take(await self._read())
+        return self._messages.pop(0)
+
+    async def aclose(self) -> None:
+        pass
+
+    async def _read(self) -> bytes:
+        await asyncio.sleep(0)  # A flood is always ready to be read, and would starve the other tasks.
+        chunk = b""
+        with suppress(OSError):
+            chunk = await self._stream.read(_CHUNK_BYTES)
+        self._total_bytes += len(chunk)
+        if self._total_bytes > limits.TARGET_OUTPUT_BYTES:
+            self._on_flood(f"over {limits.TARGET_OUTPUT_BYTES:,} bytes")
+        elif len(self._unfinished) > limits.REPLY_BYTES:
+            self._on_flood(f"a line of over {limits.REPLY_BYTES:,} bytes")
+        elif chunk:
+            return chunk
+        self._on_noise(self._unfinished)
+        raise anyio.EndOfStream
+
+    def _take(self, chunk: bytes) -> None:
+        whole, newline, self._unfinished = (self._unfinished + chunk).rpartition(b"\n")
+        if b'"jsonrpc"' not in whole:
+            self._on_noise(whole + newline)
+            return
+        for line in whole.split(b"\n"):
+            try:
+                self._messages.append(SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False)))
+            except ValueError:
+                self._on_noise(line + b"\n")
+
+
+@dataclass
+class StdioWriter(ObjectSendStream[SessionMessage]):
+    stream: asyncio.StreamWriter
+
+    async def send(self, item: SessionMessage) -> None:
+        try:
+            self.stream.write(item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+            await self.stream.drain()
+        except OSError as error:
+            raise anyio.BrokenResourceError from error
+
+    async def aclose(self) -> None:
+        pass
+
+
+@asynccontextmanager
+async def stdio(
+    pipe: socket.socket, on_noise: Callable[[bytes], None], on_flood: Callable[[str], None]
+) -> AsyncIterator[TransportStreams]:
+    """The SDK's own stdio client starts the server itself, which here is the stage's job."""
+    reader, writer = await asyncio.open_connection(sock=pipe.dup(), limit=_CHUNK_BYTES)
+    try:
+        yield StdioReader(reader, on_noise, on_flood), StdioWriter(writer)
+    finally:
+        writer.transport.abort()
+
+
+@dataclass
+class _WitnessedReader(ObjectReceiveStream[SessionMessage | Exception]):
+    inner: ReadStream[SessionMessage | Exception]
+    witness: Callable[[SessionMessage], None]
+
+    async def receive(self) -> SessionMessage | Exception:
+        item = await self.inner.receive()
+        if isinstance(item, SessionMessage):
+            self.witness(item)
+        return item
+
+    async def aclose(self) -> None:
+        await self.inner.aclose()
+
+
+@dataclass
+class _WitnessedWriter(ObjectSendStream[SessionMessage]):
+    inner: WriteStream[SessionMessage]
+    witness: Callable[[SessionMessage], None]
+
+    async def send(self, item: SessionMessage) -> None:
+        self.witness(item)
+        await self.inner.send(item)
+
+    async def aclose(self) -> None:
+        await self.inner.aclose()
+
+
+@asynccontextmanager
+async def witnessed(
+    transport: Transport, on_received: Callable[[SessionMessage], None], on_sent: Callable[[SessionMessage], None]
+) -> AsyncIterator[TransportStreams]:
+    """The client's middleware would miss cancellations and progress."""
+    async with transport as (reader, writer):
+        yield _WitnessedReader(reader, on_received), _WitnessedWriter(writer, on_sent)

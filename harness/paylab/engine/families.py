@@ -1,0 +1,6 @@
+"""The kinds of scenario, by the name that scenarios and targets give as their `family`."""
+
+from paylab.engine.plan import Family
+from paylab.engine.tool_family import ToolFamily
+
+FAMILIES: dict[str, Family] = {"tool": ToolFamily()}

@@ -1,0 +1,110 @@
+"""The target's instances in one case: starting, watching and killing them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import requests
+
+from paylab import limits
+from paylab.engine.lab import Lab, last_lines
+from paylab.engine.waiting import polls
+from paylab.errors import TargetError
+from paylab.inputs.placeholders import fill_text
+from paylab.inputs.targets import BaseTarget
+from paylab.stages.base import Instance, instance_name
+from paylab.trace import events as ev
+
+_PROBE_TIMEOUT_S = 2
+
+
+class Host:
+    def __init__(self, lab: Lab, target: BaseTarget) -> None:
+        self.lab, self.target = lab, target
+        # What the target's command and env are filled from, beside the stage's own values.
+        self.values: dict[str, Any] = {"host": "127.0.0.1", "provider_key": lab.keys[1]}
+        self.running: dict[int, Instance] = {}
+        self._stdout = bytearray()
+
+    def open(self) -> None:
+        """Start the lab and the first instance, without waiting for the instance."""
+        self.lab.start()
+        # A user's target may call the provider as it starts. Ours do not, so they start meanwhile.
+        if self.target.builtin:
+            self.start()
+        self.lab.await_ready(self.target.intercept)
+        if not self.running:
+            self.start()
+
+    def start(self, instance: int = 1) -> None:
+        self.running[instance] = self.lab.stage.start_target(self.values, instance)
+        self.lab.record_part(self.running[instance].part, self.lab.stage.isolated)
+
+    def ensure_started(self, instance: int = 1) -> bool:
+        """Start it if it is not running, as a supervisor would. Says whether it had to."""
+        name = instance_name(instance)
+        if instance in self.running and (code := self.lab.stage.exit_code(name)) is not None:
+            self.lab.recorder.record(ev.PartExited(name=name, code=code))
+            del self.running[instance]
+        if instance in self.running:
+            return False
+        self.start(instance)
+        return True
+
+    def kill(self, instance: int = 1) -> None:
+        self.lab.kill(instance_name(instance))
+        del self.running[instance]
+
+    def headers(self, instance: int = 1) -> dict[str, str]:
+        """For every request to it. Servers that guard against DNS rebinding accept only their own name."""
+        address = self.running[instance].address
+        own = {name: fill_text(text, self.values) for name, text in self.target.headers.items()}
+        return {"Host": f"localhost:{self.target.port or (address and address.port)}", **own}
+
+    def await_listening(self, instance: int = 1) -> None:
+        """An open port proves nothing, since a relay may stand before the target. Only an HTTP answer counts."""
+        url = f"http://{self.running[instance].address}{self.target.ready or '/'}"
+        problem = "did not answer on its port. Does it listen on `{port}`, and under Compose on every interface?"
+        with requests.Session() as session:
+            session.trust_env = False
+            session.headers.update(self.headers(instance))
+            for _ in polls(self.target.start_timeout):
+                try:
+                    with session.get(url, timeout=_PROBE_TIMEOUT_S, allow_redirects=False, stream=True) as response:
+                        if not self.target.ready or response.status_code < 300:
+                            return
+                        problem = f"answered {self.target.ready} with {response.status_code}"
+                except requests.RequestException:
+                    self.check_alive(instance, "as it started")
+        raise TargetError(f"after {self.target.start_timeout:g} s the target {problem}")
+
+    def check_alive(self, instance: int, when: str) -> None:
+        self.check_output()
+        if (code := self.lab.stage.exit_code(instance_name(instance))) is not None:
+            raise TargetError(f"the target exited with code {code} {when}")
+
+    def check_output(self) -> None:
+        if self.lab.stage.flooded():
+            raise TargetError(f"the target flooded its output with over {limits.TARGET_OUTPUT_BYTES:,} bytes")
+
+    def is_settled(self) -> bool:
+        """Whether no background work is left. A target that declares no `settled` is taken to have none."""
+        if self.target.settled:
+            raise TargetError("`settled` cannot be read yet")
+        return True
+
+    def close(self) -> None:
+        self.lab.close()
+
+    def keep_stdout(self, noise: bytes) -> None:
+        self._stdout += noise
+        del self._stdout[: -limits.SAVED_LOG_BYTES]
+
+    def logs(self) -> dict[str, str]:
+        stdout = {"target-stdout": self._stdout.decode(errors="replace")} if self._stdout else {}
+        return self.lab.stage.logs() | stdout
+
+
+def own_output(logs: Mapping[str, str]) -> str:
+    """The end of what the target printed."""
+    texts = (text for name, text in logs.items() if name == "setup" or name.startswith("target"))
+    return "\n".join(filter(None, map(last_lines, texts)))

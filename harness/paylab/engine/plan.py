@@ -1,0 +1,66 @@
+"""One case to be run, and the interface of whatever plays it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from paylab.checks.case import Case
+from paylab.engine.host import Host
+from paylab.inputs.scenario import Scenario
+from paylab.inputs.targets import BaseTarget
+from paylab.vocabulary import MoneyKind
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: BaseTarget
+    scenario: Scenario
+    # The scenario's name, with a suffix for a variant of it.
+    name: str
+    operation: MoneyKind | None = None
+    order: tuple[int, ...] = ()
+    is_baseline: bool = False
+    probe: bool = False
+    # What the family learnt from the target's baseline.
+    learnt: Any = None
+
+
+class Family(ABC):
+    """How one kind of scenario is fitted to a target and played."""
+
+    # The scenario with no fault, which a target must get through before anything else is judged.
+    baseline: str
+
+    @abstractmethod
+    def variants(self, target: BaseTarget, scenario: Scenario) -> list[Plan]:
+        """The cases that the scenario makes on this target, such as one for charges and one for refunds."""
+
+    @abstractmethod
+    def learn(self, baseline: Case) -> Any:
+        """What later cases need to know of the baseline. They find it in `Plan.learnt`."""
+
+    def expand(self, plan: Plan) -> list[Plan]:
+        """The cases that can be told apart only once the baseline has run."""
+        return [plan]
+
+    @abstractmethod
+    def check_applies(self, plan: Plan) -> None:
+        """Raises NotApplicable, before anything is started."""
+
+    @abstractmethod
+    def heading(self, plan: Plan) -> dict[str, Any]:
+        """Its own fields of CaseStarted."""
+
+    @abstractmethod
+    def play(self, plan: Plan, host: Host) -> None:
+        """Start the stage, take the steps and record the final state. Raises TargetError to break the case off."""
+
+    def warnings(self, target: BaseTarget) -> list[str]:
+        return []
+
+    def assumptions(self, target: BaseTarget) -> list[str]:
+        return []
+
+    def rerun_reason(self, case: Case) -> str | None:
+        """Why a case that has no doubt should still be tried again."""
+        return None

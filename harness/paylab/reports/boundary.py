@@ -1,0 +1,88 @@
+"""`boundary.txt`: what a run tested, what it assumed and what it did not test, from its trace alone."""
+
+import textwrap
+from collections.abc import Iterator
+
+from paylab.checks.summary import Summary
+from paylab.reports import phrases
+from paylab.reports.terminal import printable
+
+_WIDTH = 116
+
+NEVER_TESTED = (
+    "Any real provider, or its sandbox: not run. The provider here is a mock, with a native and a Stripe dialect.",
+    "Other providers and their idempotency rules.",
+    "Real payment networks, settlement, payouts, disputes, and reconciliation jobs that run outside a call.",
+    "Model behaviour: whether an agent keeps its key, retries, or believes a reply.",
+    "The target's own authentication and authorization of its callers.",
+    "Production: its load, its configuration, and a loss of power or of the disk. A kill here is a SIGKILL.",
+    "Every race between two of the target's own storage calls. Those can only be sampled.",
+)
+
+
+def boundary_text(summary: Summary) -> str:
+    sections = {"TESTED": tested(summary), "ASSUMED": assumed(summary), "NOT TESTED": not_tested(summary)}
+    lines = ["The boundary of this evidence", "", phrases.totals(summary)]
+    if not summary.complete:
+        lines += ["INCOMPLETE: the run did not reach its end.", *(printable(each.reason) for each in summary.failures)]
+    for title, items in sections.items():
+        lines += ["", title, *(_bullet(item) for item in items)]
+    return "\n".join(lines) + "\n"
+
+
+def tested(summary: Summary) -> Iterator[str]:
+    runtimes = ", ".join(dict.fromkeys(run.runtime for run in summary.runs if run.runtime))
+    if runtimes:
+        yield f"Each case had a new provider, proxy (Toxiproxy) and target, in the {runtimes} runtime."
+    for run in summary.runs:
+        if run.shard:
+            yield f"Shard {run.shard[0]} of {run.shard[1]}."
+    for end in summary.ends:
+        yield from end.coverage
+    for name, target in summary.targets.items():
+        if target.reference:
+            planted = "with flaws planted on purpose" if target.reference.flawed else "not a customer's system"
+            yield f"{name} is one of paylab's reference targets, {planted}: {target.reference.about}"
+    if all(run.command == "explore" for run in summary.runs):
+        return  # The coverage lines say it. The schedules are too many to list.
+    for finding in summary.findings:
+        if finding.verdict in ("held", "violated"):
+            yield f"{finding.target}, {finding.scenario}: {phrases.verdict_words(finding)}. {finding.asks}".strip()
+
+
+def assumed(summary: Summary) -> Iterator[str]:
+    if any(finding.operation for finding in summary.findings):
+        yield "The provider keeps idempotency keys, and refuses a used key with another payload."
+    for name, target in summary.targets.items():
+        for text in (*target.assumptions, *target.warnings):
+            yield f"{name}: {text}"
+    for name in summary.unisolated_targets:
+        yield f"{name}: It was not cut off from the network, and is taken to have used the lab's provider alone."
+    for finding in summary.findings:
+        if finding.assumes and finding.verdict != "skipped":
+            yield f"{finding.target}, {finding.scenario} broke an assumption on purpose. {finding.assumes}"
+
+
+def not_tested(summary: Summary) -> Iterator[str]:
+    for finding in summary.findings:
+        if finding.verdict == "skipped":
+            yield f"{finding.target}, {finding.scenario}: not covered, since {finding.skipped_because}."
+        elif finding.verdict == "inconclusive":
+            yield f"{finding.target}, {finding.scenario}: inconclusive, since {finding.doubts[0].message}."
+    for name, target in summary.targets.items():
+        reached = {finding.scenario for finding in summary.findings if finding.target == name}
+        reached |= {scenario.rpartition(".")[0] for scenario in reached}
+        if missed := [scenario for scenario in target.planned if scenario not in reached]:
+            yield f"{name}: planned, but not reached in this pack: {', '.join(missed)}."
+    left_out: dict[tuple[str, str], list[str]] = {}
+    for name, target in summary.targets.items():
+        for scenario_and_question in target.not_run.items():
+            left_out.setdefault(scenario_and_question, []).append(name)
+    for (scenario, asks), names in left_out.items():
+        where = "" if len(names) == len(summary.targets) else f" on {', '.join(names)}"
+        yield f"{scenario}: not run{where}. {asks}".strip()
+    yield from NEVER_TESTED
+
+
+def _bullet(text: str) -> str:
+    return textwrap.fill(printable(text), _WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)

@@ -1,0 +1,127 @@
+"""What a run prints: progress, a table of verdicts, and each failure in one shape."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from paylab.checks.findings import Finding
+from paylab.checks.summary import Summary, is_failure
+from paylab.inputs.targets import BaseTarget
+from paylab.reports import phrases
+from paylab.reports.terminal import coloured, labelled, printable
+from paylab.stages.base import Stage
+
+if TYPE_CHECKING:
+    from paylab.engine.cases import Played
+
+_COLOURS = {"held": "green", "violated": "red", "inconclusive": "yellow", "skipped": "white"}
+# More columns than this would not fit a terminal, so each target then gets a table of its own.
+_MOST_COLUMNS = 3
+
+
+def say(*lines: str, to_stderr: bool = False) -> None:
+    click.echo("\n".join(lines), err=to_stderr)
+
+
+def introduce(targets: Sequence[BaseTarget], case_count: int, runtime: str) -> None:
+    names = ", ".join(target.name for target in targets)
+    say(f"Running {phrases.plural(case_count, 'case')} on {names}, in the {runtime} runtime.")
+    for target in targets:
+        if target.reference and target.reference.flawed:
+            say(f"The flaws of {target.name} are planted, not discovered: {printable(target.reference.about)}")
+
+
+def progress(played: "Played") -> None:
+    finding = played.finding
+    if not (played.plan.probe and finding.verdict == "held"):
+        tries = f" (attempt {finding.attempts})" if finding.attempts > 1 else ""
+        say(f"  {_painted(f'{finding.verdict:<12}', finding)}  {finding.target}  {finding.scenario}{tries}")
+
+
+def kept(stage: Stage) -> None:
+    say("", "The last case is still standing.", *labelled(stage.inspection()))
+
+
+def report(summary: Summary, folder: Path) -> None:
+    findings = summary.findings
+    if any(run.command != "explore" for run in summary.runs):
+        say(*table(findings))
+    for block in blocks(findings):
+        say("", *block)
+    say("", *_remarks(summary), phrases.totals(summary), f"Evidence: {folder}")
+
+
+def table(findings: list[Finding]) -> list[str]:
+    by_target: dict[str, dict[str, Finding]] = {}
+    for finding in findings:
+        by_target.setdefault(finding.target, {})[finding.scenario] = finding
+    groups = [by_target] if len(by_target) <= _MOST_COLUMNS else [{name: own} for name, own in by_target.items()]
+    return [line for group in groups for line in ("", *_rows(group))]
+
+
+def blocks(findings: Iterable[Finding]) -> Iterable[list[str]]:
+    """A cause that was shown in full once for a target is then only named, or a long run would bury its summary."""
+    shown: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in findings:
+        if finding.violations:
+            signature = [f"{each.invariant} {each.cause}" for each in finding.violations]
+        else:
+            signature = [doubt.next_step or doubt.message for doubt in finding.doubts]
+        if signature or is_failure(finding):
+            shown.setdefault((finding.target, str(finding.expectation), *dict.fromkeys(signature)), []).append(finding)
+    for first, *alike in shown.values():
+        yield block(first) + labelled([("likewise", "\n".join(each.scenario for each in alike))])
+
+
+def block(finding: Finding) -> list[str]:
+    where = f"{finding.scenario}, {finding.target}"
+    if finding.expectation == "uncaught":
+        label, message = "UNCAUGHT", "this scenario should have caught the planted flaw"
+        rows = [("verdict", finding.verdict), ("rerun", finding.rerun)]
+    elif finding.violations:
+        label, message = "VIOLATED", finding.violations[0].message
+        rows = list(phrases.violation_rows(finding))
+        rows.insert(-1, ("output", finding.output))
+    else:
+        label, message, rows = "INCONCLUSIVE", finding.doubts[0].message, list(phrases.doubt_rows(finding))
+    return [f"{_painted(label, finding)}  {where}: {printable(message)}", *labelled(rows)]
+
+
+def _rows(by_target: dict[str, dict[str, Finding]]) -> Iterable[str]:
+    scenarios = list(dict.fromkeys(scenario for own in by_target.values() for scenario in own))
+    texts = {
+        target: {scenario: f"{target}: {phrases.cell(finding)}" for scenario, finding in own.items()}
+        for target, own in by_target.items()
+    }
+    for scenario in scenarios:
+        cells = [scenario.ljust(max(map(len, scenarios)))]
+        for target, own in by_target.items():
+            text = texts[target].get(scenario, "")
+            padding = " " * (max(map(len, texts[target].values())) - len(text))
+            cells.append((_painted(text, own[scenario]) if text else "") + padding)
+        yield "   ".join(cells).rstrip()
+
+
+def _remarks(summary: Summary) -> Iterable[str]:
+    for name, target in summary.targets.items():
+        for warning in target.warnings:
+            yield f"{coloured('NOTE', 'yellow')}  {name}: {printable(warning)}"
+    for name in summary.unisolated_targets:
+        yield f"{coloured('NOTE', 'yellow')}  {name} was not cut off from the network: this system did not allow it."
+    for finding in summary.findings:
+        if finding.scenario.startswith("baseline") and finding.verdict in ("violated", "inconclusive"):
+            others = (each for each in summary.findings if each is not finding and each.target == finding.target)
+            if not any(each.operation == finding.operation for each in others):
+                yield f"{finding.target} did not get through {finding.scenario}, so nothing that builds on it was run."
+    for name in summary.unjudged_targets:
+        yield f"{coloured('INCONCLUSIVE', 'yellow')}  {name}: no scenario applied to it, so nothing was judged."
+    if summary.counts["skipped"]:
+        yield "Skipped scenarios are not covered. boundary.txt gives the reason for each."
+    for end in summary.ends:
+        yield from map(printable, end.coverage)
+
+
+def _painted(text: str, finding: Finding) -> str:
+    return coloured(text, "red" if is_failure(finding) else _COLOURS[finding.verdict])

@@ -1,0 +1,143 @@
+"""What every command that runs cases does around them: evidence folder, trace, pack and the closing report."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from paylab.engine.cases import Played
+from paylab.engine.plan import Plan
+from paylab.engine.schedule import play_selection
+from paylab.engine.selection import Filters, Selection, select
+from paylab.engine.session import default_runtime, describe, make_runtime, open_session, recorded_run, signals_interrupt
+from paylab.errors import PaylabError
+from paylab.inputs.catalogue import load_catalogue, load_entries
+from paylab.inputs.config import REFERENCE_CONFIG, Config, load_config
+from paylab.inputs.targets import BaseTarget
+from paylab.reports import console
+from paylab.reports.folder import TRACE, claim_folder
+from paylab.reports.pack import save_inputs, write_pack
+from paylab.trace import events as ev
+from paylab.trace.redact import Redactor
+from paylab.trace.writer import TraceWriter
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    config_path: Path | None = None
+    runtime_name: str | None = None
+    jobs: int | None = None
+    keep: bool = False
+    out: Path = Path("evidence")
+    scenario_paths: Sequence[Path] = ()
+
+    @property
+    def runtime(self) -> str:
+        return self.runtime_name or default_runtime()
+
+    @property
+    def needs_containers_made(self) -> bool:
+        """Whether Compose is asked for from outside the harness service."""
+        return self.runtime == "compose" and default_runtime() != "compose"
+
+    def load_config(self) -> Config:
+        return load_config(self.config_path or REFERENCE_CONFIG)
+
+    def rerun_command(self, plan: Plan) -> str:
+        words = ["paylab", "run", *(["-c", str(self.config_path)] if self.config_path else [])]
+        if self.runtime == "compose" and self.runtime_name is None:
+            words[:1] = ["docker", "compose", "run", "--rm", "harness"]
+        elif self.runtime_name == "compose":
+            words += ["--runtime", "compose"]
+        if not plan.is_baseline:
+            words += [word for path in self.scenario_paths for word in ("--scenario", str(path))]
+        return shlex.join([*words, "--only", plan.name, "--target", plan.target.name])
+
+
+@dataclass
+class Evidence:
+    folder: Path
+    writer: TraceWriter
+    finished: ev.RunFinished
+    # Known once the block has ended.
+    exit_code: int = 2
+
+
+@contextmanager
+def recording(
+    out: Path, started: ev.RunStarted, secrets: Sequence[str] = (), quiet: bool = False
+) -> Iterator[Evidence]:
+    """Open a trace for the block. Afterwards judge it from the file, as a stranger would, and write the pack."""
+    with signals_interrupt(), claim_folder(out) as folder:
+        writer = TraceWriter(folder / TRACE, Redactor(secrets))
+        try:
+            with recorded_run(writer, started) as finished:
+                evidence = Evidence(folder, writer, finished)
+                yield evidence
+        except BaseException:
+            # The first failure is the one to report, and the trace alone is enough for `paylab report`.
+            with suppress(PaylabError, OSError):
+                write_pack(folder, in_haste=True)
+                console.say(f"The evidence so far is in {folder}.", to_stderr=True)
+            raise
+        summary = write_pack(folder)
+        evidence.exit_code = summary.exit_code
+        if not quiet:
+            console.report(summary, folder)
+
+
+def run(options: RunOptions, filters: Filters) -> int:
+    config = options.load_config()
+    selection = choose(config, options, filters)
+    if options.needs_containers_made:
+        return launch_in_containers(options, selection.targets)
+    console.introduce(selection.targets, len(selection.plans), options.runtime)
+    return play(config, selection, options, console.progress).exit_code
+
+
+def choose(config: Config, options: RunOptions, filters: Filters) -> Selection:
+    entries = load_catalogue([*config.scenario_paths, *options.scenario_paths])
+    given = [entry.scenario.name for path in options.scenario_paths for entry in load_entries(path)]
+    return select(config, entries, replace(filters, given=given))
+
+
+def play(
+    config: Config, selection: Selection, options: RunOptions, on_case: Callable[[Played], None], quiet: bool = False
+) -> Evidence:
+    filters = selection.filters
+    chosen: dict[str, Any] = {name: list(getattr(filters, name)) for name in ("suites", "only", "targets", "given")}
+    started = ev.RunStarted(runtime=options.runtime, selection=chosen, shard=filters.shard)
+    used = {plan.scenario.name for plan in selection.plans}
+    with recording(options.out, started, config.secrets, quiet) as evidence:
+        runtime = make_runtime(options.runtime, selection.targets)
+        with open_session(
+            runtime,
+            evidence.writer,
+            evidence.folder,
+            options.rerun_command,
+            jobs=options.jobs,
+            keep=options.keep,
+            shard=filters.shard,
+        ) as session:
+            for target in selection.targets:
+                planned = [plan.name for plan in selection.plans if plan.target is target]
+                evidence.writer.write(describe(target, planned, selection.left_out(target)))
+            files = {entry.path for entry in selection.entries if entry.scenario.name in used}
+            save_inputs(evidence.folder, config, sorted(files), evidence.writer.redactor)
+            for played in play_selection(selection, session.runner, session.pool, session.jobs):
+                on_case(played)
+            if options.keep and (stage := session.runner.leave_last_standing()):
+                console.kept(stage)
+    return evidence
+
+
+def launch_in_containers(options: RunOptions, targets: Sequence[BaseTarget]) -> int:
+    """Run this very command again, in the harness service of a Compose project that is made for it."""
+    from paylab.stages.compose.launcher import launch
+
+    services = [service for target in targets for service in (target.service, *target.sidecars) if service]
+    return launch(sys.argv[1:], options.config_path, Path(os.path.abspath(options.out)), services)

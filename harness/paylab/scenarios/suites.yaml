@@ -1,0 +1,20 @@
+# Each suite's scenarios are the files in the folder of its name.
+core:
+  about: A confirmation is lost, and the caller retries.
+  targets: [seeded, fixed]
+network:
+  about: Other ways in which a request or its answer goes missing.
+  targets: [hardened]
+overlap:
+  about: A second call with the same key arrives while the first is held.
+  targets: [hardened]
+crashes:
+  about: The tool or the provider is killed, and comes back with its storage.
+  targets: [hardened]
+meaning:
+  about: Keys, amounts, statuses and lookups that are easy to misread.
+  targets: [hardened]
+beyond:
+  about: Somebody else breaks the contract, so a correct tool may fail these.
+  opt_in: true
+  targets: [hardened]
