@@ -50,6 +50,13 @@ class JsonErrorTask(ErrorTask):
 class Channel(HTTPChannel):
     error_task_class = JsonErrorTask
 
+    def writable(self) -> bool:
+        # A task sends its own answer, and wakes the loop when it ends. Until then the loop would only spin on the
+        # task's lock, and starve every other thread of the GIL.
+        if self.requests and self.total_outbufs_len <= self.adj.outbuf_high_watermark:
+            return self.will_close
+        return super().writable()
+
 
 class Server(TcpWSGIServer):
     channel_class = Channel

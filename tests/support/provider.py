@@ -144,3 +144,36 @@ class Served(Lab):
         self.kill()
         for reserved in self._reserved.values():
             reserved.close()
+
+
+def specimens(lab):
+    """Every kind of Stripe object that the provider makes, in each of its states."""
+    customer = lab.ok("POST /v1/customers", {"email": "a@example.com", "source": "tok_visa"})["id"]
+    shipping = {"name": "A", "address": {"line1": "1 Road"}}
+    paid = lab.pay(customer=customer, shipping=shipping, metadata={"n": 1}, automatic_payment_methods={"enabled": True})
+    lab.api("POST /v1/payment_intents", CARD_PAYMENT | {"payment_method": "pm_card_chargeDeclined"})
+    lab.ok("POST /v1/payment_intents", CARD_PAYMENT, fault=lab.arm("processing"))
+    for ending in ("capture", "cancel"):
+        lab.ok(f"POST /v1/payment_intents/{lab.pay(capture_method='manual')['id']}/{ending}")
+    lab.ok("POST /v1/charges", {"amount": 500, "currency": "eur", "customer": customer})
+    lab.ok("POST /v1/refunds", {"payment_intent": paid["id"], "amount": 100, "reason": "duplicate"})
+    lab.control("POST /refunds", {"payment": paid["id"], "amount": 100, "outcome": "pending"})
+    lab.control("POST /refunds/R2/fail")
+    fetched = ["account", "balance", f"payment_methods/{paid['payment_method']}", "customers/cus_paylab"]
+    listed = {
+        "payment_intents": ["data.latest_charge.balance_transaction", "data.payment_method"],
+        "charges": ["data.refunds"],
+        "refunds": [],
+        "customers": ["data.default_source", "data.sources"],
+        "balance_transactions": [],
+        "events": [],
+    }
+    return [
+        *(lab.ok(f"GET /v1/{path}") for path in fetched),
+        *(
+            item
+            for path, expand in listed.items()
+            for item in lab.ok(f"GET /v1/{path}", {"limit": 100, "expand": expand})["data"]
+        ),
+        *(event["data"]["object"] for event in lab.webhooks()),
+    ]

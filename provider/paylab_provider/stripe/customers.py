@@ -27,7 +27,11 @@ SHARED = {
     **each("balance card cash_balance coupon promotion_code", lacking),
 }
 CREATE = {**SHARED, "payment_method": params.TEXT, "tax_id_data": ignored, "test_clock": lacking}
-UPDATE = {**SHARED, "default_source": params.ID}
+UPDATE = {
+    **SHARED,
+    "default_source": params.ID,
+    **each("bank_account default_alipay_account default_bank_account default_card", lacking),
+}
 SEARCHABLE = {**listing.SEARCHABLE, **dict.fromkeys(("email", "name", "phone"), Kind.STRING)}
 LIST_METHODS = {**listing.PAGING, "type": params.ID, "allow_redisplay": lacking}
 OWNER = {"customer": params.ID, "customer_account": lacking}

@@ -1,6 +1,7 @@
 """How an endpoint is declared, and what all of them share: reading parameters, finding objects, expanding."""
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 from paylab_provider.fields import Fields
 from paylab_provider.gateway import Call
@@ -16,21 +17,27 @@ Reader = Callable[[Json, Fields, Collection[str]], Json]
 EXPAND = {"expand": params.array_of(params.ID)}
 
 
-class Endpoints(dict[str, Callable[..., Json]]):
+@dataclass(frozen=True)
+class Endpoint:
+    handler: Handler
+    table: Fields
+    required: Collection[str]
+    read: Reader
+
+    def __call__(self, call: Call, **variables: str) -> Json:
+        values = self.read(call.params, self.table, self.required)
+        paths = values.pop("expand", None) or []
+        result = self.handler(call, values, **variables)
+        body = objects.render(call.ledger.store, result) if isinstance(result, Record) else result
+        return present(call.ledger, body, paths)
+
+
+class Endpoints(dict[str, Endpoint]):
     def add(
         self, route: str, table: Fields | None = None, required: Collection[str] = (), read: Reader = params.read
     ) -> Callable[[Handler], Handler]:
-        accepted = {**EXPAND, **(table or {})}
-
         def register(handler: Handler) -> Handler:
-            def serve(call: Call, **variables: str) -> Json:
-                values = read(call.params, accepted, required)
-                paths = values.pop("expand", None) or []
-                result = handler(call, values, **variables)
-                body = objects.render(call.ledger.store, result) if isinstance(result, Record) else result
-                return present(call.ledger, body, paths)
-
-            self[route] = serve
+            self[route] = Endpoint(handler, {**EXPAND, **(table or {})}, required, read)
             return handler
 
         return register
