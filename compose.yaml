@@ -22,6 +22,10 @@ x-part: &part
   cap_drop: [ALL]
   stop_grace_period: 2s
 
+# A case that is starting must not starve the timeouts of one that is running. The engine's default is 1024.
+x-urgent: &urgent
+  cpu_shares: 8192
+
 x-health: &health
   interval: 1s
   timeout: 5s
@@ -38,14 +42,14 @@ x-control: &control
 
 services:
   provider:
-    <<: *part
+    <<: [*part, *urgent]
     image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-provider
     build: {<<: *build, dockerfile: provider/Dockerfile}
     environment: *control
     healthcheck: {<<: *health, test: [CMD, bash, -c, *probe, "8081"]}
 
   proxy:
-    <<: *part
+    <<: [*part, *urgent]
     image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-proxy
     build: {<<: *build, dockerfile: proxy/Dockerfile, args: [PYTHON_IMAGE, TOXIPROXY_IMAGE]}
     environment: *control
@@ -70,7 +74,7 @@ services:
     healthcheck: {<<: *health, test: [CMD, bash, -c, *probe, "8000"]}
 
   harness:
-    <<: *service
+    <<: [*service, *urgent]
     image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-harness
     build: {<<: *build, dockerfile: harness/Dockerfile}
     # No health conditions: it is for the harness to report a part that will not start.

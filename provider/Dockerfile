@@ -4,11 +4,10 @@ COPY constraints.txt /tmp/
 # The official image ships its standard library without bytecode. Importing as root writes what a start will need.
 RUN pip install -q --no-cache-dir -c /tmp/constraints.txt flask waitress \
     && python -c "import flask, sqlite3, waitress" \
-    && install -d -o 10001 -g 10001 /paylab /data
+    && install -d -o 10001 -g 10001 /paylab
 USER 10001:10001
 WORKDIR /paylab
 ENV PYTHONUNBUFFERED=1
-CMD ["python", "-m", "paylab_provider", "serve", "--host", "0.0.0.0", "--port", "8080", "--control-port", "8081", \
-     "--database", "/data/ledger.sqlite"]
+CMD ["python", "-m", "paylab_provider", "serve", "--host", "0.0.0.0", "--port", "8080", "--control-port", "8081"]
 COPY --chown=10001:10001 provider/paylab_provider paylab_provider
 RUN python -m compileall -q .

@@ -14,7 +14,10 @@ TEMPLATE_LABEL = "paylab.template"
 
 _CONFIG = ("Cmd", "Entrypoint", "ExposedPorts", "Healthcheck", "User", "WorkingDir")
 # No ports, networks, namespaces, devices, added capabilities or restart policy.
-_HOST_CONFIG = ("CapDrop", "Init", "Memory", "NanoCpus", "ReadonlyRootfs", "ShmSize", "Sysctls", "Tmpfs", "Ulimits")
+_HOST_CONFIG = (
+    *("CapDrop", "Init", "ReadonlyRootfs", "Sysctls", "Tmpfs"),
+    *("CpuShares", "Memory", "NanoCpus", "ShmSize", "Ulimits"),
+)
 _ANONYMOUS_VOLUME = re.compile(r"[0-9a-f]{64}")
 _LIVE_KEY = re.compile(r"[sr]k_live_")
 _ENGINE_SOCKETS = (Path("/run/docker.sock"), Path("/var/run/docker.sock"))
