@@ -67,6 +67,24 @@ class Reconciled(Record):
     state: Literal["agreed", "unconfirmed", "contradicted", "excess"]
 
 
+class ComparedField(Record):
+    name: str
+    expected: list[Any] = Field(description="Any one of these would do.")
+    stored: Any = Field(description="A list, if the query gave several rows.")
+    agrees: bool
+
+
+class Comparison(Record):
+    """An app's storage against what was expected of it, for one order after one step."""
+
+    step: int
+    label: str = Field(description="The step in a few words.")
+    order: str
+    standing: str | None = Field(description="What the ledger said, such as `paid`. Null in a sequence.")
+    fields: list[ComparedField]
+    line: int
+
+
 class Finding(Record):
     target: str
     scenario: str
@@ -81,6 +99,11 @@ class Finding(Record):
     claims: list[Claim] = Field(default_factory=list)
     reconciliation: list[Reconciled] = Field(default_factory=list)
     provider_keys: dict[str, str | None] = Field(default_factory=dict, description="By ledger id.")
+    comparison: Comparison | None = Field(
+        default=None, description="For an app: the step where expected and stored parted, or else the last one judged."
+    )
+    queries: dict[str, str] = Field(default_factory=dict, description="For an app: the query behind each field.")
+    tries: int | None = Field(default=None, description="For a sampled race. A pass reads `not seen in N tries`.")
     case: str = ""
     kind: str = "tool"
     operation: MoneyKind | None = None
