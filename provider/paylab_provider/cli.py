@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -20,8 +19,9 @@ PORT = click.IntRange(1, 65535)
 database_option = click.option(
     "--database",
     type=click.Path(dir_okay=False, path_type=Path),
-    default=lambda: Path(tempfile.gettempdir(), "paylab-provider.sqlite"),
-    help="The SQLite file. The default is paylab-provider.sqlite in the temporary directory.",
+    default="/data/ledger.sqlite",
+    show_default=True,
+    help="The SQLite file. The default is where the provider's image keeps it.",
 )
 
 

@@ -1,5 +1,6 @@
 """Runs both ports behind waitress."""
 
+import encodings.idna  # noqa: F401 (getaddrinfo would load it on every start; here a fork server loads it once)
 import json
 import logging
 import os
