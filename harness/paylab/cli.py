@@ -14,7 +14,7 @@ from paylab.reports.terminal import error_block
 EXIT_BROKEN = 2
 _EXIT_CTRL_C = 130
 # Each is the attribute `command` of the module of that name in paylab.commands.
-COMMANDS = ("run", "list")
+COMMANDS = ("run", "explore", "list")
 
 
 class _Commands(click.Group):

@@ -19,8 +19,9 @@ from paylab.inputs.catalogue import load_catalogue, load_entries
 from paylab.inputs.config import REFERENCE_CONFIG, Config, load_config
 from paylab.inputs.targets import BaseTarget
 from paylab.reports import console
-from paylab.reports.folder import TRACE, claim_folder
+from paylab.reports.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
 from paylab.reports.pack import save_inputs, write_pack
+from paylab.reports.phrases import plural
 from paylab.trace import events as ev
 from paylab.trace.redact import Redactor
 from paylab.trace.writer import TraceWriter
@@ -95,7 +96,7 @@ def run(options: RunOptions, filters: Filters) -> int:
     selection = choose(config, options, filters)
     if options.needs_containers_made:
         return launch_in_containers(options, selection.targets)
-    console.introduce(selection.targets, len(selection.plans), options.runtime)
+    console.introduce(selection.targets, f"Running {plural(len(selection.plans), 'case')}", options.runtime)
     return play(config, selection, options, console.progress).exit_code
 
 
@@ -112,7 +113,7 @@ def play(
     chosen: dict[str, Any] = {name: list(getattr(filters, name)) for name in ("suites", "only", "targets", "given")}
     started = ev.RunStarted(runtime=options.runtime, selection=chosen, shard=filters.shard)
     used = {plan.scenario.name for plan in selection.plans}
-    with recording(options.out, started, config.secrets, quiet) as evidence:
+    with recording(_sparing_inputs(options), started, config.secrets, quiet) as evidence:
         runtime = make_runtime(options.runtime, selection.targets)
         with open_session(
             runtime,
@@ -135,9 +136,17 @@ def play(
     return evidence
 
 
+def _sparing_inputs(options: RunOptions) -> Path:
+    """A run that replays a file from the pack in `--out` must not move that pack aside."""
+    packed = [(options.out / name).resolve() for name in PACK_NAMES]
+    replays = any(path.resolve().is_relative_to(part) for path in options.scenario_paths for part in packed)
+    return options.out / EARLIER_RUNS / "replay" if replays else options.out
+
+
 def launch_in_containers(options: RunOptions, targets: Sequence[BaseTarget]) -> int:
     """Run this very command again, in the harness service of a Compose project that is made for it."""
     from paylab.stages.compose.launcher import launch
 
     services = [service for target in targets for service in (target.service, *target.sidecars) if service]
-    return launch(sys.argv[1:], options.config_path, Path(os.path.abspath(options.out)), services)
+    with signals_interrupt():
+        return launch(sys.argv[1:], options.config_path, Path(os.path.abspath(options.out)), services)

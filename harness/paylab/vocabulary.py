@@ -18,6 +18,9 @@ ReportedOutcome = Literal["succeeded", "failed", "unknown", "pending", "conflict
 LookupOutcome = Literal["found", "not_found", "pending", "unknown"]
 Outcome = Literal[ReportedOutcome, LookupOutcome, "unmatched"]
 
+# The suite of the scenarios that `paylab explore` writes.
+EXPLORED_SUITE = "explored"
+
 NetworkFault = Literal[
     "lose-request",
     "lose-response",

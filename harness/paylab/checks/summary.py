@@ -9,6 +9,7 @@ from paylab.checks.case import Case
 from paylab.checks.findings import Finding, FindingsFile
 from paylab.checks.judge import judge
 from paylab.trace import events as ev
+from paylab.vocabulary import EXPLORED_SUITE
 
 EXIT_OK, EXIT_VIOLATION, EXIT_BROKEN, EXIT_DOUBT = 0, 1, 2, 3
 
@@ -34,8 +35,8 @@ class Summary:
                 self.targets[event.name] = event
 
     def add_case(self, case: Case) -> Finding | None:
-        """Judge one attempt. A case that the lab broke has no finding."""
-        if case.of(ev.CaseAborted):
+        """Judge one attempt. A case that the lab broke has no finding, and nor has a step in shrinking a failure."""
+        if case.of(ev.CaseAborted) or case.started.trial:
             return None
         finding = judge(case)
         if (target := self.targets.get(finding.target)) and target.reference:
@@ -110,5 +111,6 @@ def _compare(finding: Finding, reference: ev.Expectation) -> None:
     elif finding.verdict == "violated" and finding.assumes:
         finding.expectation = "tolerated"
     elif finding.verdict == "violated" and reference.flawed:
-        must_hold = any(fnmatchcase(finding.scenario, glob) for glob in ("baseline*", *reference.holds))
+        holds = [] if finding.suite == EXPLORED_SUITE else reference.holds
+        must_hold = any(fnmatchcase(finding.scenario, glob) for glob in ("baseline*", *holds))
         finding.expectation = None if must_hold else "planted"

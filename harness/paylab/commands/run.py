@@ -20,6 +20,7 @@ from paylab.commands import options
     metavar="FILE",
     help="Run this scenario file, or a folder of them. Repeatable.",
 )
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[SCENARIO_FILE]...")
 @options.runtime
 @options.jobs
 @options.shard
@@ -33,6 +34,7 @@ def command(
     only: tuple[str, ...],
     targets: tuple[str, ...],
     scenario_paths: tuple[Path, ...],
+    files: tuple[Path, ...],
     runtime_name: str | None,
     jobs: int | None,
     shard: tuple[int, int] | None,
@@ -47,5 +49,5 @@ def command(
     from paylab.engine.selection import Filters
     from paylab.running import RunOptions, run
 
-    settings = RunOptions(config_path, runtime_name, jobs, keep, out, scenario_paths)
+    settings = RunOptions(config_path, runtime_name, jobs, keep, out, scenario_paths + files)
     context.exit(run(settings, Filters(suites, only, targets, shard=shard)))

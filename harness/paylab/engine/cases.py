@@ -94,6 +94,7 @@ class CaseRunner:
             rerun_because=reason,
             baseline=plan.is_baseline,
             probe=plan.probe,
+            trial=plan.trial,
             suite=plan.scenario.suite,
             asks=plan.scenario.asks,
             assumes=plan.scenario.assumes,
@@ -129,6 +130,7 @@ class CaseRunner:
             recorder.record(ev.CaseSkipped(reason=str(lack)))
         except TargetError as error:
             recorder.record(ev.CaseDoubted(reason=str(error)))
+        host.lab.check()
         logs = host.logs()
         # Only to decide what is worth keeping. The verdict comes from the finished trace.
         end = ev.CaseFinished(ms=max(event.ms for event in recorder.events))

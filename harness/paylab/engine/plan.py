@@ -21,6 +21,7 @@ class Plan:
     order: tuple[int, ...] = ()
     is_baseline: bool = False
     probe: bool = False
+    trial: bool = False
     # What the family learnt from the target's baseline.
     learnt: Any = None
 

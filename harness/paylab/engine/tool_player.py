@@ -213,7 +213,7 @@ class ToolPlayer:
             if reached := next((each for each in holds if self._faults.is_holding(each)), None):
                 holds.remove(reached)
                 for step in reached.fault.while_held if isinstance(reached.fault, CallFault) else []:
-                    self._take_held(step, first, reached)
+                    self._take_held(step, first, reached, holds)
                 self._faults.release(reached)
             calls = self._calls[first.sent.call - 1 :]
             still_open = [call for call in calls if not call.ended.done()]
@@ -238,7 +238,7 @@ class ToolPlayer:
         if any(time.monotonic() > call.began + self._target.timeout for call in calls):
             raise TargetError(f"the target gave no reply within {self._target.timeout:g} s (`timeout`)")
 
-    def _take_held(self, step: HeldStep, first: OpenCall, hold: Armed) -> None:
+    def _take_held(self, step: HeldStep, first: OpenCall, hold: Armed, later_holds: list[Armed]) -> None:
         if step.kill:
             self._host.kill(first.sent.instance)
             self._await_hang_up(hold, _LEAST_CANCEL_GRACE_S)
@@ -249,7 +249,7 @@ class ToolPlayer:
             self._await_hang_up(hold, self._grace_s(_LEAST_CANCEL_GRACE_S))
         elif ask := step.call or step.lookup:
             self._caller.connect(ask.instance)
-            self._await_overlap(self._send(ask, self._operation if step.call else "lookup"))
+            self._await_overlap(self._send(ask, self._operation if step.call else "lookup"), later_holds)
 
     def _await_hang_up(self, hold: Armed, grace_s: float) -> None:
         deadline = time.monotonic() + grace_s
@@ -258,12 +258,12 @@ class ToolPlayer:
                 return
             self._lab.sync(_HOLD_POLL_S)
 
-    def _await_overlap(self, second: OpenCall) -> None:
+    def _await_overlap(self, second: OpenCall, later_holds: list[Armed]) -> None:
         """A server that runs one call at a time shows no sign of the second, and is not waited for."""
         deadline = second.began + self._grace_s(_LEAST_OVERLAP_GRACE_S)
         requests = len(self._provider_requests(second))
         while time.monotonic() < min(deadline, second.began + _LONGEST_GRACE_S):
-            if wait([second.ended], _HOLD_POLL_S).done:
+            if wait([second.ended], _HOLD_POLL_S).done or any(map(self._faults.is_holding, later_holds)):
                 return
             self._lab.sync()
             if requests < (requests := len(self._provider_requests(second))):

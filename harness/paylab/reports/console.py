@@ -12,6 +12,7 @@ from paylab.inputs.targets import BaseTarget
 from paylab.reports import phrases
 from paylab.reports.terminal import coloured, labelled, printable
 from paylab.stages.base import Stage
+from paylab.vocabulary import EXPLORED_SUITE
 
 if TYPE_CHECKING:
     from paylab.engine.cases import Played
@@ -19,15 +20,16 @@ if TYPE_CHECKING:
 _COLOURS = {"held": "green", "violated": "red", "inconclusive": "yellow", "skipped": "white"}
 # More columns than this would not fit a terminal, so each target then gets a table of its own.
 _MOST_COLUMNS = 3
+_MOST_ALIKE = 8
 
 
 def say(*lines: str, to_stderr: bool = False) -> None:
     click.echo("\n".join(lines), err=to_stderr)
 
 
-def introduce(targets: Sequence[BaseTarget], case_count: int, runtime: str) -> None:
+def introduce(targets: Sequence[BaseTarget], doing: str, runtime: str) -> None:
     names = ", ".join(target.name for target in targets)
-    say(f"Running {phrases.plural(case_count, 'case')} on {names}, in the {runtime} runtime.")
+    say(f"{doing} on {names}, in the {runtime} runtime.")
     for target in targets:
         if target.reference and target.reference.flawed:
             say(f"The flaws of {target.name} are planted, not discovered: {printable(target.reference.about)}")
@@ -72,7 +74,9 @@ def blocks(findings: Iterable[Finding]) -> Iterable[list[str]]:
         if signature or is_failure(finding):
             shown.setdefault((finding.target, str(finding.expectation), *dict.fromkeys(signature)), []).append(finding)
     for first, *alike in shown.values():
-        yield block(first) + labelled([("likewise", "\n".join(each.scenario for each in alike))])
+        names = [each.scenario for each in alike[:_MOST_ALIKE]]
+        names += [f"and {len(alike) - _MOST_ALIKE} more"] if len(alike) > _MOST_ALIKE else []
+        yield block(first) + labelled([("likewise", "\n".join(names))])
 
 
 def block(finding: Finding) -> list[str]:
@@ -82,7 +86,7 @@ def block(finding: Finding) -> list[str]:
         rows = [("verdict", finding.verdict), ("rerun", finding.rerun)]
     elif finding.violations:
         label, message = "VIOLATED", finding.violations[0].message
-        rows = list(phrases.violation_rows(finding))
+        rows = [("schedule", finding.asks if finding.suite == EXPLORED_SUITE else ""), *phrases.violation_rows(finding)]
         rows.insert(-1, ("output", finding.output))
     else:
         label, message, rows = "INCONCLUSIVE", finding.doubts[0].message, list(phrases.doubt_rows(finding))

@@ -80,6 +80,7 @@ class CaseStarted(Event):
     rerun_because: str | None = None
     baseline: bool = False
     probe: bool = Field(default=False, description="Run only to learn from. It is reported only if it does not hold.")
+    trial: bool = Field(default=False, description="Run only to shrink a failure, and never reported.")
     suite: str = ""
     asks: str = ""
     assumes: str | None = Field(default=None, description="The assumption that the scenario breaks, and whose it is.")

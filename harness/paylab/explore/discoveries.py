@@ -1,0 +1,91 @@
+"""Groups failures by cause. The first of each cause is shrunk, confirmed on fresh state and saved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from paylab.checks.findings import Finding
+from paylab.engine.cases import Played
+from paylab.engine.plan import Plan
+from paylab.errors import LabError
+from paylab.explore.base import Schedule
+from paylab.explore.ground import Ground
+
+FOUND = "found"
+# Every schedule that did not hold, as it was played.
+PLAYED = "ran/schedules"
+# The confirming runs stand first in reports.
+CONFIRMED_ORDER = 0
+
+Cause = tuple[str, str]
+
+
+@dataclass
+class Discovery:
+    finding: Finding
+    message: str
+    faults: int
+    path: Path
+    confirmed: bool
+    schedules: int = 1
+
+
+class Discoveries:
+    def __init__(self, folder: Path, play: Callable[[Plan], Played], announce: Callable[[Discovery], None]) -> None:
+        self.by_cause: dict[tuple[Ground, Cause], Discovery] = {}
+        self._folder, self._play, self._announce = folder, play, announce
+
+    def add(self, ground: Ground, schedule: Schedule, finding: Finding) -> None:
+        """For a schedule that did not hold."""
+        _save(self._folder / PLAYED, schedule)
+        for cause in _causes(finding):
+            if known := self.by_cause.get((ground, cause)):
+                known.schedules += 1
+                continue
+            found = self._confirm(ground, self._shrink(ground, schedule, cause), cause, finding)
+            self.by_cause[ground, cause] = found
+            self._announce(found)
+
+    def _shrink(self, ground: Ground, schedule: Schedule, cause: Cause) -> Schedule:
+        for smaller in schedule.smaller():
+            if ground.has_held(smaller):
+                continue
+            if cause in _causes(self._play(ground.plan(smaller, (), trial=True)).finding):
+                return self._shrink(ground, smaller, cause)
+        return schedule
+
+    def _confirm(self, ground: Ground, schedule: Schedule, cause: Cause, first: Finding) -> Discovery:
+        path = _save(self._folder / FOUND, schedule)
+        again = self._play(ground.plan(schedule, (CONFIRMED_ORDER, len(self.by_cause)))).finding
+        confirmed = cause in _causes(again)
+        shown = again if confirmed else first
+        message = next(each.message for each in shown.violations if (each.invariant, each.cause) == cause)
+        return Discovery(shown, message, len(schedule.faults), path, confirmed)
+
+
+def schedule_file(plan: Plan) -> str:
+    """Where in the pack its scenario is, if it did not hold."""
+    return f"{FOUND if plan.order[1:2] == (CONFIRMED_ORDER,) else PLAYED}/{plan.name}.yaml"
+
+
+def _causes(finding: Finding) -> list[Cause]:
+    return list(dict.fromkeys((each.invariant, each.cause) for each in finding.violations))
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _save(folder: Path, schedule: Schedule) -> Path:
+    document = schedule.document()
+    path = folder / f"{document['name']}.yaml"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=110)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise LabError(f"A scenario could not be saved: {error}") from error
+    return path
