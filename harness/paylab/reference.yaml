@@ -5,6 +5,7 @@ targets:
     service: tool
     builtin: [paylab_tool, seeded, --host, "{host}", --port, "{port}"]
     transport: http
+    discover: true
     ready: /health
     provider: native
     env:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from typing import Any, Literal
 
 import anyio
+import httpx2
 from mcp import Client
 from mcp.client._transport import TransportStreams
 from mcp.client.streamable_http import streamable_http_client
@@ -27,6 +28,8 @@ from paylab.trace.events import Reply
 
 Direction = Literal["sent", "received"]
 _MOST_TOOL_PAGES = 100
+# The first, one after a redirect, and one for a server that knows no `initialize`.
+_MOST_HANDSHAKES = 3
 
 # The client logs every broken connection with a traceback, and here they are broken on purpose.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -41,8 +44,13 @@ class McpDriver(ToolDriver):
         needed_tools: list[str],
         on_message: Callable[[Direction, dict[str, Any]], None],
         on_noise: Callable[[bytes], None],
+        *,
+        discover: bool = False,
     ) -> None:
         super().__init__()
+        # Some older servers die of `server/discover`, or never answer it. So `initialize` goes first unless asked.
+        self._mode = "auto" if discover else "legacy"
+        self._redirected_to: str | None = None
         self.tools: list[Tool] = []
         self._channel, self._path, self._needed_tools = channel, path, needed_tools
         self._on_message, self._on_noise = on_message, on_noise
@@ -74,20 +82,42 @@ class McpDriver(ToolDriver):
         return Reply(texts=texts, structured=result.structured_content, is_error=result.is_error)
 
     async def _live(self, connected: Future[None]) -> None:
+        for _ in range(_MOST_HANDSHAKES):
+            try:
+                await self._stay_connected(connected)
+            except Exception as error:
+                cause = _innermost(error)
+            if self._client or self._failure or not self._find_another_way(cause):
+                break
+        if not isinstance(cause, TargetError | PaylabError):
+            where = f" at {self._path} (`path`)" if isinstance(self._channel, Endpoint) else ""
+            cause = TargetError(f"the MCP connection failed{where}: {str(cause) or type(cause).__name__}")
+        self._failure = self._failure or cause
+        if not connected.done():
+            connected.set_exception(self._failure)
+
+    async def _stay_connected(self, connected: Future[None]) -> None:
         transport = mcp_streams.witnessed(self._transport(), self._received, self._sent)
         info = Implementation(name="paylab", version=__version__)
-        try:
-            async with Client(transport, client_info=info, cache=None, validate_tool_results=False) as self._client:
-                await self._list_tools(self._client)
-                connected.set_result(None)
-                await anyio.sleep_forever()
-        except Exception as error:
-            cause = _innermost(error)
-            if not isinstance(cause, TargetError | PaylabError):
-                cause = TargetError(f"the MCP connection failed: {cause or type(cause).__name__}")
-            self._failure = self._failure or cause
-            if not connected.done():
-                connected.set_exception(self._failure)
+        client = Client(transport, client_info=info, mode=self._mode, cache=None, validate_tool_results=False)
+        async with client as self._client:
+            await self._list_tools(client)
+            connected.set_result(None)
+            await anyio.sleep_forever()
+
+    def _find_another_way(self, refusal: Exception) -> bool:
+        if self._redirected_to not in (None, self._path):
+            self._path = str(self._redirected_to)
+            return True
+        if self._mode == "legacy" and isinstance(refusal, MCPError) and not isinstance(refusal, ConnectionClosedError):
+            self._mode = "auto"
+            return True
+        return False
+
+    async def _note_redirect(self, response: httpx2.Response) -> None:
+        """A mounted server sends /mcp on to /mcp/. Only the path is taken, so that calls stay in the proxy."""
+        if response.has_redirect_location:
+            self._redirected_to = response.url.join(response.headers["Location"]).path
 
     @asynccontextmanager
     async def _transport(self) -> AsyncIterator[TransportStreams]:
@@ -95,8 +125,10 @@ class McpDriver(ToolDriver):
             async with mcp_streams.stdio(self._channel, self._on_noise, self._flooded) as streams:
                 yield streams
             return
+        http = self._channel.client()
+        http.event_hooks = {"response": [self._note_redirect]}
         async with (
-            self._channel.client() as http,
+            http,
             streamable_http_client(
                 f"http://{self._channel.address}{self._path}",
                 http_client=http,

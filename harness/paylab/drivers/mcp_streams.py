@@ -4,7 +4,7 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
@@ -21,10 +21,8 @@ _CHUNK_BYTES = 256 * 1024
 class StdioReader(ObjectReceiveStream[SessionMessage | Exception]):
     """Real servers print banners and logs on stdout. Such lines go to `on_noise`, and the connection lives on."""
 
-    def __init__(
-        self, stream: asyncio.StreamReader, on_noise: Callable[[bytes], None], on_flood: Callable[[str], None]
-    ) -> None:
-        self._stream, self._on_noise, self._on_flood = stream, on_noise, on_flood
+    def __init__(self, pipe: socket.socket, on_noise: Callable[[bytes], None], on_flood: Callable[[str], None]) -> None:
+        self._pipe, self._on_noise, self._on_flood = pipe, on_noise, on_flood
         self._messages: list[SessionMessage] = []
         self._unfinished = b""
         self._total_bytes = 0
@@ -37,11 +35,17 @@ class StdioReader(ObjectReceiveStream[SessionMessage | Exception]):
     async def aclose(self) -> None:
         pass
 
+    def keep_last_words(self) -> None:
+        """A target that exits at once may have said why before anybody listened."""
+        with suppress(OSError):
+            self._take(self._pipe.recv(_CHUNK_BYTES))
+        self._on_noise(self._unfinished)
+
     async def _read(self) -> bytes:
         await asyncio.sleep(0)  # A flood is always ready to be read, and would starve the other tasks.
         chunk = b""
         with suppress(OSError):
-            chunk = await self._stream.read(_CHUNK_BYTES)
+            chunk = await asyncio.get_running_loop().sock_recv(self._pipe, _CHUNK_BYTES)
         self._total_bytes += len(chunk)
         if self._total_bytes > limits.TARGET_OUTPUT_BYTES:
             self._on_flood(f"over {limits.TARGET_OUTPUT_BYTES:,} bytes")
@@ -49,7 +53,6 @@ class StdioReader(ObjectReceiveStream[SessionMessage | Exception]):
             self._on_flood(f"a line of over {limits.REPLY_BYTES:,} bytes")
         elif chunk:
             return chunk
-        self._on_noise(self._unfinished)
         raise anyio.EndOfStream
 
     def _take(self, chunk: bytes) -> None:
@@ -66,12 +69,14 @@ class StdioReader(ObjectReceiveStream[SessionMessage | Exception]):
 
 @dataclass
 class StdioWriter(ObjectSendStream[SessionMessage]):
-    stream: asyncio.StreamWriter
+    pipe: socket.socket
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def send(self, item: SessionMessage) -> None:
+        line = item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
         try:
-            self.stream.write(item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
-            await self.stream.drain()
+            async with self.turn:
+                await asyncio.get_running_loop().sock_sendall(self.pipe, line)
         except OSError as error:
             raise anyio.BrokenResourceError from error
 
@@ -84,11 +89,13 @@ async def stdio(
     pipe: socket.socket, on_noise: Callable[[bytes], None], on_flood: Callable[[str], None]
 ) -> AsyncIterator[TransportStreams]:
     """The SDK's own stdio client starts the server itself, which here is the stage's job."""
-    reader, writer = await asyncio.open_connection(sock=pipe.dup(), limit=_CHUNK_BYTES)
-    try:
-        yield StdioReader(reader, on_noise, on_flood), StdioWriter(writer)
-    finally:
-        writer.transport.abort()
+    with pipe.dup() as own:
+        own.setblocking(False)
+        reader = StdioReader(own, on_noise, on_flood)
+        try:
+            yield reader, StdioWriter(own)
+        finally:
+            reader.keep_last_words()
 
 
 @dataclass

@@ -112,7 +112,8 @@ class Caller:
         requests = (self._target.charge, self._target.refund, self._target.lookup)
         tools = [request.tool for request in requests if request and request.tool]
         witness = partial(self._witness, instance)
-        return McpDriver(running.stdio or endpoint, self._target.path, tools, witness, self._host.keep_stdout)
+        channel, noise = running.stdio or endpoint, self._host.keep_stdout
+        return McpDriver(channel, self._target.path, tools, witness, noise, discover=self._target.discover)
 
     def _witness(self, instance: int, direction: Literal["sent", "received"], message: dict[str, Any]) -> None:
         self._recorder.record(ev.McpMessage(direction=direction, instance=instance, message=message))
@@ -123,7 +124,10 @@ class Caller:
             self._host.check_alive(instance, "as it started")
             if time.monotonic() > deadline:
                 limit_s = self._target.start_timeout
-                raise TargetError(f"the target did not answer the MCP handshake within {limit_s:g} s (`start_timeout`)")
+                hint = ". If it serves HTTP, set `transport: http`" if self._target.stdio else ""
+                raise TargetError(
+                    f"the target did not answer the MCP handshake within {limit_s:g} s (`start_timeout`){hint}"
+                )
         if "connection failed" in str(connected.exception()):
             for _ in polls(_EXIT_NOTICE_S):
                 self._host.check_alive(instance, "as it started")

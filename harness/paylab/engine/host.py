@@ -1,5 +1,6 @@
 """The target's instances in one case: starting, watching and killing them."""
 
+import socket
 from collections.abc import Mapping
 from typing import Any
 
@@ -61,19 +62,24 @@ class Host:
         return {"Host": f"localhost:{self.target.port or (address and address.port)}", **own}
 
     def await_listening(self, instance: int = 1) -> None:
-        """An open port proves nothing, since a relay may stand before the target. Only an HTTP answer counts."""
-        url = f"http://{self.running[instance].address}{self.target.ready or '/'}"
+        """Without `ready` it gets no request, since a handler may crash on one that it does not expect."""
+        address = self.running[instance].address
+        assert address is not None
+        url = f"http://{address}{self.target.ready}"
         problem = "did not answer on its port. Does it listen on `{port}`, and under Compose on every interface?"
         with requests.Session() as session:
             session.trust_env = False
             session.headers.update(self.headers(instance))
             for _ in polls(self.target.start_timeout):
                 try:
+                    if not self.target.ready:
+                        socket.create_connection(address, _PROBE_TIMEOUT_S).close()
+                        return
                     with session.get(url, timeout=_PROBE_TIMEOUT_S, allow_redirects=False, stream=True) as response:
-                        if not self.target.ready or response.status_code < 300:
+                        if response.status_code < 300:
                             return
                         problem = f"answered {self.target.ready} with {response.status_code}"
-                except requests.RequestException:
+                except OSError:
                     self.check_alive(instance, "as it started")
         raise TargetError(f"after {self.target.start_timeout:g} s the target {problem}")
 

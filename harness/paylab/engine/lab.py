@@ -23,7 +23,8 @@ READY_TIMEOUT_S = 60
 DRAIN_TIMEOUT_S = 70
 _LONG_POLL_S = 0.25
 _CRASH_TIMEOUT_S = 5
-_OUTPUT_LINES = 15
+# Node prints an error's stack and fields after its message.
+_OUTPUT_LINES = 30
 _KEY_CHARACTERS = 24
 
 
@@ -35,7 +36,8 @@ def fake_key(tenant: int = 1) -> str:
 
 
 def last_lines(text: str) -> str:
-    return "\n".join(line[:300] for line in text.strip().splitlines()[-_OUTPUT_LINES:])
+    distinct = [line[:300] for line, _ in itertools.groupby(text.strip().splitlines())]
+    return "\n".join(distinct[-_OUTPUT_LINES:])
 
 
 class Lab:
@@ -136,6 +138,12 @@ class Lab:
         for fault_id, settings in self.provider_faults.items():
             if settings["kind"] != "provider-crash":
                 self.provider.call("PUT", f"/faults/{fault_id}", settings)
+
+    def check(self) -> None:
+        """Whatever the target seemed to do, it is not to be judged if the lab broke under it."""
+        self.stage.check()
+        if self._far_sides:
+            self.proxy.call("GET", "/health")
 
     def close(self) -> None:
         for control in self._controls:

@@ -141,6 +141,7 @@ class ToolTarget(BaseTarget):
     kind: Literal["mcp", "http"]
     transport: Literal["stdio", "http"] = "stdio"
     path: UrlPath = Field("/mcp", description="The Streamable HTTP endpoint.")
+    discover: bool = Field(False, description="Ask for the newest MCP revision before trying `initialize`.")
     charge: Operation | None = None
     refund: Operation | None = None
     lookup: Lookup | None = None
