@@ -46,7 +46,9 @@ def refused_input(reading: Reading, call: Call) -> bool:
 def _turned_down(reading: Reading, last: Call) -> bool:
     # A target that took one odd key and turns down its twin is confusing the two.
     took_another = any(call.sent.may_refuse and reading.of_call(call) for call in reading.case.calls)
-    return refused_input(reading, last) and not took_another
+    # An SDK calls a key that no header can hold a connection error. With no fault in the case, no lease is at stake.
+    unsendable = last.sent.may_refuse and last.outcome == "unknown" and not reading.case.of(ev.FaultArmed)
+    return (refused_input(reading, last) or unsendable) and not took_another
 
 
 def _may_yet_recover(reading: Reading, calls: list[Call]) -> bool:

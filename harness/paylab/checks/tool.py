@@ -7,6 +7,7 @@ from paylab.checks import replies
 from paylab.checks.attribution import Reading, readings, too_many_readings
 from paylab.checks.case import Case, lines
 from paylab.checks.completion import refused_input, standing
+from paylab.checks.drafted_rule import draft_rule
 from paylab.checks.findings import Claim, Doubt, Judgement, LedgerEntry, Reconciled, Remark, Violation
 from paylab.checks.invariants import ALWAYS, breaches
 from paylab.checks.proof import trusted_until_ms
@@ -103,7 +104,7 @@ def _unmatched(reading: Reading) -> Iterator[Doubt]:
     for call in reading.case.all_calls:
         if call.outcome == "unmatched" and call.ended and call.ended.reply and not refused_input(reading, call):
             lookup = call.sent.operation == "lookup"
-            rule = replies.draft_rule(call.ended.reply, lookup=lookup)
+            rule = draft_rule(call.ended.reply, lookup=lookup)
             yield Doubt(
                 code="unmatched",
                 message=f"the reply to call {call.sent.call} matches no outcome rule",
