@@ -1,13 +1,19 @@
 """The interface that both runtimes offer. Nothing above it knows which one is in use."""
 
+import shutil
 import socket
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from paylab.errors import LabError
 from paylab.inputs.targets import BaseTarget
+
+# Below this, a write may have failed a moment ago, before another case freed its files.
+_LEAST_FREE_BYTES = 8 * 2**20
 
 
 class Address(NamedTuple):
@@ -83,6 +89,16 @@ class Stage(ABC):
     @abstractmethod
     def reach(self, address: Address) -> Address:
         """Let the target use a database at `address`, as the config spells it. Returns where the harness finds it."""
+
+    def check(self) -> None:
+        """Raise LabError if what the target did in this case may have been the lab's doing."""
+        for folder in (self.state_dir, tempfile.gettempdir()):
+            try:
+                disk = shutil.disk_usage(folder)
+            except OSError as error:
+                raise LabError(f"The case's folder is gone, so your target was not judged: {error}") from error
+            if disk.total and disk.free < _LEAST_FREE_BYTES:
+                raise LabError(f"The disk that holds {folder} is full, so your target was not judged.")
 
     @abstractmethod
     def logs(self) -> dict[str, str]:

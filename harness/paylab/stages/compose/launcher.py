@@ -5,10 +5,8 @@ import json
 import os
 import secrets
 import shutil
-import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,12 +14,14 @@ from typing import Any
 
 from paylab.errors import InputError, LabError
 from paylab.stages.compose import build_context
+from paylab.stages.compose.lifeline import LIFELINE_VARIABLE
 
 _OVERRIDE_NAMES = ("compose.paylab.yaml", "compose.override.yaml")
-_OWN_SERVICES = ("provider", "proxy", "tool", "shop")
+_LAB_SERVICES = ("provider", "proxy")
 # Mounting the host's over one of these would break the harness's container.
 _CONTAINER_FOLDERS = ("/dev", "/etc", "/opt/python", "/paylab", "/proc", "/project", "/scratch", "/usr/local/lib")
 _EXIT_CODES = (0, 1, 2, 3)
+_EXIT_BROKEN = 2
 _BUILD_TIMEOUT_S = 3600
 _COMMAND_TIMEOUT_S = 300
 _ERROR_LINES = 25
@@ -34,15 +34,13 @@ def launch(argv: list[str], config: Path | None, out: Path, services: Sequence[s
     folder = config.absolute().parent if config else Path.cwd()
     runs = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "paylab" / "runs"
     _clear_abandoned(runs)
-    with _sigterm_interrupts(), _claimed(runs) as run_folder:
+    with _claimed(runs) as run_folder:
         project = _Project(run_folder, folder, _override_in(folder) if config else None)
         try:
             project.prepare(services, _reachable(argv, folder, out))
             code = project.run_harness(argv)
-            if "--keep" in argv:
+            if "--keep" in argv and code != _EXIT_BROKEN:
                 (run_folder / "kept").touch()
-                print(f"Still standing. Inspect it with: docker compose -p {run_folder.name} ps", file=sys.stderr)
-                print(f"Remove it with: docker compose -p {run_folder.name} down -v", file=sys.stderr)
             return code
         finally:
             if not (run_folder / "kept").exists():
@@ -84,7 +82,7 @@ class _Project:
         additions = self._run_folder / "additions.json"
         additions.write_text(json.dumps({"services": self._additions(declared, reachable)}).replace("$", "$$"))
         self._compose += ["-f", str(additions)]
-        templates = list(dict.fromkeys([*_OWN_SERVICES, *services]))
+        templates = list(dict.fromkeys([*_LAB_SERVICES, *services]))
         print("Building the images. The first time takes a minute or two.", file=sys.stderr)
         self._call("build the images", "build", "harness", *templates, timeout_s=_BUILD_TIMEOUT_S)
         self._call("create the containers", "create", *templates, timeout_s=_BUILD_TIMEOUT_S)
@@ -119,7 +117,7 @@ class _Project:
         additions["harness"] |= {
             "working_dir": str(Path.cwd()),
             "volumes": [{"type": "bind", "source": str(path), "target": str(path)} for path in reachable],
-            "environment": {"GITHUB_STEP_SUMMARY": None},
+            "environment": {"GITHUB_STEP_SUMMARY": None, LIFELINE_VARIABLE: "/project/lock"},
         }
         return additions
 
@@ -171,18 +169,6 @@ def _docker(
         )
     except subprocess.TimeoutExpired as error:
         raise LabError(f"Docker did not answer in {timeout_s:g} s.", next_step="docker info") from error
-
-
-@contextmanager
-def _sigterm_interrupts() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from docker.errors import NotFound
 from paylab.errors import InputError, LabError
 from paylab.inputs.targets import BaseTarget
 from paylab.stages.base import Runtime, Stage
+from paylab.stages.compose.lifeline import end_with_launcher
 from paylab.stages.compose.project import RUN_LABEL, SCRATCH, SERVICE_LABEL, Json, Project, asking_engine
 from paylab.stages.compose.stage import ComposeStage, side_by_side
 from paylab.stages.compose.templates import Template
@@ -24,6 +25,7 @@ class ComposeRuntime(Runtime):
     keeps_last_case = True
 
     def __init__(self) -> None:
+        end_with_launcher()
         self._project = Project()
         self._templates: dict[str, Template] = {}
         self._folder = SCRATCH / f"paylab-{self._project.name}.{self._project.run_id}"

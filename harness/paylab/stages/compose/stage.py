@@ -140,6 +140,14 @@ class ComposeStage(Stage):
         self._await_sidecars()
         return Address(self._host(address.host), address.port)
 
+    def check(self) -> None:
+        if self._closed:
+            raise LabError("The run is being stopped.")
+        # A lost engine ends a container's streams just as the container's own death does. Only asking tells them apart.
+        for container in self._containers.values():
+            container.exit_code()
+        super().check()
+
     def logs(self) -> dict[str, str]:
         return {name: log.text() for name, log in list(self._logs.items())}
 

@@ -119,6 +119,12 @@ class ProcessStage(Stage):
         self._relay(LetOut(address.port, address.port, hosts))
         return address
 
+    def check(self) -> None:
+        self._server.check()
+        for name in list(self._parts):
+            self.exit_code(name)
+        super().check()
+
     def logs(self) -> dict[str, str]:
         with self._blaming_the_lab():
             return {name: _tail(self._log(name)) for name in list(self._parts)}
