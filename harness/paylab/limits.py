@@ -6,8 +6,10 @@ FILE_BYTES = 1 * MIB
 NESTING_DEPTH = 40
 YAML_ALIASES = 200
 # Counted with aliases expanded, since a few of them can multiply a small file.
-YAML_NODES = 200_000
+YAML_NODES = 100_000
 STEPS = 1_000
+# The entries of one scenario's `each`.
+VARIANTS = 100
 # Of one target in one case, stdout and stderr together.
 TARGET_OUTPUT_BYTES = 16 * MIB
 # From one instance of a target.
@@ -15,3 +17,10 @@ MCP_MESSAGES = 10_000
 REPLY_BYTES = 1 * MIB
 # The end of each log is kept in the evidence.
 SAVED_LOG_BYTES = 256 * 1024
+
+# Of an evidence pack that is read back. docs/evidence.md lists these.
+TRACE_LINE_BYTES = 32 * MIB
+# Of findings.json and of sha256.json, which are read whole.
+PACK_JSON_BYTES = 64 * MIB
+ZIP_UNPACKED_BYTES = 512 * MIB
+ZIP_ENTRIES = 100_000

@@ -1,5 +1,7 @@
 """Finds and loads scenario files, paylab's own and the user's, through one loader."""
 
+import json
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -8,11 +10,11 @@ from typing import Any
 
 from pydantic import Field
 
+from paylab import limits
 from paylab.errors import InputError
 from paylab.inputs import placeholders
 from paylab.inputs.document import Document, nearest
-from paylab.inputs.model import Model
-from paylab.inputs.placeholders import Path as ValuePath
+from paylab.inputs.model import Model, is_name_character
 from paylab.inputs.scenario import Scenario
 from paylab.inputs.tool_scenario import ToolScenario
 
@@ -60,36 +62,48 @@ def load_catalogue(user_paths: Iterable[Path] = ()) -> list[Entry]:
 
 def load_scenarios(path: Path) -> list[Scenario]:
     """One scenario, or one for each entry of the file's `each`."""
-    document = Document(path, _keeps_text)
+    document = Document(path)
     if not isinstance(document.data, dict):
         raise document.error((), "a scenario is a mapping with `steps`.")
-    data = {"name": path.stem, **document.data}
+    data = {"name": _name_of(path), **document.data}
     kind = data.get("kind", "tool")
     if not isinstance(kind, str) or kind not in SCENARIO_MODELS:
         raise document.error(("kind",), f"`kind` cannot be `{kind}`. {nearest(str(kind), SCENARIO_MODELS)}")
     return [document.validate(SCENARIO_MODELS[kind], variant) for variant in _variants(document, data)]
 
 
-def _keeps_text(place: ValuePath) -> bool:
-    return bool(place) and place[-1] in ("name", "asks", "key", "intent")
+def _name_of(path: Path) -> str:
+    stem = unicodedata.normalize("NFC", path.stem)
+    return "".join(filter(is_name_character, stem)).strip("-_. ") or "unnamed"
 
 
 def _variants(document: Document, data: dict[str, Any]) -> Iterator[dict[str, Any]]:
     each = data.pop("each", None)
-    known = {"each"} if each else set()
-    for place, text in placeholders.texts(data.get("steps"), ("steps",)):
-        if unknown := sorted(placeholders.names(text) - known):
-            hint = "Did you mean `{each}`?" if each else f"Write `{{{{{unknown[0]}}}}}` to mean that text."
-            raise document.error(place, f"unknown placeholder `{{{unknown[0]}}}`. {hint}")
     if each is not None and not (isinstance(each, dict) and each):
         raise document.error(("each",), "`each` maps a name to a value, such as {small: 100, large: 90000}.")
+    body = {field: data[field] for field in ("faults", "steps") if field in data}
+    uses = 0
+    for place, text in placeholders.texts(body):
+        document.check_placeholders(place, text, ["each"] if each else [])
+        uses += text.count("{each}")
+    if each and len(each) > limits.VARIANTS:
+        raise document.error(("each",), f"`each` has {len(each):,} entries, over the limit of {limits.VARIANTS}.")
+    if each and uses * len(json.dumps(each)) + len(each) * len(json.dumps(body)) > limits.FILE_BYTES:
+        raise document.error(("each",), f"`each` expands the file past the limit of {limits.FILE_BYTES:,} characters.")
     for label, value in (each or {"": None}).items():
-        variant = {**data, "steps": placeholders.fill(data["steps"], {"each": value})} if "steps" in data else data
-        if label:
-            variant = {**variant, "name": f"{data['name']}-{label}"}
-        yield variant
+        named = {"name": f"{data['name']}-{label}"} if label else {}
+        yield data | placeholders.fill(body, {"each": value}) | named
 
 
 def load_entries(path: Path) -> list[Entry]:
-    files = sorted(each for each in path.iterdir() if each.suffix in _SUFFIXES) if path.is_dir() else [path]
-    return [Entry(scenario, file) for file in files for scenario in load_scenarios(file)]
+    return [Entry(scenario, file) for file in _files_in(path) for scenario in load_scenarios(file)]
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    # Editors and macOS leave hidden files with the same suffix.
+    files = [each for each in path.iterdir() if each.suffix.lower() in _SUFFIXES and not each.name.startswith(".")]
+    if not files:
+        raise InputError(f"{path}: the folder has no scenario in it. Their names end in .yaml, .yml or .json.")
+    return sorted(files)

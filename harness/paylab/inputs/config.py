@@ -1,30 +1,30 @@
 """Loads `paylab.yaml`."""
 
-import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 
 from paylab.inputs import placeholders
 from paylab.inputs.document import Document, nearest
-from paylab.inputs.model import Model, Name
-from paylab.inputs.placeholders import Path as ValuePath
+from paylab.inputs.model import FileModel, Name
+from paylab.inputs.source import near_path
 from paylab.inputs.targets import BaseTarget, ToolTarget
 
 REFERENCE_CONFIG = Path(__file__).parent.parent / "reference.yaml"
 
 TARGET_MODELS: dict[str, type[BaseTarget]] = {"mcp": ToolTarget, "http": ToolTarget}
 
-_LIVE_KEY = re.compile(r"(?<![A-Za-z0-9])[srp]k_(live|prod)_\w")
-_TEXT_FIELDS = {"command", "builtin", "setup", "env", "headers", "metadata"}
+# A shorter text would be cut out of every word and number that has it.
+_LEAST_SECRET_CHARACTERS = 4
 
 
-class ConfigFile(Model):
+class ConfigFile(FileModel):
     targets: dict[Name, dict[str, Any]] = Field(min_length=1)
     scenarios: list[str] = Field(default_factory=list, description="Your own scenario files, or folders of them.")
-    secrets: list[Annotated[str, Field(min_length=4)]] = Field(
+    secrets: list[str] = Field(
         default_factory=list, description="Texts to keep out of the evidence, or the names of `env` entries."
     )
 
@@ -42,27 +42,35 @@ class Config:
 
 
 def load_config(path: Path) -> Config:
-    document = Document(path, _keeps_text)
+    document = Document(path)
     for place, text in placeholders.texts(document.data):
-        if _LIVE_KEY.search(text):
-            raise document.error(place, "this looks like a live API key. paylab needs none: use `{provider_key}`.")
+        if "\0" in text:
+            raise document.error(place, "this text holds a NUL character, which no command or request can carry.")
     file = document.validate(ConfigFile, document.data)
     folder = path.parent.resolve()
     targets = {name: _target(document, name, data).place(name, folder) for name, data in file.targets.items()}
-    named = [target.env[name] for target in targets.values() for name in file.secrets if target.env.get(name)]
-    literal = [secret for secret in file.secrets if not any(secret in target.env for target in targets.values())]
-    return Config(path, targets, [path.parent / each for each in file.scenarios], named + literal)
+    return Config(path, targets, _scenario_paths(document, file), _secrets(document, file, targets.values()))
 
 
-def _keeps_text(place: ValuePath) -> bool:
-    match place:
-        case ("targets", _, field, _):
-            return field in _TEXT_FIELDS
-        case ("targets", _, _, "headers", _) | ("targets", _, "outcomes", _, "text") | ("secrets", _):
-            return True
-        case ("targets", _, _, "outcomes", _, "text"):
-            return True
-    return False
+def _scenario_paths(document: Document, file: ConfigFile) -> list[Path]:
+    paths = [document.path.parent / each for each in file.scenarios]
+    for index, path in enumerate(paths):
+        if not path.exists():
+            raise document.error(("scenarios", index), f"there is no file or folder `{path}`.{near_path(path)}")
+    return paths
+
+
+def _secrets(document: Document, file: ConfigFile, targets: Collection[BaseTarget]) -> list[str]:
+    secrets: list[str] = []
+    for index, entry in enumerate(file.secrets):
+        texts = [target.env[entry] for target in targets if entry in target.env] or [entry]
+        if any(0 < len(text) < _LEAST_SECRET_CHARACTERS for text in texts):
+            message = (
+                f"a secret needs {_LEAST_SECRET_CHARACTERS} characters or more, or masking it garbles the evidence."
+            )
+            raise document.error(("secrets", index), message)
+        secrets += filter(None, texts)
+    return secrets
 
 
 def _target(document: Document, name: str, data: dict[str, Any]) -> BaseTarget:
@@ -76,7 +84,6 @@ def _target(document: Document, name: str, data: dict[str, Any]) -> BaseTarget:
     target = document.validate(TARGET_MODELS[kind], data, at)
     for field, known in target.placeholders_by_field().items():
         for place, text in placeholders.texts(data.get(field), (*at, field)):
-            if "outcomes" not in place[3:4] and (unknown := sorted(placeholders.names(text) - known)):
-                hint = nearest(f"{{{unknown[0]}}}", (f"{{{each}}}" for each in known))
-                raise document.error(place, f"unknown placeholder `{{{unknown[0]}}}` in `{field}`. {hint}")
+            if "outcomes" not in place[3:4]:
+                document.check_placeholders(place, text, known)
     return target

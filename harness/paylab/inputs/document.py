@@ -1,189 +1,189 @@
-"""Reads a YAML or JSON file into plain values, and remembers each value's line for error messages."""
+"""Checks a user's file against a model, and says what is wrong by file, line, cause and nearest valid choice."""
 
+import copy
 import difflib
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from paylab import limits
 from paylab.errors import InputError
+from paylab.inputs import placeholders
 from paylab.inputs.placeholders import Path as ValuePath
+from paylab.inputs.placeholders import as_text
+from paylab.inputs.slips import shortened
+from paylab.inputs.source import Source
 
 M = TypeVar("M", bound=BaseModel)
 
-# YAML 1.2's core types. PyYAML's own are 1.1's, which read `no` as false, `010` as eight and `1:30` as ninety.
-_PLAIN_SCALARS: tuple[tuple[re.Pattern[str], Callable[[str], Any]], ...] = (
-    (re.compile(r"~|null|Null|NULL|"), lambda _: None),
-    (re.compile(r"true|True|TRUE|false|False|FALSE"), lambda text: text.lower() == "true"),
-    (re.compile(r"[-+]?(0|[1-9][0-9]{0,99})"), int),
-    (re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?"), float),
-)
+_LEAST_PART_CHARACTERS = 3
+_SHOULD_BE = {
+    "model_type": "a mapping of keys to values",
+    "dict_type": "a mapping of keys to values",
+    "string_type": "text",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "int_type": "a whole number",
+    "int_from_float": "a whole number",
+    "int_parsing": "a whole number, with no unit",
+    "float_type": "a number",
+    "float_parsing": "a number, with no unit",
+}
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about a word that is not one of the choices."""
-    choices = sorted(choices)
-    if close := difflib.get_close_matches(word.lower(), choices, n=1):
-        return f"Did you mean `{close[0]}`?"
-    return f"Choose from: {', '.join(choices)}."
+    by_core = {_core(choice): choice for choice in sorted(choices)}
+    typed = _core(shortened(word))
+    close = difflib.get_close_matches(typed, by_core, n=1) or [
+        core
+        for core in by_core
+        if min(len(core), len(typed)) >= _LEAST_PART_CHARACTERS and (core in typed or typed in core)
+    ]
+    return f"Did you mean `{by_core[close[0]]}`?" if close else f"Choose from: {', '.join(by_core.values())}."
 
 
 class Document:
-    """`keeps_text` names the places where `8080` or `10.00` is meant as text, exactly as typed."""
+    """Where a model wants text, `8080`, `10.00` and `true` are that text, exactly as typed."""
 
-    def __init__(self, path: Path, keeps_text: Callable[[ValuePath], bool] = lambda _: False) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._keeps_text = keeps_text
-        self._lines: dict[ValuePath, int] = {}
-        self._nodes = 0
-        text = self._read()
-        try:
-            self._check_size(text)
-            root = yaml.compose(text, yaml.CSafeLoader)
-        except yaml.MarkedYAMLError as error:
-            line = (error.problem_mark.line + 1) if error.problem_mark else 1
-            raise self._error_at(line, f"this is not valid YAML or JSON: {error.problem}") from error
-        except yaml.YAMLError as error:
-            raise InputError(f"{path}: this is not valid YAML or JSON: {error}") from error
-        if root is None:
-            raise InputError(f"{path}: the file is empty.")
-        self.data = self._value(root, ())
+        self._source = Source(path)
+        self.data: Any = self._source.data
 
     def error(self, place: ValuePath, message: str) -> InputError:
-        while place and place not in self._lines:
+        while place not in self._source.lines:
             place = place[:-1]
-        return self._error_at(self._lines.get(place, 1), message)
+        return self._source.error_at(self._source.lines[place], message)
 
     def validate(self, model: type[M], data: Any, at: ValuePath = ()) -> M:
+        """`data` is what the file holds at `at`."""
         try:
             return model.model_validate(data)
         except ValidationError as invalid:
-            # A misspelt key also leaves the real one missing. The misspelling is the cause.
-            problem = min(invalid.errors(), key=lambda each: (each["type"] != "extra_forbidden", -len(each["loc"])))
-            place = self._place(at, problem["loc"])
-            raise self.error(place, _explain(model, problem, place)) from invalid
+            problems = invalid.errors()
+        if meant_as_text := [each for each in problems if _is_untyped_text(each)]:
+            retyped = copy.deepcopy(data)
+            if sum(self._retype(retyped, at, each) for each in meant_as_text):
+                return self.validate(model, retyped, at)
+        problem = min(problems, key=_rank)
+        place = (*at, *_steps_in(data, problem["loc"]))
+        raise self.error(place, _explain(model, problem, place, self._source.spellings.get(place)))
 
-    def _place(self, at: ValuePath, location: ValuePath) -> ValuePath:
-        """pydantic's location, less the names that it gives to union members and normalised forms."""
-        for part in location:
-            if (*at, part) in self._lines:
-                at = (*at, part)
-        return at
+    def check_placeholders(self, place: ValuePath, text: str, known: Collection[str]) -> None:
+        if unknown := sorted(placeholders.names(text).difference(known)):
+            name = shortened(unknown[0])
+            hint = nearest(name, (f"{{{each}}}" for each in known)) if known else ""
+            literal = "" if hint.startswith("Did") else f" Write `{{{{{name}}}}}` to mean that text."
+            raise self.error(place, f"unknown placeholder `{{{name}}}`. {hint}".rstrip() + literal)
+        if miswritten := placeholders.miswritten(text, known):
+            typed, name = miswritten
+            raise self.error(place, f"`{shortened(typed)}` would not be filled in. Did you mean `{{{name}}}`?")
 
-    def _error_at(self, line: int, message: str) -> InputError:
-        return InputError(f"{self.path}, line {line}: {message}")
-
-    def _read(self) -> bytes:
-        try:
-            with self.path.open("rb") as file:
-                content = file.read(limits.FILE_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror}.") from error
-        if len(content) > limits.FILE_BYTES:
-            raise InputError(f"{self.path}: the file is over the limit of {limits.FILE_BYTES:,} bytes.")
-        return content
-
-    def _check_size(self, text: bytes) -> None:
-        """On the flat event stream, because composing a deep file would overflow the C stack."""
-        depth = aliases = 0
-        for event in yaml.parse(text, yaml.CSafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            aliases += isinstance(event, yaml.AliasEvent)
-            line = event.start_mark.line + 1 if event.start_mark else 1
-            if depth > limits.NESTING_DEPTH:
-                raise self._error_at(line, f"nesting is over the limit of {limits.NESTING_DEPTH} levels.")
-            if aliases > limits.YAML_ALIASES:
-                raise self._error_at(line, f"the file is over the limit of {limits.YAML_ALIASES} aliases.")
-
-    def _value(self, node: yaml.Node, place: ValuePath, depth: int = 0) -> Any:
-        line = self._lines.setdefault(place, node.start_mark.line + 1)
-        self._nodes += 1
-        if self._nodes > limits.YAML_NODES or depth > limits.NESTING_DEPTH:
-            raise self._error_at(
-                line, f"aliases expand past the limit of {limits.YAML_NODES:,} values or {limits.NESTING_DEPTH} levels."
-            )
-        if not node.tag.startswith("tag:yaml.org,2002:"):
-            raise self._error_at(line, f"the tag {node.tag} is not supported. Put the value in quotes.")
-        if isinstance(node, yaml.SequenceNode):
-            return [self._value(item, (*place, index), depth + 1) for index, item in enumerate(node.value)]
-        if isinstance(node, yaml.MappingNode):
-            return _bare_placeholder(node) or self._mapping(node, place, depth)
-        assert isinstance(node, yaml.ScalarNode)
-        if not node.style and not self._keeps_text(place):
-            for pattern, convert in _PLAIN_SCALARS:
-                if pattern.fullmatch(node.value):
-                    return convert(node.value)
-        return node.value
-
-    def _mapping(self, node: yaml.MappingNode, place: ValuePath, depth: int) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
-        for key, value in node.value:
-            line = key.start_mark.line + 1
-            if not isinstance(key, yaml.ScalarNode):
-                raise self._error_at(line, "a key must be text. Put a value that starts with `{` in quotes.")
-            if key.tag.endswith(":merge"):
-                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-                    inherited = self._value(source, place, depth + 1)
-                    if not isinstance(inherited, dict):
-                        raise self._error_at(line, "`<<` merges only mappings.")
-                    merged = inherited | merged
-                continue
-            if key.value in own:
-                first = self._lines[*place, key.value]
-                raise self._error_at(line, f"the key `{key.value}` is repeated; it is also on line {first}. Keep one.")
-            self._lines[*place, key.value] = line
-            own[key.value] = self._value(value, (*place, key.value), depth + 1)
-        return merged | own
+    def _retype(self, data: Any, at: ValuePath, problem: ErrorDetails) -> bool:
+        steps = _steps_in(data, problem["loc"])
+        if not steps:
+            return False
+        for step in steps[:-1]:
+            data = data[step]
+        value = data[steps[-1]]
+        if isinstance(value, str | list | dict):
+            return False
+        unset = value is None and isinstance(data, dict)
+        data[steps[-1]] = "" if unset else self._source.spellings.get((*at, *steps), as_text(value))
+        return True
 
 
-def _bare_placeholder(node: yaml.MappingNode) -> str | None:
-    """YAML reads an unquoted `{amount}` as a mapping with no value, which nobody means."""
-    if node.flow_style and len(node.value) == 1:
-        key, value = node.value[0]
-        if isinstance(key.value, str) and value.value == "" and not value.style:
-            return f"{{{key.value}}}"
-    return None
+def _core(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).casefold().strip("{} ")
 
 
-def _explain(model: type[BaseModel], problem: ErrorDetails, place: ValuePath) -> str:
-    name = next((f"`{part}`" for part in reversed(place) if isinstance(part, str)), "the file")
-    given = problem["input"]
+def _is_untyped_text(problem: ErrorDetails) -> bool:
+    return problem["type"] == "string_type" and not isinstance(problem["input"], list | dict)
+
+
+def _rank(problem: ErrorDetails) -> tuple[bool, bool, int]:
+    """A misspelt key also leaves the real one missing, and a value fails every member of a union but for one cause."""
+    other_member = problem["type"].endswith("_type") or (
+        problem["type"] == "literal_error" and not isinstance(problem["input"], str)
+    )
+    return problem["type"] != "extra_forbidden", other_member, -len(problem["loc"])
+
+
+def _steps_in(data: Any, location: ValuePath) -> ValuePath:
+    """pydantic's location, less the names that it gives to union members and normalised forms."""
+    steps: list[str | int] = []
+    for part in location:
+        if part in (data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()):
+            data = data[part]
+            steps.append(part)
+    return tuple(steps)
+
+
+def _explain(model: type[BaseModel], problem: ErrorDetails, place: ValuePath, spelling: str | None) -> str:
+    name = next((f"`{shortened(part)}`" for part in reversed(place) if isinstance(part, str)), "the file")
+    name = f"item {place[-1] + 1} of {name}" if place and isinstance(place[-1], int) else name
+    given, context = problem["input"], problem.get("ctx", {})
+    shown = f"`{spelling}`" if spelling and not isinstance(given, str | list | dict) else _describe(given)
     match problem["type"]:
         case "extra_forbidden":
             key = str(problem["loc"][-1])
-            return f"unknown key `{key}`. {nearest(key, _keys_at(model, problem['loc'][:-1]))}"
+            return f"unknown key `{shortened(key)}`. {_place_for(key, _models_at(model, problem['loc'][:-1]))}"
         case "missing":
             return f"{name} lacks the key `{problem['loc'][-1]}`."
         case "literal_error":
-            expected = re.findall(r"'([^']*)'|(\d+)", problem["ctx"]["expected"])
-            return f"{name} cannot be `{given}`. {nearest(str(given), (text or number for text, number in expected))}"
+            choices = [text or number for text, number in re.findall(r"'([^']*)'|(\d+)", context["expected"])]
+            if isinstance(given, str) and given.isdecimal() and given in choices:
+                return f"{name} should be the number {given}, with no quotes."
+            hint = nearest(given if isinstance(given, str) else "", choices)
+            return f"{name} cannot be {shown}. {hint}"
         case "value_error":
-            return f"{problem['ctx']['error']}."
-        case "model_type" | "dict_type":
-            return f"{name} should be a mapping of keys to values, not {_describe(given)}."
+            message = str(context["error"])
+            return message if message.endswith((".", "?")) else f"{message}."
         case "list_type":
-            return f"{name} should be a list, such as [a, b], not {_describe(given)}."
-    return f"{name}: {problem['msg'][0].lower()}{problem['msg'][1:]}, not {_describe(given)}."
+            example = shortened(given) if isinstance(given, str) else "a, b"
+            return f"{name} should be a list, such as [{example}], not {shown}."
+        case "too_long":
+            return f"{name} has {len(given):,} entries, which is over the limit of {context['max_length']:,}."
+        case "too_short" | "string_too_short" if context["min_length"] == 1:
+            return f"{name} cannot be empty."
+        case "string_pattern_mismatch" if context["pattern"] == "^/":
+            return f"{name} should be a path that starts with `/`, with no host, not {shown}."
+        case kind if kind in _SHOULD_BE:
+            return f"{name} should be {_SHOULD_BE[kind]}, not {shown}."
+    return f"{name} {problem['msg'].partition(' ')[2]}, not {shown}."
 
 
 def _describe(value: Any) -> str:
     if isinstance(value, list | dict):
-        return f"{'a list' if isinstance(value, list) else 'a mapping'} of {len(value)}"
-    return "nothing" if value is None else f"`{str(value)[:60]}`"
+        return "a list" if isinstance(value, list) else "a mapping"
+    return "empty" if value is None or value == "" else f"`{shortened(as_text(value))}`"
 
 
-def _keys_at(model: type[BaseModel], location: ValuePath) -> set[str]:
+def _place_for(key: str, models: list[type[BaseModel]]) -> str:
+    """A key that is spelt right for a level further in was not indented enough."""
+    homes = [f"`{name}`" for name, inner in _fields(models).items() if key in _fields(inner)]
+    return f"It belongs under {' or '.join(homes)}: indent it." if homes else nearest(key, _fields(models))
+
+
+def _fields(models: list[type[BaseModel]]) -> dict[str, list[type[BaseModel]]]:
+    """Each key of the models, with the models that its value may be."""
+    return {
+        field.alias or name: _models_in(field.annotation)
+        for model in models
+        for name, field in model.model_fields.items()
+    }
+
+
+def _models_at(model: type[BaseModel], location: ValuePath) -> list[type[BaseModel]]:
     models = [model]
     for part in location:
-        fields = [field for each in models for name, field in each.model_fields.items() if part in (name, field.alias)]
-        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
-    return {field.alias or name for each in models for name, field in each.model_fields.items()}
+        models = _fields(models).get(str(part)) or models
+    return models
 
 
 def _models_in(annotation: Any) -> list[type[BaseModel]]:

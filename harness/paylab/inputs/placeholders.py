@@ -1,11 +1,15 @@
 """`{name}` placeholders in the values of a config."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 # Only identifiers count, so JSON text such as {"a": 1} and a shell's ${NAME} pass through. {{name}} is a literal.
 _PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w-]*\})\}|(?<!\$)\{([A-Za-z_][\w-]*)\}")
+# The spellings of other template languages. Inside a longer text, `{{name}}` and `{ name }` may well be meant.
+_MISWRITTEN = re.compile(
+    r"\$\{(\w+)\}|\{\{ +(\w+) +\}\}|\A\{\{(\w+)\}\}|\A\{ +(\w+) *\}\Z|\A\{(\w+)(?:[:!|]\S*\}| +\})?\Z|\A(\w+)\}\Z"
+)
 
 Path = tuple[str | int, ...]
 
@@ -45,3 +49,9 @@ def texts(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
 
 def names(template: Any) -> set[str]:
     return {found[2] for _, text in texts(template) for found in _PLACEHOLDER.finditer(text) if found[2]}
+
+
+def miswritten(text: str, known: Collection[str]) -> tuple[str, str] | None:
+    """A known name in braces that would be sent as they stand, such as `${amount}`: what was typed, and the name."""
+    attempts = ((found[0], found[found.lastindex or 0]) for found in _MISWRITTEN.finditer(text))
+    return next(((typed, name) for typed, name in attempts if name in known), None)

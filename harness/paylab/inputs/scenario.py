@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from paylab.inputs.document import nearest
-from paylab.inputs.model import Model, Name
+from paylab.inputs.model import FileModel, Model, Name
 from paylab.inputs.targets import Method
 from paylab.vocabulary import FaultKind
 
@@ -76,7 +76,7 @@ class BaseStep(Model):
         return next(iter(self.model_fields_set))
 
 
-class Scenario(Model):
+class Scenario(FileModel):
     name: Name
     asks: str = Field("", description="The question that it puts to a target, in a sentence or two.")
     suite: Name = "custom"

@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, StrictBool, model_validator
 
 from paylab.inputs import placeholders
-from paylab.inputs.model import Model
+from paylab.inputs.model import Argv, Model
 from paylab.vocabulary import Invariant, LookupOutcome, MoneyKind, ReportedOutcome
 
-Argv = Annotated[list[str], Field(min_length=1)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 HostName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
@@ -32,6 +31,13 @@ class ReplyTest(Model):
     text: str | None = Field(None, description="A substring of the reply.")
     is_error: StrictBool | None = Field(None, description="MCP's error flag, or an HTTP status of 400 and above.")
     status: int | None = Field(None, description="The HTTP status.")
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> Self:
+        for name in sorted(self.model_fields_set):
+            if getattr(self, name) in (None, ""):
+                raise ValueError(f"`{name.rstrip('_')}` is empty, so it would match every reply. Fill it or remove it")
+        return self
 
 
 class OutcomeRule(ReplyTest):
