@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import importlib
 
 import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
@@ -45,6 +46,10 @@ VARIANTS: dict[str, type[Payments]] = {
     "deep-recovers-outside-storage": flawed.RecoversOutsideStorage,
 }
 
+# What anyio and uvicorn import only as they start. A process that is forked from this one then need not.
+for _module in ("anyio._backends._asyncio", "uvicorn.lifespan.on", "uvicorn.loops.auto", "uvicorn.protocols.http.auto"):
+    importlib.import_module(_module)
+
 _chosen: list[Payments] = []
 # Made on import, so that a process that is forked afterwards does not pay for the schemas again.
 _server = create_server(functools.partial(_chosen.__getitem__, -1))
@@ -67,5 +72,5 @@ def main(argv: list[str]) -> int:
         return 0
     security = TransportSecuritySettings(allowed_hosts=["localhost:*", "127.0.0.1:*", "tool:*"])
     app = _server.streamable_http_app(transport_security=security)
-    uvicorn.run(app, host=arguments.host, port=arguments.port, log_config=None, timeout_graceful_shutdown=1)
+    uvicorn.run(app, host=arguments.host, port=arguments.port, log_config=None, ws="none", timeout_graceful_shutdown=1)
     return 0

@@ -59,7 +59,9 @@ class Payments(ABC):
         headers = {"Authorization": f"Bearer {os.environ.get('PROVIDER_KEY', 'sk_test_by_hand')}"}
         if key:
             headers["Idempotency-Key"] = key
-        return requests.request(method, url + path, headers=headers, **{"timeout": self.timeout_s, **options})
+        with requests.Session() as session:
+            session.trust_env = False
+            return session.request(method, url + path, headers=headers, **{"timeout": self.timeout_s, **options})
 
     def get(self, path: str, **options: Any) -> Json:
         """Raises RequestException unless the provider gives a whole, good answer."""

@@ -304,7 +304,6 @@ class ToolPlayer:
         return [event for event in self._recorder.of(ev.ProviderFaulted) if event.fault in faults]
 
     def _resolve(self, outcome: str) -> None:
-        self._lab.sync()
         self._resolved = len(self._left_processing())
         self._lab.resolve(outcome)
 

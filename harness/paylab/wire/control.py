@@ -2,8 +2,9 @@
 
 import time
 from typing import Any
+from urllib.parse import urlencode
 
-import requests
+import urllib3
 
 from paylab.errors import LabError
 from paylab.stages.base import Address
@@ -17,24 +18,24 @@ class Control:
         self.name = name
         self.address = address
         self._seen = 0
-        self._session = requests.Session()
-        self._session.trust_env = False  # The user's HTTP_PROXY must not carry the token anywhere.
-        self._session.headers["Authorization"] = f"Bearer {token}"
+        self._headers = {"Authorization": f"Bearer {token}"}
+        # A case makes some thirty of these calls. Through `requests` they were most of the harness's work.
+        self._pools = urllib3.PoolManager(timeout=CONTROL_TIMEOUT_S, retries=False)
 
-    def send(self, method: str, path: str, **options: Any) -> requests.Response:
+    def send(self, method: str, path: str, body: Any = None) -> urllib3.BaseHTTPResponse:
+        pool = self._pools.connection_from_host(*self.address)
         try:
-            response = self._session.request(
-                method, f"http://{self.address}{path}", timeout=CONTROL_TIMEOUT_S, **options
-            )
-        except requests.RequestException as error:
+            response = pool.request(method, path, json=body, headers=self._headers)
+        except urllib3.exceptions.HTTPError as error:
             raise LabError(f"The {self.name} stopped answering, so your target was not judged: {error}") from error
-        if not response.ok:
-            raise LabError(f"The {self.name} answered {method} {path} with {response.status_code}: {response.text}")
+        if response.status >= 400:
+            detail = response.data.decode(errors="replace")
+            raise LabError(f"The {self.name} answered {method} {path} with {response.status}: {detail}")
         return response
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
-        response = self.send(method, path, json=body, params=query)
-        return response.json() if response.content else None
+        response = self.send(method, f"{path}?{urlencode(query)}" if query else path, body)
+        return response.json() if response.data else None
 
     def healthy(self) -> bool:
         try:
@@ -55,4 +56,4 @@ class Control:
         return events
 
     def close(self) -> None:
-        self._session.close()
+        self._pools.clear()

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
-import requests
 import toxiproxy.api
 from toxiproxy import Toxiproxy
 
@@ -18,8 +17,10 @@ from paylab.wire.control import Control
 _current: ContextVar[Control] = ContextVar("the proxy that this thread is scripting")
 
 
-def _send(method: str, url: str, **options: Any) -> requests.Response:
-    return _current.get().send(method, f"/toxiproxy{urlsplit(url).path}", **options)
+def _send(method: str, url: str, **options: Any) -> SimpleNamespace:
+    """As much of a `requests` call as the library uses."""
+    response = _current.get().send(method, f"/toxiproxy{urlsplit(url).path}", options.get("json"))
+    return SimpleNamespace(status_code=response.status, content=response.data, json=response.json)
 
 
 # The library keeps one server's address in class attributes, and has no token, timeout or check for a 5xx. Cases run
