@@ -11,10 +11,9 @@ from paylab import __version__
 from paylab.errors import Interrupted, LabError, PaylabError
 from paylab.reports.terminal import error_block
 
-EXIT_BROKEN = 2
 _EXIT_CTRL_C = 130
 # Each is the attribute `command` of the module of that name in paylab.commands.
-COMMANDS = ("run", "explore", "list")
+COMMANDS = ("run", "explore", "verify", "report", "merge", "list", "init")
 
 
 class _Commands(click.Group):
@@ -47,7 +46,7 @@ class _Commands(click.Group):
 
 def _fail(error: PaylabError) -> NoReturn:
     click.echo(error_block(error), err=True)
-    sys.exit(EXIT_BROKEN)
+    sys.exit(error.exit_code)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

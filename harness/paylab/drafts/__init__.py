@@ -1,0 +1,1 @@
+"""What `paylab init` drafts, and the guesses that go into it."""
