@@ -1,17 +1,20 @@
-.PHONY: lab test engine bench
+.PHONY: lab lint test engine bench
 
 # The core suite on local processes. Needs no Docker.
 lab:
 	@scripts/venv.sh
 	.venv/bin/paylab run
 
-test:
+lint:
 	@scripts/venv.sh dev
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
-	if grep -q '^\[tool\.importlinter' pyproject.toml; then .venv/bin/lint-imports; fi
-	.venv/bin/pytest
+	.venv/bin/lint-imports
+
+# tests/conftest.py says how the tests are shared out.
+test: lint
+	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 # For a Debian machine with no engine and no image registry. No other target installs system packages.
 engine:

@@ -4,7 +4,7 @@ COPY constraints.txt /tmp/
 # The official image ships its standard library without bytecode. Importing as root writes what a start will need.
 RUN pip install -q --no-cache-dir -c /tmp/constraints.txt flask waitress \
     && python -c "import flask, sqlite3, waitress" \
-    && install -d -o 10001 -g 10001 /paylab
+    && install -d -o 10001 -g 10001 /paylab /data
 USER 10001:10001
 WORKDIR /paylab
 ENV PYTHONUNBUFFERED=1

@@ -7,6 +7,8 @@ cd "$(dirname "$0")/.."
 
 COMPOSE_VERSION=5.5.1
 TOXIPROXY_VERSION=2.11.0
+# Where the process runtime looks for it too.
+TOXIPROXY="$CACHE/toxiproxy-server-$TOXIPROXY_VERSION"
 # These leave the host's firewall and routing alone. The lab's network is internal, so it needs neither.
 ENGINE_FLAGS=(--iptables=false --ip-forward=false --ip-masq=false --bridge=none)
 ENGINE_START_S=60
@@ -88,9 +90,16 @@ make_debian() {
     docker import --change 'ENV LANG=C.UTF-8' "$CONTEXT/root.tar" "$IMAGE" >/dev/null
 }
 
-make_toxiproxy() {
+compile_toxiproxy() {
+    [ ! -x "$TOXIPROXY" ] || return 0
     command -v go >/dev/null || fail "Building Toxiproxy needs Go on PATH."
-    GOBIN="$CONTEXT" CGO_ENABLED=0 go install "github.com/Shopify/toxiproxy/v2/cmd/server@v$TOXIPROXY_VERSION"
+    say "Building Toxiproxy $TOXIPROXY_VERSION"
+    GOBIN="$CACHE/go" CGO_ENABLED=0 go install "github.com/Shopify/toxiproxy/v2/cmd/server@v$TOXIPROXY_VERSION"
+    mv "$CACHE/go/server" "$TOXIPROXY"
+}
+
+make_toxiproxy() {
+    cp "$TOXIPROXY" "$CONTEXT/server"
     build toxiproxy
 }
 
@@ -123,14 +132,16 @@ mkdir -p "$CACHE"
 exec 9>"$CACHE/engine.lock"
 flock --timeout 900 9 || fail "Another \`make engine\` has been running for 15 minutes."
 
+in_background compile_toxiproxy
 start_engine
-install_compose
+in_background install_compose
 standin debian "$DEBIAN_PACKAGES"
 DEBIAN_IMAGE=$IMAGE
-standin toxiproxy $TOXIPROXY_VERSION
-record TOXIPROXY_IMAGE
 standin python "$DEBIAN_IMAGE $(requirements) $(cat constraints.txt) ${EXAMPLE_WHEELS[*]}"
 record PYTHON_IMAGE
+await_background
+standin toxiproxy $TOXIPROXY_VERSION
+record TOXIPROXY_IMAGE
 standin postgres "$DEBIAN_IMAGE"
 record POSTGRES_IMAGE
 if command -v node >/dev/null && command -v npm >/dev/null; then

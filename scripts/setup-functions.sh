@@ -13,6 +13,20 @@ as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# in_background COMMAND...: starts a step that no other depends on. await_background fails if any of them did.
+BACKGROUND=()
+in_background() {
+    "$@" &
+    BACKGROUND+=($!)
+}
+
+await_background() {
+    local pid failed=0
+    for pid in "${BACKGROUND[@]}"; do wait "$pid" || failed=1; done
+    BACKGROUND=()
+    [ $failed = 0 ] || fail "A step of the set-up failed; its message is above."
+}
+
 digest() { sha256sum | cut -c1-16; }
 
 # The run-time dependencies, one a line, then those of each extra that is named.

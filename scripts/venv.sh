@@ -9,7 +9,8 @@ wanted=$({ pwd; cat pyproject.toml constraints.txt; } | digest)
 if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     say "Installing paylab into .venv"
     [ -x .venv/bin/pip ] || "${PYTHON:-python3}" -m venv .venv
-    .venv/bin/pip install -q -c constraints.txt -e ".${1:+[$1]}"
+    # Unlike -c, the variable also pins what the build installs.
+    PIP_CONSTRAINT=constraints.txt .venv/bin/pip install -q -e ".${1:+[$1]}"
     echo "$wanted" >"$stamp"
 fi
 # pip compiles what it installs, but not an editable package. Where PYTHONDONTWRITEBYTECODE is set, nothing else would.

@@ -8,6 +8,19 @@ settings.load_profile("paylab")
 
 
 @pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes every container test, from the start, so that they do not starve each other.
+
+    The other tests go to workers by file, so that a module's fixtures are made once.
+    """
+    items.sort(key=lambda item: item.get_closest_marker("containers") is None)
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            group = "containers" if item.get_closest_marker("containers") else item.nodeid.partition("::")[0]
+            item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     if item.get_closest_marker("containers") and (reason := containers.missing_engine()):
         containers.skip_outside_ci(f"{reason}; `make engine` sets one up on Debian")

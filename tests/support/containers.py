@@ -17,6 +17,8 @@ from pathlib import Path
 
 import pytest
 
+from support.background import shell
+
 ROOT = Path(__file__).parents[2]
 # Shared by every test of this checkout, and by no other checkout.
 IMAGES = f"paylab-test-{hashlib.sha256(bytes(ROOT)).hexdigest()[:8]}"
@@ -127,10 +129,19 @@ class ComposeLab:
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
+    def shell(self, line):
+        """Run a command line that was printed for someone whose shell is in the project."""
+        files = os.pathsep.join(map(str, self._files))
+        return shell(line, env={**self.env, "COMPOSE_PROJECT_NAME": self.name, "COMPOSE_FILE": files})
+
     def paylab(self, *arguments):
-        """Run `paylab ARGUMENTS` in the harness. The templates are made, but not started only to be stopped."""
+        """Run `paylab ARGUMENTS` in the harness."""
+        return self.compose(*self.harness_arguments(*arguments))
+
+    def harness_arguments(self, *arguments, options=()):
+        """Makes the templates, which are not started only to be stopped."""
         self.compose("create", "--no-recreate", *OWN_SERVICES[:-1], check=True)
-        return self.compose("--progress", "quiet", "run", "--rm", "--no-deps", "-T", "harness", *arguments)
+        return ["--progress", "quiet", "run", "--rm", "--no-deps", "-T", *options, "harness", *arguments]
 
     def containers(self):
         """As `docker inspect` describes them. No run may be removing any meanwhile."""

@@ -52,7 +52,7 @@ class _Project:
         self._run_folder = run_folder
         self._context = run_folder / "context"
         self._override = override
-        self._images = build_context.image_prefix(folder)
+        self._images = os.environ.get("PAYLAB_IMAGES") or build_context.image_prefix(folder)
         self._env = {
             **os.environ,
             "PAYLAB_CONTEXT": str(self._context),
