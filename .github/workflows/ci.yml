@@ -45,3 +45,13 @@ jobs:
           path: evidence
       - if: always()
         run: docker compose down
+
+  action:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        with:
+          config: ""
+          artifact: evidence-of-the-action

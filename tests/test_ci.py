@@ -1,0 +1,98 @@
+"""The workflows, the action and the pins. No hosted CI runs here, so the tests run the shell steps themselves."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from support.background import Gate
+from support.containers import ROOT, skip_outside_ci
+
+WORKFLOWS = ROOT / ".github" / "workflows"
+EXAMPLES = ROOT / "examples" / "ci"
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+
+
+@pytest.fixture
+def action(tmp_path):
+    """Runs the action's main step as a runner would, with this environment for the one that it installs."""
+    (tmp_path / "paylab").symlink_to(Path(sys.executable).parents[1])
+    [step] = [step for step in ACTION["runs"]["steps"] if step.get("id") == "paylab"]
+
+    def action(folder, **given):
+        inputs = {name: each["default"] for name, each in ACTION["inputs"].items()} | given
+        env = {name: inputs[text.split()[1].removeprefix("inputs.")] for name, text in step["env"].items()}
+        env |= {"RUNNER_TEMP": str(tmp_path), "GITHUB_OUTPUT": str(tmp_path / "output"), "GITHUB_STEP_SUMMARY": ""}
+        bash = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(bash, cwd=folder, env=os.environ | env, capture_output=True, text=True, timeout=300)
+        assert (tmp_path / "output").read_text().endswith(f"exit-code={done.returncode}\n")
+        return done
+
+    return action
+
+
+def test_actionlint_accepts_the_workflows_and_their_inputs_to_the_action(tmp_path):
+    if shutil.which("actionlint") is None:
+        skip_outside_ci("actionlint is not on PATH")
+    # It checks inputs only against an action in the same repository.
+    (tmp_path / ".git").mkdir()
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    workflows = shutil.copytree(WORKFLOWS, tmp_path / ".github/workflows")
+    for example in EXAMPLES.glob("github*.yml"):
+        (workflows / example.name).write_text(example.read_text().replace("OWNER/paylab@main", "./"))
+    assert len(list(workflows.iterdir())) == 3
+    done = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_failing_lab_fails_the_job_and_still_uploads_its_evidence():
+    steps = yaml.safe_load((WORKFLOWS / "ci.yml").read_text())["jobs"]["lab"]["steps"]
+    assert any("--exit-code-from harness" in step.get("run", "") for step in steps)
+    [upload] = [step for step in steps if "upload-artifact" in step.get("uses", "")]
+    assert (upload["if"], upload["with"]["path"]) == ("always()", "evidence")
+
+
+def test_the_action_runs_shards_and_merges_them(action, tmp_path):
+    gate = Gate(tmp_path / "mon café")
+    gate.open()
+    for shard in (1, 2):
+        arguments = "--only=lost-after-commit\n\n--only\nlost-before-commit\n"
+        action(gate.folder, shard=f"{shard}/2", arguments=arguments, out=f"the shards/{shard}")
+    assert action(gate.folder, merge="the shards").returncode == 1
+    findings = json.loads((gate.folder / "evidence/findings.json").read_text())["findings"]
+    assert {each["scenario"]: each["verdict"] for each in findings} == {
+        "lost-after-commit": "violated",
+        "lost-before-commit": "held",
+    }
+
+
+def test_an_input_of_the_action_stays_text(action, tmp_path):
+    done = action(tmp_path, config="$(touch ran) *.yaml")
+    assert done.returncode == 2
+    assert "$(touch ran) *.yaml" in done.stderr
+    assert not (tmp_path / "ran").exists()
+
+
+def test_constraints_pin_all_that_is_installed_and_nothing_else():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    waiting = [Requirement(line) for line in (*project["dependencies"], *project["optional-dependencies"]["dev"])]
+    # The build backend asks for this one as it makes an editable install.
+    needed = {"editables"}
+    while waiting:
+        parent = waiting.pop()
+        needed.add(canonicalize_name(parent.name))
+        for child in map(Requirement, metadata.requires(parent.name) or []):
+            applies = not child.marker or any(child.marker.evaluate({"extra": each}) for each in parent.extras or [""])
+            if applies and (child.extras or canonicalize_name(child.name) not in needed):
+                waiting.append(child)
+    pins = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().split())
+    assert set(map(canonicalize_name, pins)) == needed
