@@ -1,0 +1,82 @@
+import pytest
+
+from paylab.engine.route import path_glob
+from paylab.engine.selection import Filters, select
+from paylab.errors import InputError
+from paylab.inputs.catalogue import load_catalogue, suites
+from paylab.inputs.config import REFERENCE_CONFIG, load_config
+
+CONFIG = """
+targets:
+  mine:
+    kind: mcp
+    command: [serve]
+    refund: {tool: refund, arguments: {payment: "{payment_id}", amount: "{amount}"}}
+"""
+
+
+def selected(config=REFERENCE_CONFIG, **filters):
+    return select(load_config(config), load_catalogue(), Filters(**filters))
+
+
+def names(selection):
+    return [(plan.target.name, plan.name) for plan in selection.plans]
+
+
+@pytest.fixture
+def config(tmp_path):
+    (tmp_path / "paylab.yaml").write_text(CONFIG)
+    return tmp_path / "paylab.yaml"
+
+
+def test_a_config_runs_every_suite_but_the_opt_in_ones(config):
+    ran = {plan.scenario.suite for plan in selected(config).plans}
+    assert ran == {"core", "network", "overlap", "crashes", "meaning"}
+    assert suites()["beyond"].opt_in
+    assert {plan.scenario.suite for plan in selected(config, only=["*"]).plans} == ran
+    assert names(selected(config, only=["key-expired"])) == [("mine", "key-expired")]
+
+
+def test_a_pattern_stays_in_core_where_it_can():
+    assert {name for _, name in names(selected(only=["lost-*"]))} == {"lost-after-commit", "lost-before-commit"}
+    assert names(selected(only=["cancelled"])) == [("hardened", "cancelled")]
+
+
+def test_a_baseline_that_was_not_chosen_runs_as_a_probe():
+    (group,) = selected(only=["cancelled.refund"]).groups
+    assert (group.baseline.name, group.baseline.probe) == ("baseline.refund", True)
+
+
+def test_shards_split_the_cases_without_gap_or_overlap():
+    parts = [names(selected(suites=["all"], shard=(index, 3))) for index in (1, 2, 3)]
+    assert sorted(case for part in parts for case in part) == sorted(names(selected(suites=["all"])))
+    assert max(map(len, parts)) - min(map(len, parts)) <= 1
+
+
+@pytest.mark.parametrize(
+    ("filters", "hint"),
+    [
+        ({"only": ["lost-after-comit"]}, "lost-after-commit"),
+        ({"only": ["baseline", "nothing*"]}, "selects nothing"),
+        ({"suites": ["netwrk"]}, "network"),
+        ({"targets": ["fixd"]}, "fixed"),
+        ({"suites": ["core"], "only": ["cancelled"]}, "selects nothing"),
+    ],
+)
+def test_a_filter_that_selects_nothing_is_an_error(filters, hint):
+    with pytest.raises(InputError, match=hint):
+        selected(**filters)
+
+
+@pytest.mark.parametrize(
+    ("path", "glob"),
+    [
+        ("/charges/C1", "/charges/*"),
+        ("/v1/payment_intents", "/v1/payment_intents"),
+        ("/v1/payment_intents/search", "/v1/payment_intents/search"),
+        ("/v1/payment_intents/pi_3abc/confirm", "/v1/payment_intents/*/confirm"),
+        ("/v1/refunds/re_onlyLettersInThisOne", "/v1/refunds/*"),
+    ],
+)
+def test_ids_in_a_path_are_generalised(path, glob):
+    assert path_glob(path) == glob
