@@ -14,12 +14,16 @@ from paylab.engine.families import FAMILIES
 from paylab.engine.host import Host, own_output
 from paylab.engine.lab import Lab
 from paylab.engine.plan import Plan
+from paylab.engine.storage_seeds import Seeds
+from paylab.engine.turns import Turns
 from paylab.errors import LabError, NotApplicable, PaylabError, TargetError
 from paylab.stages.base import Runtime, Stage
 from paylab.trace import events as ev
 from paylab.trace.writer import Recorder, TraceWriter
 
-MOST_ATTEMPTS = 3
+MOST_ATTEMPTS = 4
+# From here on no other case runs meanwhile, since the load may be our own.
+FIRST_LONE_ATTEMPT = 3
 # A busy machine can cause these. Any other doubt would only come again.
 _PASSING_DOUBTS = ("timeout", "unfired")
 
@@ -51,16 +55,21 @@ class CaseRunner:
         self._keep, self._keeps_last = keep, keep or runtime.keeps_last_case
         self._standing: tuple[tuple[int, ...], Stage] | None = None
         self._lock = threading.Lock()
+        self._turns = Turns()
+        self.seeds = Seeds(keep=keep)
 
     def run(self, plan: Plan) -> Played:
         """Try it again, on the record, if the machine's timing got in the way."""
-        reason = None
+        reason = violated = None
         for attempt in range(1, MOST_ATTEMPTS + 1):
-            case = self._attempt(plan, attempt, reason)
+            with self._turns.together() if attempt < FIRST_LONE_ATTEMPT else self._turns.alone():
+                case = self._attempt(plan, attempt, reason)
             played = Played(plan, case, judge(case))
+            if played.finding.verdict == "violated":
+                violated = played
             if not (reason := _rerun_reason(played)):
                 break
-        return played
+        return violated or played  # No rerun undoes a proven violation.
 
     def leave_last_standing(self) -> Stage | None:
         if self._standing:
@@ -109,7 +118,7 @@ class CaseRunner:
             self._standing[1].close()
             self._standing = None
         stage = self._runtime.stage(plan.target)
-        host = Host(Lab(stage, recorder), plan.target)
+        host = Host(Lab(stage, recorder), plan.target, self.seeds.of(plan.target))
         try:
             self._play(plan, host)
         except PaylabError as error:

@@ -1,0 +1,61 @@
+"""The explorer on the reference tools."""
+
+import json
+import shlex
+
+import pytest
+import yaml
+
+from paylab.inputs.config import REFERENCE_CONFIG
+from support.runs import Run, paylab, run
+
+
+def charging_config(folder, name):
+    """That reference tool as a user's target, with no refunds and no expectations."""
+    target = yaml.safe_load(REFERENCE_CONFIG.read_text())["targets"][name]
+    kept = {key: value for key, value in target.items() if key not in ("refund", "reference")}
+    (folder / "paylab.yaml").write_text(json.dumps({"targets": {"mine": kept}}))
+    return folder / "paylab.yaml"
+
+
+def explore(folder, name, *arguments):
+    folder.mkdir(exist_ok=True)
+    return run(folder, "-c", charging_config(folder, name), *arguments, command="explore")
+
+
+def causes(explored):
+    return {(each["invariant"], each["cause"]) for found in explored.findings.values() for each in found["violations"]}
+
+
+def test_a_deep_flaw_is_found_shrunk_saved_and_replayed(tmp_path):
+    explored = explore(tmp_path, "deep-restarts-on-search-error", "--max-schedules", 60)
+    assert explored.code == 1, explored.output
+    assert "stopped early" in explored.output
+    saved = min((explored.folder / "found").iterdir())
+    faults = [fault for step in yaml.safe_load(saved.read_text())["steps"][:2] for fault in step["call"]["faults"]]
+    assert [fault["request"]["method"] for fault in faults] == ["POST", "GET"]
+    assert faults[1]["kind"] == "error-before-commit"
+
+    finding = explored.findings["mine", saved.stem]
+    replay = Run(paylab(*shlex.split(finding["rerun"])[1:], cwd=tmp_path), explored.folder / "runs" / "replay")
+    assert (replay.code, replay.verdicts) == (1, {("mine", saved.stem): "violated"})
+    assert paylab("verify", explored.folder).returncode == 0
+
+
+def test_three_merged_shards_match_one_run_with_one_job(tmp_path):
+    whole = explore(tmp_path / "whole", "flaw-intents-in-memory", "--depth", 1, "--jobs", 1)
+    assert "covered all 19 schedules of depth 1" in whole.output
+    assert set(whole.verdicts.values()) == {"held", "violated"}
+    shards = [
+        explore(tmp_path / str(index), "flaw-intents-in-memory", "--depth", 1, "--jobs", 4, "--shard", f"{index}/3")
+        for index in (1, 2, 3)
+    ]
+    merged = Run(paylab("merge", *(shard.folder for shard in shards), "--out", tmp_path / "all"), tmp_path / "all")
+    assert merged.verdicts == whole.verdicts
+    assert causes(merged) == causes(whole) == {("at-most-once", "key-changed-on-restart")}
+
+
+@pytest.mark.parametrize(("arguments", "code"), [(("--budget", 0.001), 3), (("--max-schedules", 2), 0)])
+def test_a_search_that_played_nothing_is_no_pass(tmp_path, arguments, code):
+    explored = explore(tmp_path, "hardened", *arguments)
+    assert (explored.code, len(explored.findings)) == (code, 0 if code else 2)

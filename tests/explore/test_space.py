@@ -1,0 +1,78 @@
+"""Which schedules follow from a played one, on small traces."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from paylab.checks.case import Case
+from paylab.engine.faults import Aim
+from paylab.explore.discoveries import Discoveries
+from paylab.explore.ground import Ground
+from paylab.explore.tool_moves import MOVES, ON_REQUESTS
+from paylab.explore.tool_space import Placed, ToolSpace
+from paylab.inputs.catalogue import load_scenarios
+from paylab.inputs.config import REFERENCE_CONFIG, load_config
+from support.tool_traces import Story
+
+POST, GET = Aim(method="POST", path="/charges"), Aim(method="GET", path="/charges")
+PLAN = SimpleNamespace(target=load_config(REFERENCE_CONFIG).targets["hardened"], operation="charge", order=(0,))
+
+
+def space(prunes=True):
+    return ToolSpace(SimpleNamespace(plan=PLAN), prunes)
+
+
+def lost_then_searched(attempts=1):
+    """Call 1 loses its response. The retry searches, and finds the charge."""
+    story = Story()
+    fault, call = story.arm("lose-response"), story.send()
+    for attempt in range(attempts):
+        story.arrive(story.request(fault), None if attempt else 1000)
+    story.reply(call, "unknown")
+    retry = story.send()
+    story.arrive(story.request(method="GET"))
+    story.reply(retry, "succeeded")
+    return space().root().ending_in(Placed("lose-response", POST)), Case(story.finish().events)
+
+
+def test_every_fault_is_placed_on_a_payment_request():
+    case = Case(Story().call("succeeded", commits=1000).answer_alone("succeeded").finish().events)
+    first_call = [each.calls[0] for each in space().deeper(space().root(), case) if len(each.calls) == 1]
+    assert sorted(placed.name for (placed,) in first_call) == sorted(MOVES)
+
+
+@pytest.mark.parametrize("prunes", [True, False])
+def test_a_request_that_a_fault_reveals_is_faulted_too(prunes):
+    schedule, case = lost_then_searched()
+    on_search = {each.calls[-1][-1].name for each in space(prunes).deeper(schedule, case) if each.calls[-1][-1].aim}
+    assert {"lose-response", "error-before", "kill-after"} <= on_search
+    assert (on_search == set(ON_REQUESTS)) != prunes
+    assert all(each.calls[-1][-1].aim in (GET, None) for each in space(prunes).deeper(schedule, case))
+
+
+@pytest.mark.parametrize(("attempts", "prunes", "tried"), [(1, True, False), (3, True, True), (1, False, True)])
+def test_one_attempt_is_faulted_apart_only_if_there_were_more(attempts, prunes, tried):
+    beside = list(space(prunes).beside(*lost_then_searched(attempts)))
+    assert [each.calls for each in beside] == ([((Placed("lose-response", POST, once=True),),)] if tried else [])
+
+
+def test_a_failure_is_shrunk_to_the_faults_that_it_needs(tmp_path):
+    def play(plan):
+        needed = {"lose-response", "error-before-commit"} <= {fault.kind for fault in plan.scenario.all_faults}
+        story = Story().call("succeeded", commits=1000).call("succeeded", commits=1000 if needed else None)
+        return SimpleNamespace(finding=story.judged())
+
+    calls = (
+        (),
+        (Placed("lose-response", POST), Placed("lose-reply")),
+        (Placed("error-before", GET), Placed("restart")),
+    )
+    ground, schedule, found = Ground(space(), PLAN, None), space().root().of(calls), []
+    discoveries = Discoveries(tmp_path, play, found.append)
+    for _ in range(2):
+        discoveries.add(ground, schedule, play(ground.plan(schedule, ())).finding)
+    (discovery,) = found
+    (saved,) = load_scenarios(discovery.path)
+    assert (discovery.faults, discovery.schedules, discovery.confirmed) == (2, 2, True)
+    assert [step.verb for step in saved.steps] == ["call", "call", "retry", "lookup"]
+    assert [fault.kind for fault in saved.all_faults] == ["lose-response", "error-before-commit"]
