@@ -10,6 +10,8 @@ YAML_NODES = 100_000
 STEPS = 1_000
 # The entries of one scenario's `each`.
 VARIANTS = 100
+# One command to `paylab up`.
+COMMAND_BYTES = 4096
 # Of one target in one case, stdout and stderr together.
 TARGET_OUTPUT_BYTES = 16 * MIB
 # From one instance of a target.

@@ -13,13 +13,22 @@ from paylab.engine.cases import Played
 from paylab.engine.plan import Plan
 from paylab.engine.schedule import play_selection
 from paylab.engine.selection import Filters, Selection, select
-from paylab.engine.session import default_runtime, describe, make_runtime, open_session, recorded_run, signals_interrupt
+from paylab.engine.session import (
+    Session,
+    default_runtime,
+    describe,
+    make_runtime,
+    open_session,
+    recorded_run,
+    signals_interrupt,
+)
 from paylab.errors import PaylabError
 from paylab.inputs.catalogue import load_catalogue, load_entries
 from paylab.inputs.config import REFERENCE_CONFIG, Config, load_config
 from paylab.inputs.targets import BaseTarget
 from paylab.reports import console
 from paylab.reports.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
+from paylab.reports.markdown import publish_step_summary
 from paylab.reports.pack import save_inputs, write_pack
 from paylab.reports.phrases import plural
 from paylab.trace import events as ev
@@ -79,13 +88,17 @@ def recording(
             with recorded_run(writer, started) as finished:
                 evidence = Evidence(folder, writer, finished)
                 yield evidence
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, PaylabError):
+                error.args = (writer.redactor.text(str(error)),)  # It may quote a service's output.
             # The first failure is the one to report, and the trace alone is enough for `paylab report`.
             with suppress(PaylabError, OSError):
                 write_pack(folder, in_haste=True)
+                publish_step_summary(folder)
                 console.say(f"The evidence so far is in {folder}.", to_stderr=True)
             raise
         summary = write_pack(folder)
+        publish_step_summary(folder)
         evidence.exit_code = summary.exit_code
         if not quiet:
             console.report(summary, folder)
@@ -109,6 +122,19 @@ def choose(config: Config, options: RunOptions, filters: Filters) -> Selection:
 def play(
     config: Config, selection: Selection, options: RunOptions, on_case: Callable[[Played], None], quiet: bool = False
 ) -> Evidence:
+    with playing(config, selection, options, quiet) as (evidence, session):
+        for played in play_selection(selection, session.runner, session.pool, session.jobs):
+            on_case(played)
+        if options.keep and (stage := session.runner.leave_last_standing()):
+            console.kept(stage)
+    return evidence
+
+
+@contextmanager
+def playing(
+    config: Config, selection: Selection, options: RunOptions, quiet: bool = False
+) -> Iterator[tuple[Evidence, Session]]:
+    """A recorded run that is ready for the selection's cases."""
     filters = selection.filters
     chosen: dict[str, Any] = {name: list(getattr(filters, name)) for name in ("suites", "only", "targets", "given")}
     started = ev.RunStarted(runtime=options.runtime, selection=chosen, shard=filters.shard)
@@ -129,11 +155,7 @@ def play(
                 evidence.writer.write(describe(target, planned, selection.left_out(target)))
             files = {entry.path for entry in selection.entries if entry.scenario.name in used}
             save_inputs(evidence.folder, config, sorted(files), evidence.writer.redactor)
-            for played in play_selection(selection, session.runner, session.pool, session.jobs):
-                on_case(played)
-            if options.keep and (stage := session.runner.leave_last_standing()):
-                console.kept(stage)
-    return evidence
+            yield evidence, session
 
 
 def _sparing_inputs(options: RunOptions) -> Path:

@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, Literal
 
 import click
+
+from paylab.errors import InputError
 
 
 def _shard(_context: click.Context, _parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -15,6 +19,28 @@ def _shard(_context: click.Context, _parameter: click.Parameter, text: str | Non
     return int(parts[1]), int(parts[2])
 
 
+def completing(names: Literal["targets", "scenarios", "suites"]) -> Callable[[click.Context, Any, str], list[str]]:
+    """Shell completion from the config that the command line has named so far."""
+
+    def complete(context: click.Context, _parameter: Any, typed: str) -> list[str]:
+        from paylab.inputs.catalogue import load_catalogue
+        from paylab.inputs.config import REFERENCE_CONFIG, load_config
+
+        try:
+            loaded = load_config(context.params.get("config_path") or REFERENCE_CONFIG)
+            scenarios = [entry.scenario for entry in load_catalogue(loaded.scenario_paths)]
+        except InputError:
+            return []
+        known = {
+            "targets": set(loaded.targets),
+            "scenarios": {scenario.name for scenario in scenarios},
+            "suites": {"all", *(scenario.suite for scenario in scenarios)},
+        }
+        return sorted(name for name in known[names] if name.startswith(typed))
+
+    return complete
+
+
 config = click.option(
     "-c",
     "--config",
@@ -23,7 +49,14 @@ config = click.option(
     metavar="FILE",
     help="Your paylab.yaml. Without it, the reference targets are tested.",
 )
-target = click.option("--target", "targets", multiple=True, metavar="NAME", help="Only this target. Repeatable.")
+target = click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    shell_complete=completing("targets"),
+    metavar="NAME",
+    help="Only this target. Repeatable.",
+)
 runtime = click.option(
     "--runtime",
     "runtime_name",

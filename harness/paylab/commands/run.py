@@ -9,8 +9,21 @@ from paylab.commands import options
 
 @click.command("run")
 @options.config
-@click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite, or `all`. Repeatable.")
-@click.option("--only", multiple=True, metavar="GLOB", help="Only scenarios with such a name. Repeatable.")
+@click.option(
+    "--suite",
+    "suites",
+    multiple=True,
+    shell_complete=options.completing("suites"),
+    metavar="NAME",
+    help="Only this suite, or `all`. Repeatable.",
+)
+@click.option(
+    "--only",
+    multiple=True,
+    shell_complete=options.completing("scenarios"),
+    metavar="GLOB",
+    help="Only scenarios with such a name. Repeatable.",
+)
 @options.target
 @click.option(
     "--scenario",

@@ -8,7 +8,7 @@ from dataclasses import replace
 from paylab.engine.cases import CaseRunner, Played
 from paylab.engine.families import FAMILIES
 from paylab.engine.plan import Plan
-from paylab.engine.selection import Group, Selection
+from paylab.engine.selection import Selection
 
 
 def play_selection(selection: Selection, runner: CaseRunner, pool: Executor, jobs: int) -> Iterator[Played]:
@@ -24,7 +24,7 @@ def play_selection(selection: Selection, runner: CaseRunner, pool: Executor, job
         for future in done:
             played = future.result()
             if group := waiting.pop(id(played.plan), None):
-                for plan in _unlocked(group, played):
+                for plan in unlocked(group.plans, played):
                     if selection.filters.admit(plan.name):
                         heapq.heappush(queue, (plan.order, id(plan), plan))
             yield played
@@ -37,9 +37,10 @@ def is_usable(baseline: Played) -> bool:
     return finding.verdict == "held" or (only_gaps and bool(finding.ledger))
 
 
-def _unlocked(group: Group, baseline: Played) -> list[Plan]:
+def unlocked(plans: list[Plan], baseline: Played) -> list[Plan]:
+    """The cases that the plans make, now that their baseline has run."""
     if not is_usable(baseline):
         return []
     family = FAMILIES[baseline.plan.target.family]
     learnt = family.learn(baseline.case)
-    return [each for plan in group.plans for each in family.expand(replace(plan, learnt=learnt))]
+    return [each for plan in plans for each in family.expand(replace(plan, learnt=learnt))]

@@ -98,6 +98,15 @@ class Document:
         return True
 
 
+def validate_settings(model: type[M], settings: dict[str, Any]) -> M:
+    """For settings that come from no file."""
+    try:
+        return model.model_validate(settings)
+    except ValidationError as invalid:
+        problem = min(invalid.errors(), key=_rank)
+        raise InputError(_explain(model, problem, _steps_in(settings, problem["loc"]), None)) from None
+
+
 def _core(word: str) -> str:
     return unicodedata.normalize("NFKC", word).casefold().strip("{} ")
 
