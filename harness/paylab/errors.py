@@ -2,9 +2,10 @@
 
 
 class PaylabError(Exception):
-    """Ends a command with exit code 2."""
+    """Ends a command."""
 
     label = "ERROR"
+    exit_code = 2
 
     def __init__(self, message: str, *, next_step: str = "") -> None:
         super().__init__(message)
@@ -15,6 +16,13 @@ class InputError(PaylabError):
     """A file or an argument from the user cannot be used."""
 
     label = "BAD INPUT"
+
+
+class UnverifiedError(PaylabError):
+    """Evidence that a command would build on fails verification."""
+
+    label = "FAILED"
+    exit_code = 1
 
 
 class LabError(PaylabError):

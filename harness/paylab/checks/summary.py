@@ -22,17 +22,21 @@ class Summary:
     targets: dict[str, ev.TargetDescribed] = field(default_factory=dict)
     unisolated_targets: list[str] = field(default_factory=list)
     _chosen: dict[tuple[str, str], tuple[list[int], Finding]] = field(default_factory=dict)
+    _of_earlier_shards: list[tuple[list[int], Finding]] = field(default_factory=list)
 
     def add_event(self, event: ev.Event) -> None:
         match event:
             case ev.RunStarted():
                 self.runs.append(event)
+                self._of_earlier_shards += self._chosen.values()
+                self._chosen = {}
             case ev.RunFinished():
                 self.ends.append(event)
             case ev.RunFailed():
                 self.failures.append(event)
             case ev.TargetDescribed():
-                self.targets[event.name] = event
+                before = self.targets[event.name].planned if event.name in self.targets else []
+                self.targets[event.name] = event.model_copy(update={"planned": before + event.planned})
 
     def add_case(self, case: Case) -> Finding | None:
         """Judge one attempt. A case that the lab broke has no finding, and nor has a step in shrinking a failure."""
@@ -57,7 +61,10 @@ class Summary:
 
     @property
     def findings(self) -> list[Finding]:
-        return [finding for _, finding in sorted(self._chosen.values(), key=lambda pair: pair[0])]
+        """A baseline runs in every shard that needs it. Its gravest verdict stands, as the shard's cases hung on it."""
+        every = sorted([*self._of_earlier_shards, *self._chosen.values()], key=_gravity)
+        gravest = {(finding.target, finding.scenario): (order, finding) for order, finding in every}
+        return [finding for _, finding in sorted(gravest.values(), key=lambda pair: pair[0])]
 
     @property
     def complete(self) -> bool:
@@ -65,20 +72,20 @@ class Summary:
 
     @property
     def counts(self) -> Counter[str]:
-        return Counter(finding.verdict for _, finding in self._chosen.values())
+        return Counter(finding.verdict for finding in self.findings)
 
     @property
     def unjudged_targets(self) -> list[str]:
         if any(run.shard for run in self.runs) and len(self.runs) == 1:
             return []  # Its cases may all be in other shards.
-        judged = {finding.target for _, finding in self._chosen.values() if finding.verdict != "skipped"}
+        judged = {finding.target for finding in self.findings if finding.verdict != "skipped"}
         return [name for name in self.targets if name not in judged]
 
     @property
     def exit_code(self) -> int:
         if not self.complete:
             return EXIT_BROKEN
-        if any(is_failure(finding) for _, finding in self._chosen.values()):
+        if any(is_failure(finding) for finding in self.findings):
             return EXIT_VIOLATION
         return EXIT_DOUBT if self.counts["inconclusive"] or self.unjudged_targets else EXIT_OK
 
@@ -100,6 +107,10 @@ def summarise(items: Iterable[ev.Event | list[ev.Event]]) -> Summary:
 def is_failure(finding: Finding) -> bool:
     """An unexpected violation, or a planted flaw that went uncaught."""
     return finding.expectation == "uncaught" or (finding.verdict == "violated" and finding.expectation is None)
+
+
+def _gravity(entry: tuple[list[int], Finding]) -> tuple[int, list[int]]:
+    return ("skipped", "held", "inconclusive", "violated").index(entry[1].verdict), entry[0]
 
 
 def _compare(finding: Finding, reference: ev.Expectation) -> None:

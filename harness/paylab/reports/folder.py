@@ -3,7 +3,7 @@
 import fcntl
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,9 +14,24 @@ TRACE = "trace.jsonl"
 FINDINGS = "findings.json"
 MANIFEST = "sha256.json"
 BOUNDARY = "boundary.txt"
+README = "README.txt"
+REVIEW = "review.html"
+NOTE = "note.pdf"
+JUNIT = "junit.xml"
+SUMMARY = "summary.md"
+FULL_ZIP = "pack.zip"
+PUBLIC_ZIP = "public.zip"
+LOGS = "logs"
+RAN = "ran"
+FOUND = "found"
 EARLIER_RUNS = "runs"
+PUBLIC_NAMES = (TRACE, FINDINGS, MANIFEST, BOUNDARY)
+# They hold the manifest, so it cannot hold their hashes.
+ARCHIVES = (FULL_ZIP, PUBLIC_ZIP)
+# What `paylab report` makes anew from the trace.
+DRAWN_NAMES = (FINDINGS, BOUNDARY, README, REVIEW, NOTE, JUNIT, SUMMARY, MANIFEST, *ARCHIVES)
 # Everything that paylab writes at the top of a pack.
-PACK_NAMES = (TRACE, FINDINGS, MANIFEST, BOUNDARY, "logs", "ran", "found")
+PACK_NAMES = (TRACE, *DRAWN_NAMES, LOGS, RAN, FOUND)
 _TRACE_START = b'{"type": "run.started"'
 
 
@@ -40,6 +55,27 @@ def claim_folder(out: Path) -> Iterator[Path]:
         yield folder
 
 
+@contextmanager
+def hold_folder(folder: Path) -> Iterator[None]:
+    """Keep runs out of a folder while its pack is drawn again."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"A run is still writing to {folder}.", next_step="Wait for it to end.") from error
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def move_aside(folder: Path, names: Sequence[str]) -> Path:
+    aside = _new_run_folder(folder, datetime.fromtimestamp((folder / TRACE).stat().st_mtime, UTC))
+    for name in names:
+        (folder / name).rename(aside / name)
+    return aside
+
+
 def _move_earlier_run(out: Path) -> None:
     present = [out / name for name in PACK_NAMES if os.path.lexists(out / name)]
     if not present:
@@ -49,10 +85,8 @@ def _move_earlier_run(out: Path) -> None:
             f"{present[0]} is not from a paylab run, and this run would need that name.",
             next_step="Choose another folder with --out, or move the file.",
         )
-    aside = _new_run_folder(out, datetime.fromtimestamp((out / TRACE).stat().st_mtime, UTC))
     # The trace goes last: if we die halfway, it still marks what is left as ours.
-    for path in reversed(present):
-        path.rename(aside / path.name)
+    move_aside(out, [path.name for path in reversed(present)])
 
 
 def _is_our_trace(path: Path) -> bool:

@@ -1,39 +1,64 @@
 """Turns a folder with a trace in it into an evidence pack."""
 
-import hashlib
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
-from paylab.checks.summary import Summary, summarise
-from paylab.inputs.config import Config
+from paylab.checks.summary import Summary
+from paylab.reports import folder as names
+from paylab.reports.archives import write_archives
 from paylab.reports.boundary import boundary_text
-from paylab.reports.folder import BOUNDARY, FINDINGS, MANIFEST, PACK_NAMES, TRACE
-from paylab.trace.events import FORMAT
-from paylab.trace.reader import by_case, read_events
-from paylab.trace.redact import Redactor
+from paylab.reports.judged import Judged, judge_trace
+from paylab.reports.junit import junit_xml
+from paylab.reports.manifest import describe_folder
+from paylab.reports.markdown import summary_markdown
+from paylab.reports.ran import save_inputs
+from paylab.reports.readme import readme_text
+from paylab.trace.reader import TraceIndex
 
-
-def save_inputs(folder: Path, config: Config | None, scenario_files: Sequence[Path], redactor: Redactor) -> None:
-    """Copy what is about to run."""
-    scenarios = folder / "ran" / "scenarios"
-    scenarios.mkdir(parents=True)
-    for number, file in enumerate(scenario_files, 1):
-        (scenarios / f"{number}-{file.name}").write_text(redactor.text(file.read_text("utf-8", "replace")), "utf-8")
+__all__ = ["draw", "save_inputs", "seal", "write_pack"]
 
 
 def write_pack(folder: Path, *, in_haste: bool = False) -> Summary:
     """Judge the trace and write all that derives from it. `in_haste` leaves out what is slow to draw."""
-    with (folder / TRACE).open("rb") as trace:
-        summary = summarise(by_case(read_events(trace)))
-    (folder / FINDINGS).write_text(summary.findings_file().model_dump_json(indent=1) + "\n", encoding="utf-8")
-    (folder / BOUNDARY).write_text(boundary_text(summary), encoding="utf-8")
-    files = [path for name in PACK_NAMES for path in (folder / name, *(folder / name).rglob("*")) if path.is_file()]
-    hashes = {path.relative_to(folder).as_posix(): _sha256(path) for path in sorted(files) if path != folder / MANIFEST}
-    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, "files": hashes}, indent=1) + "\n", encoding="utf-8")
-    return summary
+    judged = draw(folder, in_haste=in_haste)
+    seal(folder, judged, in_haste=in_haste)
+    return judged.summary
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def draw(folder: Path, *, in_haste: bool = False) -> Judged:
+    with (folder / names.TRACE).open("rb") as trace:
+        index = TraceIndex(trace)
+        judged = judge_trace(index.events())
+        summary = judged.summary
+        # Only now, so that a trace that cannot be read costs nothing. A link goes too, and is never written through.
+        for name in names.DRAWN_NAMES:
+            (folder / name).unlink(missing_ok=True)
+        _write_findings(folder / names.FINDINGS, summary)
+        (folder / names.BOUNDARY).write_text(boundary_text(summary), "utf-8")
+        (folder / names.README).write_text(readme_text(summary, in_haste=in_haste), "utf-8")
+        (folder / names.JUNIT).write_bytes(junit_xml(summary))
+        (folder / names.SUMMARY).write_text(summary_markdown(summary), "utf-8")
+        if not in_haste:
+            from paylab.reports.note import write_note
+            from paylab.reports.review import write_review
+
+            write_review(folder / names.REVIEW, judged, index)
+            write_note(folder, judged)
+    return judged
+
+
+def seal(folder: Path, judged: Judged, *, in_haste: bool = False) -> None:
+    manifest = describe_folder(folder, judged)
+    (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")
+    if not in_haste:
+        write_archives(folder, manifest)
+
+
+def _write_findings(path: Path, summary: Summary) -> None:
+    """One finding at a time, each on a line of its own, so that memory stays flat and grep finds a whole finding."""
+    document = summary.findings_file()
+    with path.open("w", encoding="utf-8") as file:
+        file.write(json.dumps(document.model_dump(exclude={"findings"})).removesuffix("}") + ', "findings": [')
+        for number, finding in enumerate(document.findings):
+            file.write(f"{',' if number else ''}\n{json.dumps(finding.model_dump())}")
+        file.write("\n]}\n")

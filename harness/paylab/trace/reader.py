@@ -1,28 +1,53 @@
 """Reads a trace as a stream, so memory does not grow with the number of cases."""
 
 import json
+from array import array
 from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
+from pydantic import ValidationError
+
+from paylab import limits
 from paylab.errors import InputError
 from paylab.trace.events import FORMAT, CaseAborted, CaseFinished, Event, RunStarted
 from paylab.trace.registry import parse_event
 
 
+def lines_of(file: IO[bytes]) -> Iterator[bytes]:
+    for number, line in enumerate(iter(lambda: file.readline(limits.TRACE_LINE_BYTES + 1), b""), start=1):
+        if len(line) > limits.TRACE_LINE_BYTES:
+            raise InputError(f"trace.jsonl line {number} is longer than {limits.TRACE_LINE_BYTES // limits.MIB} MiB.")
+        yield line
+
+
 def read_events(lines: Iterable[bytes]) -> Iterator[Event]:
     for number, line in enumerate(lines, start=1):
         try:
-            fields = json.loads(line)
-            if not isinstance(fields, dict):
-                raise ValueError("not a JSON object")
-            event = parse_event(fields)
+            event = read_line(line, number)
         except (ValueError, RecursionError) as error:
             if not line.endswith(b"\n"):
                 return  # A killed run may end in half a line.
-            raise InputError(f"trace.jsonl line {number} is not an event: {error}") from error
+            raise InputError(f"trace.jsonl line {number} is not an event: {reason(error)}") from error
         if isinstance(event, RunStarted) and event.format > FORMAT:
             raise InputError(f"The trace has format {event.format}, and this paylab reads up to {FORMAT}.")
-        event.line = number
         yield event
+
+
+def read_line(line: bytes, number: int) -> Event:
+    fields: Any = json.loads(line)
+    if not isinstance(fields, dict):
+        raise ValueError("not a JSON object")
+    event = parse_event(fields)
+    event.line = number
+    return event
+
+
+def reason(error: Exception) -> str:
+    """Why a line or a file could not be read, in one line."""
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+    return str(error)[:200]
 
 
 def by_case(events: Iterable[Event]) -> Iterator[Event | list[Event]]:
@@ -36,3 +61,30 @@ def by_case(events: Iterable[Event]) -> Iterator[Event | list[Event]]:
         if isinstance(event, CaseFinished | CaseAborted):
             yield unfinished.pop(event.case)
     yield from unfinished.values()
+
+
+class TraceIndex:
+    """Reads a trace once through, and can then fetch any one case again, at the cost of a few bytes for each line."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._offsets = array("Q", [0])
+        self._numbers: dict[str, array[int]] = {}
+
+    def events(self) -> Iterator[Event]:
+        for event in read_events(self._measured_lines()):
+            if event.case is not None:
+                self._numbers.setdefault(event.case, array("I")).append(event.line)
+            yield event
+
+    def case_lines(self, case: str) -> dict[int, bytes]:
+        found = {}
+        for number in self._numbers.get(case, ()):
+            self._file.seek(self._offsets[number - 1])
+            found[number] = self._file.readline()
+        return found
+
+    def _measured_lines(self) -> Iterator[bytes]:
+        for line in lines_of(self._file):
+            self._offsets.append(self._offsets[-1] + len(line))
+            yield line

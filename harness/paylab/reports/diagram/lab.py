@@ -1,0 +1,134 @@
+"""The rows that every kind of case shares: requests to the provider, money, faults and kills."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from paylab.checks.case import Case, Exchange
+from paylab.checks.findings import Finding
+from paylab.money import spell
+from paylab.reports.diagram.model import Lane, Row
+from paylab.trace import events as ev
+
+_KEY_CHARACTERS = 18
+_HELD_ON_THE_WAY_IN = ("hold-request", "late-commit")
+_DAMAGE = {"reset-request": "reset", "reset-response": "reset", "cut-response": "cut short"}
+_RESULTS = {
+    "replayed": "the first result, replayed",
+    "conflict": "key used with another payload",
+    "in_flight": "key still in use",
+    "unmodelled": "not modelled by the lab",
+    "refused": "refused",
+    "error": "error",
+}
+_PROVIDER_FAULTS = {
+    "error-before-commit": "fails before it commits",
+    "error-after-commit": "fails after it commits",
+    "rollback": "rolls the payment back",
+    "provider-crash": "crashes",
+    "hold-in-provider": "holds the request",
+    "decline": "declines",
+    "processing": "leaves it processing",
+    "stale-reads": "answers from stale data",
+    "ignore-keys": "ignores the key",
+}
+
+
+def lab_rows(case: Case, finding: Finding) -> Iterator[Row]:
+    kinds: dict[Any, str] = {armed.fault: armed.kind for armed in case.of(ev.FaultArmed)}
+    results = {answer.request: _RESULTS.get(answer.result, "") for answer in case.of(ev.ProviderAnswered)}
+    for seen in case.provider_exchanges:
+        fault = kinds.get(seen.request.fault, "")
+        yield from _request_rows(seen, fault)
+        yield from _answer_rows(seen, fault, results.get(seen.request.request, ""))
+    yield from _direct_rows(case, results)
+    yield from _money_rows(case, finding)
+    yield from _part_rows(case)
+    for event in case.events:
+        match event:
+            case ev.ProviderFaulted():
+                kind = kinds.get(event.fault, "a fault")
+                yield Row(event, "provider", None, _PROVIDER_FAULTS.get(kind, kind), style="fault")
+            case ev.ProviderReversed():
+                yield Row(event, "provider", None, f"{event.id} reversed", style="money")
+            case ev.ClockAdvanced():
+                yield Row(event, "provider", None, f"{event.seconds / 3600:.3g} hours pass", style="fault")
+            case ev.TapUnreachable() if event.request in {each.request.request for each in case.provider_exchanges}:
+                yield Row(event, "proxy", "provider", "the provider is down", style="fault", lost=True)
+            case ev.CaseDoubted():
+                yield Row(event, "target", None, "the case was broken off", event.reason, "fault")
+
+
+def key_words(key: str | None) -> str:
+    if key is None:
+        return "no key"
+    return f"key {key if len(key) <= _KEY_CHARACTERS else f'{key[:7]}..{key[-7:]}'}"
+
+
+def _request_rows(seen: Exchange, fault: str) -> Iterator[Row]:
+    request = seen.request
+    label, key = f"{request.method} {request.path}", key_words(request.key) if request.method == "POST" else ""
+    if fault in _HELD_ON_THE_WAY_IN:
+        yield Row(request, "target", "proxy", label, ", ".join(filter(None, (key, "held"))), "fault")
+        if seen.passed:
+            yield Row(seen.passed, "proxy", "provider", f"{label} released", style="fault")
+    elif seen.passed:
+        yield Row(request, "target", "provider", label, key)
+    else:
+        fate = f"request {_DAMAGE.get(fault, 'lost')}" if fault else "not passed on"
+        yield Row(request, "target", "proxy", f"{label}: {fate}", key, "fault", lost=True)
+    if seen.left and not seen.delivered:
+        yield Row(seen.left, "target", None, "stops waiting")
+
+
+def _answer_rows(seen: Exchange, fault: str, result: str) -> Iterator[Row]:
+    if not (answered := seen.answered):
+        return
+    status = str(answered.status)
+    if fault == "hold-response":
+        yield Row(answered, "provider", "proxy", f"{status}: response held", result, "fault")
+        if seen.ended:
+            yield Row(seen.ended, "proxy", "target", f"{status} released", style="fault", lost=not seen.delivered)
+    elif seen.delivered:
+        yield Row(answered, "provider", "target", status, result, "reply")
+    else:
+        fate = f"response {_DAMAGE.get(fault, 'lost')}" if fault else "never delivered"
+        yield Row(answered, "provider", "proxy", f"{status}: {fate}", result, "fault", lost=True)
+
+
+def _direct_rows(case: Case, results: dict[str, str]) -> Iterator[Row]:
+    direct = {each.request: each for each in case.of(ev.ProviderReceived) if each.request not in case.exchanges}
+    for received in direct.values():
+        yield Row(received, "target", "provider", f"{received.method} {received.path}", "not through the proxy")
+    for answer in case.of(ev.ProviderAnswered):
+        if answer.request in direct:
+            yield Row(answer, "provider", "target", str(answer.status), results[answer.request], "reply")
+
+
+def _money_rows(case: Case, finding: Finding) -> Iterator[Row]:
+    # Only the checks decide what is too much.
+    blamed = {line for each in finding.violations if each.invariant == "at-most-once" for line in each.lines}
+    place = {name: index for row in finding.reconciliation if row.intent for index, name in enumerate(row.movements)}
+    firsts_of_several = {row.movements[0] for row in finding.reconciliation if row.intent and len(row.movements) > 1}
+    for moved in case.of(ev.ProviderMoved):
+        label = f"{moved.id}: {moved.kind} {spell(moved.amount, moved.currency)}"
+        if moved.line not in blamed or moved.id in firsts_of_several:
+            yield Row(moved, "provider", None, label, "made by the lab" if moved.seeded else "", "money")
+        else:
+            why = {0: "not what was asked for", 1: "money moved twice"}.get(place.get(moved.id, 0), "money moved again")
+            yield Row(moved, "provider", None, label, why, "alarm")
+
+
+def _part_rows(case: Case) -> Iterator[Row]:
+    started: set[str] = set()
+    for event in case.events:
+        if not isinstance(event, ev.PartStarted | ev.PartKilled | ev.PartExited):
+            continue
+        lane: Lane = "provider" if event.name == "provider" else "target"
+        which = "" if event.name in ("provider", "target") else event.name
+        if isinstance(event, ev.PartKilled):
+            yield Row(event, lane, None, "killed", which, "fault", lost=True)
+        elif isinstance(event, ev.PartExited):
+            yield Row(event, lane, None, f"exited with code {event.code}", which, "fault")
+        elif event.name in started:
+            yield Row(event, lane, None, "started again", which)
+        started.add(event.name)

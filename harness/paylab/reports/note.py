@@ -1,0 +1,178 @@
+"""`note.pdf`. Every part has a fixed number of lines, so it is one page for any run."""
+
+from collections import Counter
+from pathlib import Path
+
+from reportlab.lib.colors import HexColor
+from reportlab.lib.pagesizes import A4
+from reportlab.pdfbase.pdfmetrics import stringWidth
+from reportlab.pdfgen.canvas import Canvas
+
+from paylab.checks.summary import Summary
+from paylab.reports import boundary, overview, phrases
+from paylab.reports.folder import BOUNDARY, FINDINGS, NOTE, REVIEW, TRACE
+from paylab.reports.judged import Judged
+from paylab.reports.manifest import file_sha256
+from paylab.reports.terminal import printable
+
+_LEFT, _WIDTH = 48.0, A4[0] - 96
+_BODY_PT, _LEADING = 9.0, 1.36
+_REGULAR, _BOLD = "Helvetica", "Helvetica-Bold"
+_INK, _MUTED, _RULE = "#1a1f29", "#586173", "#d9dde5"
+_TONES = {"held": "#14693a", "violated": "#b3201a", "inconclusive": "#8a5200", "skipped": _MUTED}
+_WASHES = {"held": "#e7f6ec", "violated": "#fdeceb", "inconclusive": "#fff3d9"}
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CAUSES, _MOST_ASSUMPTIONS = 7, 2, 3, 2
+_VERDICTS = ("violated", "inconclusive", "held", "skipped")
+
+
+class _Page:
+    def __init__(self, path: Path) -> None:
+        # Invariant: no date and no random id, so one trace gives one file.
+        self.canvas = Canvas(str(path), A4, invariant=True, lang="en")
+        self.y = A4[1] - 40
+
+    def put(self, text: str, x: float, width: float, font: str = _REGULAR, colour: str = _INK) -> None:
+        """One line at the present height."""
+        self._draw(_wrapped(text, font, _BODY_PT, width, 1)[0], x, font, _BODY_PT, colour)
+
+    def write(
+        self,
+        text: str,
+        most_lines: int,
+        font: str = _REGULAR,
+        size: float = _BODY_PT,
+        colour: str = _INK,
+        indent: float = 0,
+    ) -> None:
+        for line in _wrapped(text, font, size, _WIDTH - 2 * indent, most_lines):
+            self.y -= size * _LEADING
+            self._draw(line, _LEFT + indent, font, size, colour)
+
+    def heading(self, text: str) -> None:
+        self.y -= 9
+        self.write(text, 1, _BOLD, 10.5)
+        self.y -= 1
+
+    def row(self, cells: list[tuple[str, str]], first_width: float, font: str = _REGULAR) -> None:
+        """Each cell with its colour."""
+        self.y -= 14
+        width = (_WIDTH - first_width) / max(1, len(cells) - 1)
+        for index, (text, colour) in enumerate(cells):
+            x = _LEFT + (first_width + (index - 1) * width if index else 0)
+            self.put(text, x, (width if index else first_width) - 6, font, colour)
+        self.canvas.setStrokeColor(HexColor(_RULE))
+        self.canvas.setLineWidth(0.5)
+        self.canvas.line(_LEFT, self.y - 4, _LEFT + _WIDTH, self.y - 4)
+
+    def _draw(self, line: str, x: float, font: str, size: float, colour: str) -> None:
+        self.canvas.setFont(font, size)
+        self.canvas.setFillColor(HexColor(colour))
+        self.canvas.drawString(x, self.y, line)
+
+
+def write_note(folder: Path, judged: Judged) -> None:
+    summary, page = judged.summary, _Page(folder / NOTE)
+    page.canvas.setTitle("paylab evidence note")
+    page.canvas.setAuthor("paylab")
+    page.canvas.setSubject("Claim, method, findings, boundary and digests of one run")
+    _opening(page, summary)
+    page.heading("Claim")
+    page.write(overview.claim(summary), 3)
+    page.heading("Method")
+    page.write(overview.method(judged), 4)
+    page.heading("Findings")
+    _table(page, summary)
+    _causes(page, summary)
+    page.heading("Boundary")
+    _boundary(page, summary)
+    page.heading("Digests (SHA-256)")
+    for name in (TRACE, FINDINGS, BOUNDARY, REVIEW):
+        page.y -= _BODY_PT * _LEADING
+        page.put(name, _LEFT, 80)
+        page.put(file_sha256(folder / name), _LEFT + 80, _WIDTH - 80, "Courier")
+    page.y -= 4
+    page.write(
+        f"To check the pack and judge its trace again, run: paylab verify. {overview.INTEGRITY}", 2, colour=_MUTED
+    )
+    page.canvas.save()
+
+
+def _opening(page: _Page, summary: Summary) -> None:
+    tone, headline = overview.headline(summary)
+    page.write(f"paylab evidence note: {', '.join(summary.targets)}", 1, _BOLD, 12)
+    page.write(overview.when(summary), 1, colour=_MUTED)
+    page.y -= 10
+    page.canvas.setFillColor(HexColor(_WASHES[tone]))
+    page.canvas.roundRect(_LEFT, page.y - 47, _WIDTH, 47, 5, stroke=0, fill=1)
+    page.y -= 2
+    page.write(headline, 1, _BOLD, 15, _TONES[tone], indent=12)
+    page.write(phrases.totals(summary), 1, size=10, indent=12)
+    page.y -= 14
+    if cautions := overview.cautions(summary):
+        page.write(" ".join(cautions), 2, colour=_MUTED)
+
+
+def _table(page: _Page, summary: Summary) -> None:
+    matrices = overview.matrices(summary.findings)
+    if len(matrices) == 1 and len(matrices[0].rows) <= _MOST_ROWS and len(matrices[0].targets) <= _MOST_COLUMNS:
+        targets = matrices[0].targets
+        page.row([(text, _INK) for text in ("Scenario", *targets)], 150, _BOLD)
+        for scenario, row in matrices[0].rows.items():
+            cells = {name: (phrases.cell(each), _TONES[overview.tone(each)]) for name, each in row.items()}
+            page.row([(scenario, _INK), *(cells.get(name, ("not run", _MUTED)) for name in targets)], 150)
+        return
+    counts: dict[str, Counter[str]] = {}
+    for finding in sorted(summary.findings, key=overview.gravity):
+        name = f"{finding.target}, simultaneous deliveries" if finding.tries else finding.target
+        if name not in counts and len(counts) >= _MOST_ROWS - 1:
+            name = "all others"
+        counts.setdefault(name, Counter())[finding.verdict] += 1
+    page.row([(text.capitalize(), _INK) for text in ("target", *_VERDICTS)], 220, _BOLD)
+    for name, own in counts.items():
+        page.row([(name, _INK), *((str(own[each]), _TONES[each] if own[each] else _MUTED) for each in _VERDICTS)], 220)
+
+
+def _causes(page: _Page, summary: Summary) -> None:
+    groups = overview.by_cause(summary.findings)
+    page.y -= 5
+    for first, *alike in groups[:_MOST_CAUSES]:
+        where = f"{first.target}, {first.scenario}{f' and {len(alike)} more' if alike else ''}"
+        page.y -= 4
+        page.write(f"{where}: {overview.gist(first)}", 1, _BOLD)
+        if first.violations and (cause := first.violations[0]).likely:
+            page.write(f"Likely: {cause.likely}. Fix: {cause.fix}", 2)
+    if len(groups) > _MOST_CAUSES:
+        page.y -= 4
+        page.write(f"And {phrases.plural(len(groups) - _MOST_CAUSES, 'more cause')}, in {REVIEW}.", 1, colour=_MUTED)
+
+
+def _boundary(page: _Page, summary: Summary) -> None:
+    assumed = list(boundary.assumed(summary))
+    gaps = sum(text not in boundary.NEVER_TESTED for text in boundary.not_tested(summary))
+    if coverage := [line for end in summary.ends for line in end.coverage[-1:]]:
+        page.write(f"Covered: {' '.join(coverage)}", 1)
+    if assumed:
+        more = f" And {len(assumed) - _MOST_ASSUMPTIONS} more." if len(assumed) > _MOST_ASSUMPTIONS else ""
+        page.write(f"Assumed: {' '.join(assumed[:_MOST_ASSUMPTIONS])}{more}", 2)
+    page.write(f"Not tested: {' '.join(boundary.NEVER_TESTED)}", 5)
+    listed = f", and lists {phrases.plural(gaps, 'scenario')} not run, skipped or in doubt" if gaps else ""
+    page.write(f"{BOUNDARY} has the whole boundary{listed}.", 1, colour=_MUTED)
+
+
+def _wrapped(text: str, font: str, size: float, width: float, most_lines: int) -> list[str]:
+    # The standard fonts have Western letters only. The rest are spelt as escapes, not drawn as boxes.
+    words = printable(text[:1500]).encode("cp1252", "backslashreplace").decode("cp1252").split()
+    lines = [""]
+    for word in words:
+        longer = f"{lines[-1]} {word}".lstrip()
+        if lines[-1] and len(lines) < most_lines and stringWidth(longer, font, size) > width:
+            lines.append(word)
+        else:
+            lines[-1] = longer
+    return [_clipped(line, font, size, width) for line in lines]
+
+
+def _clipped(line: str, font: str, size: float, width: float) -> str:
+    while (over := stringWidth(line, font, size) - width) > 0:
+        line = line[: -2 - int(over / size / 1.1)] + "…"
+    return line

@@ -1,0 +1,176 @@
+"""What the page, the note and the CI summary all say of a whole run, and how they group its findings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from paylab.checks.findings import Finding
+from paylab.checks.summary import EXIT_DOUBT, Summary, is_failure
+from paylab.reports.judged import Judged
+from paylab.reports.phrases import cell, plural, verdict_words
+
+Tone = Literal["held", "violated", "inconclusive"]
+
+INTEGRITY = "Hashes show integrity, not authorship: whoever holds a pack can write a new trace and new hashes."
+DOUBT_GRAVITY = 2
+_RACES = "Simultaneous deliveries"
+_REMARKS = {_RACES: "A race can only be sampled. Not seeing it in some tries is no proof that it cannot happen."}
+_PROMISES = {
+    "tool": "A tool moves money at most once for each purchase or refund, completes it once faults stop, and tells "
+    "its caller the truth.",
+    "app": "An app stores what its product rules say, however events arrive, and ignores forged ones.",
+    "sequence": "After each delivery, the adapter's storage holds the state that the sequence expects.",
+}
+_WITNESSES = {
+    "tool": "A tool is judged by the provider's ledger.",
+    "app": "An app is judged by read-only queries of its storage, against the provider's ledger.",
+    "sequence": "A sequence is judged by the adapter's snapshots of its storage.",
+}
+
+
+@dataclass(frozen=True)
+class Matrix:
+    title: str
+    targets: list[str]
+    # By scenario and then by target, the gravest scenario first.
+    rows: dict[str, dict[str, Finding]]
+
+    @property
+    def remark(self) -> str:
+        return _REMARKS.get(self.title, "")
+
+
+def headline(summary: Summary) -> tuple[Tone, str]:
+    findings = summary.findings
+    failures = [finding for finding in findings if is_failure(finding)]
+    violated = sum(finding.verdict == "violated" and not finding.expectation for finding in failures)
+    if not summary.complete:
+        return "violated" if failures else "inconclusive", "Incomplete: the run did not reach its end"
+    if violated:
+        return "violated", f"Violations in {violated} of {plural(len(findings), 'case')}"
+    if failures:
+        return "violated", f"{plural(len(failures), 'planted flaw')} went uncaught"
+    if summary.exit_code == EXIT_DOUBT:
+        if doubts := summary.counts["inconclusive"]:
+            return "inconclusive", f"Not a pass: {plural(doubts, 'case')} inconclusive"
+        return "inconclusive", f"Not a pass: nothing was judged on {', '.join(summary.unjudged_targets)}"
+    if any(finding.expectation == "planted" for finding in findings):
+        return "held", "As expected: the planted flaws were caught"
+    if summary.counts["violated"]:
+        return "held", "As expected: violations only beyond the contract"
+    return (
+        ("held", "No violation in what was tested")
+        if summary.counts["held"]
+        else ("inconclusive", "Nothing was judged")
+    )
+
+
+def cautions(summary: Summary) -> list[str]:
+    """What a reader must know before trusting the headline."""
+    found = [f"It stopped because: {failure.reason}" for failure in summary.failures]
+    if not summary.complete:
+        found.append("Cases that it never reached are not covered. The boundary lists them.")
+    if len(summary.runs) == 1 and (shard := summary.runs[0].shard):
+        found.append(f"This is shard {shard[0]} of {shard[1]}, and not a whole run.")
+    references = {name: target.reference for name, target in summary.targets.items() if target.reference}
+    flawed = [name for name, reference in references.items() if reference.flawed]
+    if len(flawed) == 1:
+        found.append(f"The flaws of {flawed[0]} are planted, not discovered: {references[flawed[0]].about}")
+    elif flawed:
+        found.append(f"{len(flawed)} of the targets are paylab's own, with flaws that are planted, not discovered.")
+    return found + [f"{name}: {text}" for name, target in summary.targets.items() for text in target.warnings]
+
+
+def coverage(summary: Summary) -> list[str]:
+    return [line for end in summary.ends for line in end.coverage]
+
+
+def when(summary: Summary) -> str:
+    """`2026-01-31 14:05 UTC, process runtime, paylab 0.1.0`."""
+    if not summary.runs:
+        return "no run was recorded"
+    run = summary.runs[0]
+    parts = [f"{run.utc[:16].replace('T', ' ')} UTC", f"{run.runtime} runtime" if run.runtime else ""]
+    parts += [f"{len(summary.runs)} shards" if len(summary.runs) > 1 else "", f"paylab {run.versions.get('paylab')}"]
+    return ", ".join(filter(None, parts))
+
+
+def claim(summary: Summary) -> str:
+    promises = [_PROMISES[kind] for kind in _kinds(summary) if kind in _PROMISES]
+    return " ".join([*promises, "This is claimed only for the cases that held, and only within the boundary."])
+
+
+def method(judged: Judged) -> str:
+    kinds = _kinds(judged.summary)
+    parts = []
+    if set(kinds) - {"sequence"}:
+        parts.append("Each case had a new mock provider, fault proxy and target.")
+    if is_exploration(judged.summary):
+        parts.append("The schedules of faults were searched for, not written.")
+    parts += [_WITNESSES[kind] for kind in kinds if kind in _WITNESSES]
+    parts.append("The trace was saved first and judged afterwards. Doubt is never a pass.")
+    return " ".join(parts + ([f"Faults: {', '.join(sorted(judged.fault_kinds))}."] if judged.fault_kinds else []))
+
+
+def is_exploration(summary: Summary) -> bool:
+    return any(run.command == "explore" for run in summary.runs)
+
+
+def gravity(finding: Finding) -> int:
+    """Lowest first."""
+    return 0 if is_failure(finding) else ("violated", "inconclusive", "held", "skipped").index(finding.verdict) + 1
+
+
+def tone(finding: Finding) -> str:
+    return "violated" if is_failure(finding) else finding.verdict
+
+
+def verdict(finding: Finding) -> str:
+    """`Violated as planted`."""
+    return verdict_words(finding).capitalize()
+
+
+def moved(finding: Finding) -> str:
+    """`2 charges`."""
+    return cell(finding).removesuffix(verdict_words(finding)).removesuffix(", ")
+
+
+def gist(finding: Finding) -> str:
+    """Why it did not simply hold."""
+    if finding.expectation == "uncaught":
+        return "this scenario should have caught the planted flaw"
+    remarks = [*finding.violations, *finding.doubts]
+    return remarks[0].message if remarks else finding.skipped_because or ""
+
+
+def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Those that did not hold, grouped by target and likely cause, the gravest first."""
+    groups: dict[tuple[object, ...], list[Finding]] = {}
+    for finding in sorted(findings, key=gravity):
+        if is_failure(finding) or finding.verdict in ("violated", "inconclusive"):
+            causes = [(each.invariant, each.cause) for each in finding.violations[:1]]
+            signature = causes or [doubt.code for doubt in finding.doubts[:1]]
+            groups.setdefault((finding.target, finding.expectation, *signature), []).append(finding)
+    return list(groups.values())
+
+
+def matrices(findings: Iterable[Finding]) -> list[Matrix]:
+    """Tools and apps share no scenario. Races stand apart, since a pass there says less."""
+    groups: dict[str, list[Finding]] = {}
+    for finding in findings:
+        title = {"tool": "Tools", "app": "Webhook apps"}.get(finding.kind, "Sequences")
+        groups.setdefault(_RACES if finding.tries else title, []).append(finding)
+    ordered = sorted(groups.items(), key=lambda group: min(map(gravity, group[1])))
+    return [_matrix(title, members) for title, members in ordered]
+
+
+def _matrix(title: str, findings: list[Finding]) -> Matrix:
+    rows: dict[str, dict[str, Finding]] = {}
+    for finding in findings:
+        rows.setdefault(finding.scenario, {})[finding.target] = finding
+    gravest_first = sorted(rows.items(), key=lambda row: min(map(gravity, row[1].values())))
+    return Matrix(title, list(dict.fromkeys(finding.target for finding in findings)), dict(gravest_first))
+
+
+def _kinds(summary: Summary) -> list[str]:
+    return list(dict.fromkeys(finding.kind for finding in summary.findings))

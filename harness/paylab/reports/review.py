@@ -1,0 +1,131 @@
+"""`review.html`: one offline page, drawn from the trace a case at a time."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from paylab.checks.case import Case
+from paylab.checks.findings import Finding
+from paylab.checks.summary import Summary
+from paylab.money import spell
+from paylab.reports import boundary, overview, phrases
+from paylab.reports.diagram import diagram_of, to_svg
+from paylab.reports.diagram.lab import key_words
+from paylab.reports.judged import Judged
+from paylab.reports.terminal import printable
+from paylab.trace import events as ev
+from paylab.trace.reader import TraceIndex, read_line
+
+PAGE = Path(__file__).with_name("page")
+# A drawn case takes about 15 kB, and the page must still open on a phone.
+MOST_DRAWN_NOT_HELD, MOST_DRAWN_HELD, MOST_DRAWN_HELD_SCHEDULES = 1000, 300, 24
+_LINE_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    finding: Finding
+    svg: Markup
+    # The trace lines that the case's part of the page links to.
+    lines: dict[int, str]
+    logs: list[str]
+
+
+def write_review(path: Path, judged: Judged, index: TraceIndex) -> None:
+    summary = judged.summary
+    findings = summary.findings
+    chosen = _to_draw(findings, MOST_DRAWN_HELD_SCHEDULES if overview.is_exploration(summary) else MOST_DRAWN_HELD)
+    script = (PAGE / "review.js").read_text("utf-8")
+    environment = Environment(
+        loader=FileSystemLoader(PAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"overview": overview, "phrases": phrases, "spell": spell, "key_words": key_words}
+    environment.filters |= {"anchor": _anchor, "as_json": _as_json}
+    drawn: dict[str, list[Finding]] = {}
+    for finding in chosen:
+        drawn.setdefault(finding.scenario, []).append(finding)
+    page = environment.get_template("review.html").stream(
+        judged=judged,
+        summary=summary,
+        findings=findings,
+        drawn=drawn,
+        drawn_cases={finding.case for finding in chosen},
+        undrawn=sum(not _is_bare_skip(finding) for finding in findings) - len(chosen),
+        cases=_draw(chosen, index),
+        boundary=_boundary(summary),
+        queries={finding.target: finding.queries for finding in findings if finding.queries},
+        style=Markup("".join((PAGE / name).read_text("utf-8") for name in ("diagram.css", "review.css"))),
+        script=Markup(script),
+        script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
+    )
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(page)
+
+
+def _to_draw(findings: list[Finding], most_held: int) -> list[Finding]:
+    """All that did not hold, then their held counterparts on other targets, then an even sample of the rest."""
+    ranked = sorted((finding for finding in findings if not _is_bare_skip(finding)), key=overview.gravity)
+    held = [finding for finding in ranked if overview.gravity(finding) > overview.DOUBT_GRAVITY]
+    not_held = ranked[: len(ranked) - len(held)][:MOST_DRAWN_NOT_HELD]
+    compared = {finding.scenario for finding in not_held}
+    counterparts = [finding for finding in held if finding.scenario in compared][:most_held]
+    rest = [finding for finding in held if finding.scenario not in compared]
+    room = min(most_held - len(counterparts), len(rest))
+    return [*not_held, *counterparts, *(rest[number * len(rest) // room] for number in range(room))]
+
+
+def _is_bare_skip(finding: Finding) -> bool:
+    """Nothing ran, so the matrix says all that there is to say."""
+    return finding.verdict == "skipped" and not finding.claims and not finding.expectation
+
+
+def _draw(findings: list[Finding], index: TraceIndex) -> Iterator[_Drawn]:
+    for finding in findings:
+        raw = index.case_lines(finding.case)
+        case = Case(read_line(line, number) for number, line in raw.items())
+        diagram = diagram_of(case, finding)
+        linked = {row.event.line for row in diagram.rows} | {claim.line for claim in finding.claims}
+        linked |= {line for remark in (*finding.violations, *finding.doubts, *finding.notes) for line in remark.lines}
+        linked |= {finding.comparison.line} if finding.comparison else set()
+        yield _Drawn(
+            finding,
+            Markup(to_svg(diagram, f"What happened in {finding.scenario} on {finding.target}") if diagram.rows else ""),
+            {number: _clipped(raw[number]) for number in sorted(linked) if number in raw},
+            [path for end in case.of(ev.CaseFinished) for path in end.logs],
+        )
+
+
+def _boundary(summary: Summary) -> dict[str, list[str]]:
+    parts = {"Not tested": boundary.not_tested, "Assumed": boundary.assumed, "Tested": boundary.tested}
+    return {title: list(part(summary)) for title, part in parts.items()}
+
+
+def _clipped(line: bytes) -> str:
+    text = line.decode(errors="replace").rstrip()
+    return text if len(text) <= _LINE_CHARACTERS else f"{text[:_LINE_CHARACTERS]} … (the rest is in trace.jsonl)"
+
+
+def _anchor(finding: Finding) -> str:
+    return f"{quote(printable(finding.target), safe='')}/{quote(printable(finding.scenario), safe='')}"
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)[:_LINE_CHARACTERS]
+
+
+def _as_text(value: Any) -> Any:
+    """Escaping keeps HTML out. This spells out the control characters too, which could reorder or hide text."""
+    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
