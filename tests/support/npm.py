@@ -23,7 +23,8 @@ def install(*pins: str) -> Path:
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not done.exists():
-            options = ["--ignore-scripts", "--save-exact", "--no-audit", "--no-fund", "--prefix", str(folder)]
-            subprocess.run(["npm", "install", *options, *pins], cwd=folder, check=True, timeout=INSTALL_TIMEOUT_S)
+            options = ["--ignore-scripts", "--legacy-peer-deps", "--save-exact", "--no-audit", "--no-fund"]
+            command = ["npm", "install", "--prefix", str(folder), *options, *pins]
+            subprocess.run(command, cwd=folder, check=True, timeout=INSTALL_TIMEOUT_S)
             done.write_text("\n".join(pins))
     return folder

@@ -13,8 +13,6 @@ import click
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from paylab.drafts.operations import guess_operations, guess_statuses
-from paylab.drafts.survey import survey
 from paylab.drafts.variables import guess_env
 from paylab.errors import InputError
 from paylab.inputs.config import load_config
@@ -92,7 +90,15 @@ def _config(wishes: Wishes) -> tuple[str, BaseTarget]:
             text = _render("app.yaml", database=next(iter(databases), "{state_dir}/data.db"), **facts)
             return text, _loaded(text, wishes, Path(scratch))
         bare = _loaded(_render("tool.yaml", operations={}, others=[], statuses={}, **facts), wishes, Path(scratch))
-        tools, isolated = survey(cast(ToolTarget, bare), Path(scratch))
+        return _surveyed(cast(ToolTarget, bare), facts, Path(scratch)), bare
+
+
+def _surveyed(bare: ToolTarget, facts: dict[str, Any], scratch: Path) -> str:
+    # The MCP SDK takes a second to import, which the other drafts can do without.
+    from paylab.drafts.operations import guess_operations, guess_statuses
+    from paylab.drafts.survey import survey
+
+    tools, isolated = survey(bare, scratch)
     operations = guess_operations(tools)
     click.echo(f"The server lists {printable(', '.join(tool.name for tool in tools)) or 'no tools'}. None was called.")
     if not isolated:
@@ -101,7 +107,7 @@ def _config(wishes: Wishes) -> tuple[str, BaseTarget]:
     if not moving:
         click.echo("None looks like a charge or a refund, so `charge` is left for you to fill in.")
     others = [tool.name for tool in tools if all(tool is not guess.tool for guess in operations.values())]
-    return _render("tool.yaml", operations=operations, others=others, statuses=guess_statuses(moving), **facts), bare
+    return _render("tool.yaml", operations=operations, others=others, statuses=guess_statuses(moving), **facts)
 
 
 def _loaded(text: str, wishes: Wishes, scratch: Path) -> BaseTarget:
