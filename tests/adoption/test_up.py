@@ -92,6 +92,7 @@ def test_it_stands_with_no_stdin_and_is_told_from_another_shell(tmp_path):
         assert up.socket.parent.stat().st_mode & 0o077 == 0
         for words, cause in [
             (["decline", "atempts=1"], "Did you mean `attempts`?"),
+            (["decline", "attempts=1"], "applies to every request"),
             (["decline", "1"], "NAME=VALUE"),
             (["error-before-commit status=418"], "Choose from: 401, 429, 500, 503"),
             (["seed", "10.00"], "write 1000"),

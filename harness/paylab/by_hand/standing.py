@@ -9,8 +9,9 @@ from pydantic import Field, StrictInt
 
 from paylab.checks.case import Case
 from paylab.checks.proof import witness
-from paylab.engine.faults import Aim, Armed, Faults
+from paylab.engine.faults import CONDITIONS, Aim, Armed, Faults
 from paylab.engine.lab import Lab
+from paylab.errors import InputError
 from paylab.inputs.document import validate_settings
 from paylab.inputs.model import Currency, MinorUnits, Model
 from paylab.inputs.scenario import DEFAULT_HOLD_MS, Fault, Position
@@ -75,6 +76,8 @@ class StandingLab:
 
     def switch_on(self, fault: str, settings: dict[str, Any]) -> Armed:
         switch = validate_settings(Switch, {**settings, "fault": fault})
+        if switch.fault in CONDITIONS and settings:
+            raise InputError(f"{switch.fault} applies to every request, and takes no `{next(iter(settings))}`.")
         own = switch.model_dump(exclude={"fault", "method", "path", "nth"})
         aim = Aim(method=switch.method, path=switch.path, nth=switch.nth)
         return self._faults.arm(Fault(kind=switch.fault, **own), aim, [] if switch.fault in HOLDS else None)

@@ -20,6 +20,7 @@ from paylab.inputs.tool_scenario import ToolScenario
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
 SCENARIO_MODELS: dict[str, type[Scenario]] = {"tool": ToolScenario}
+DEFAULT_KIND = "tool"
 _SUFFIXES = {".yaml", ".yml", ".json"}
 
 
@@ -66,7 +67,7 @@ def load_scenarios(path: Path) -> list[Scenario]:
     if not isinstance(document.data, dict):
         raise document.error((), "a scenario is a mapping with `steps`.")
     data = {"name": _name_of(path), **document.data}
-    kind = data.get("kind", "tool")
+    kind = data.get("kind", DEFAULT_KIND)
     if not isinstance(kind, str) or kind not in SCENARIO_MODELS:
         raise document.error(("kind",), f"`kind` cannot be `{kind}`. {nearest(str(kind), SCENARIO_MODELS)}")
     return [document.validate(SCENARIO_MODELS[kind], variant) for variant in _variants(document, data)]

@@ -1,0 +1,148 @@
+"""JSON Schemas of config and scenario files, for editors. They come from the models, and take what the loader takes."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic_core import core_schema
+
+from paylab.inputs.catalogue import DEFAULT_KIND, SCENARIO_MODELS
+from paylab.inputs.config import TARGET_MODELS, ConfigFile
+from paylab.inputs.model import FOREIGN_KEY, FileModel
+from paylab.inputs.scenario import BaseStep
+
+_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+_MERGE = {"<<": {"type": ["object", "array"], "description": "Takes in the keys of the mappings that it names."}}
+_SHARED = {
+    "QuotedNumber": {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"},
+    "UnquotedPlaceholder": {
+        "type": "object",
+        "minProperties": 1,
+        "maxProperties": 1,
+        "additionalProperties": {"type": "null"},
+    },
+}
+_EACH: dict[str, Any] = {"anyOf": [{"type": "string", "pattern": r"\{each\}"}, {"const": {"each": None}}]}
+
+
+def input_schemas() -> dict[str, dict[str, Any]]:
+    """By file name."""
+    return {"paylab.schema.json": _config_schema(), "scenario.schema.json": _scenario_schema()}
+
+
+def _config_schema() -> dict[str, Any]:
+    definitions = _definitions([ConfigFile, *TARGET_MODELS.values()], _AsTyped)
+    target = {"type": "object", **_requiring(["kind"]), **_by_kind(TARGET_MODELS)}
+    top: dict[str, Any] = definitions.pop(ConfigFile.__name__)
+    top["properties"]["targets"]["additionalProperties"] = target
+    return _DIALECT | top | {"title": "paylab.yaml", "$defs": definitions}
+
+
+def _scenario_schema() -> dict[str, Any]:
+    definitions = _definitions(list(SCENARIO_MODELS.values()), _WithEach)
+    definitions["Each"] = _EACH
+    each = {"type": "object", "minProperties": 1, "description": "Makes a scenario of each entry, filling in {each}."}
+    for model in SCENARIO_MODELS.values():
+        own = definitions[model.__name__]
+        own["properties"]["each"] = each
+        own["else"]["required"].remove("name")  # The file's name stands in.
+    choice = _by_kind(SCENARIO_MODELS, DEFAULT_KIND)
+    return _DIALECT | {"title": "A paylab scenario", "type": "object", **choice, "$defs": definitions}
+
+
+def _definitions(models: list[type[BaseModel]], generator: type[GenerateJsonSchema]) -> dict[str, Any]:
+    _, top = models_json_schema([(model, "validation") for model in dict.fromkeys(models)], schema_generator=generator)
+    # pydantic follows every `$ref` that it meets, so ours get their real name only now.
+    definitions: dict[str, Any] = _with_references(top["$defs"])
+    return definitions | _SHARED
+
+
+def _with_references(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {"$ref" if key == "$shared" else key: _with_references(item) for key, item in value.items()}
+    return [_with_references(item) for item in value] if isinstance(value, list) else value
+
+
+def _shared(name: str) -> JsonSchemaValue:
+    return {"$shared": f"#/$defs/{name}"}
+
+
+def _by_kind(models: Mapping[str, type[BaseModel]], default: str | None = None) -> dict[str, Any]:
+    """With `if`, an editor reports against the one model that is meant."""
+    branches = [
+        {
+            "if": {"properties": {"kind": {"const": kind}}, "required": [] if kind == default else ["kind"]},
+            "then": {"$ref": f"#/$defs/{model.__name__}"},
+        }
+        for kind, model in models.items()
+    ]
+    return {"properties": {"kind": {"enum": list(models)}}, "allOf": branches}
+
+
+def _requiring(keys: list[str]) -> dict[str, Any]:
+    """Not every editor expands `<<`, which may bring them."""
+    return {"if": {"required": ["<<"]}, "else": {"required": keys}}
+
+
+def _bare_words(model: type[BaseModel]) -> list[str]:
+    """Those of its keys and choices that the model takes in the place of a mapping."""
+    choices = [word for field in model.model_fields.values() for word in get_args(field.annotation)]
+    words = []
+    for word in dict.fromkeys(each for each in (*model.model_fields, *choices) if isinstance(each, str)):
+        try:
+            model.model_validate(word)
+        except ValidationError:
+            continue
+        words.append(word)
+    return words
+
+
+class _AsTyped(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        text = super().str_schema(schema)
+        if "pattern" in text or schema.get("strict"):
+            return text
+        return {"anyOf": [text | {"type": ["string", "number", "boolean", "null"]}, _shared("UnquotedPlaceholder")]}
+
+    def int_schema(self, schema: core_schema.IntSchema) -> JsonSchemaValue:
+        number = super().int_schema(schema)
+        return number if schema.get("strict") else {"anyOf": [number, _shared("QuotedNumber")]}
+
+    def float_schema(self, schema: core_schema.FloatSchema) -> JsonSchemaValue:
+        number = super().float_schema(schema)
+        return number if schema.get("strict") else {"anyOf": [number, _shared("QuotedNumber")]}
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
+        return super().dict_schema(schema) | {"properties": _MERGE}
+
+    def model_field_schema(self, schema: core_schema.ModelField) -> JsonSchemaValue:
+        value = super().model_field_schema(schema)
+        may_be_empty = "default_factory" in schema["schema"] and "type" in value
+        return value | {"type": [value["type"], "null"]} if may_be_empty else value
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        model, mapping = schema["cls"], super().model_schema(schema)
+        mapping["properties"] |= _MERGE
+        if "required" in mapping:
+            mapping |= _requiring(mapping.pop("required"))
+        if issubclass(model, FileModel):
+            mapping["patternProperties"] = {FOREIGN_KEY: True}
+        if issubclass(model, BaseStep):
+            mapping |= {"minProperties": 1, "maxProperties": 1}
+        words = _bare_words(model)
+        return {"anyOf": [mapping, {"enum": words}]} if words else mapping
+
+
+class _WithEach(_AsTyped):
+    def model_field_schema(self, schema: core_schema.ModelField) -> JsonSchemaValue:
+        value = super().model_field_schema(schema)
+        notes = {key: value.pop(key) for key in ("description", "default") if key in value}
+        return notes | {"anyOf": [*(value["anyOf"] if list(value) == ["anyOf"] else [value]), _shared("Each")]}
+
+    def list_schema(self, schema: core_schema.ListSchema) -> JsonSchemaValue:
+        listed = super().list_schema(schema)
+        return listed | {"items": {"anyOf": [listed["items"], _shared("Each")]}}
