@@ -13,8 +13,9 @@ x-service: &service
   pull_policy: build
   # Process 1 cannot be killed from inside its container, and a crash fault does just that.
   init: true
-  # Names outside the lab fail at once, and no query leaves.
+  # No query leaves. Older engines then never answer for an unknown name, which by default costs ten seconds.
   dns: [127.0.0.1]
+  dns_opt: ["timeout:1", "attempts:3"]
   security_opt: ["no-new-privileges:true"]
 
 x-part: &part
@@ -80,6 +81,8 @@ services:
     # No health conditions: it is for the harness to report a part that will not start.
     depends_on: [provider, proxy, tool, shop]
     working_dir: /project
+    # Time to remove its containers and close the evidence.
+    stop_grace_period: 60s
     environment:
       PAYLAB_RUNTIME: compose
       NO_COLOR:

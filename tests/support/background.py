@@ -98,6 +98,7 @@ class Gate:
                 "STATE": "{state_dir}",
             },
             "timeout": DEADLINE_S,
+            "start_timeout": DEADLINE_S,
             "charge": {"method": "POST", "path": "/{key}", "json": {"amount": "{amount}", "currency": "{currency}"}},
             "outcomes": [{"status": 200, "outcome": "succeeded"}, {"status": 502, "outcome": "failed"}],
         }

@@ -95,6 +95,7 @@ class ComposeLab:
             "PAYLAB_SCRATCH": str(self.scratch),
         }
         self._parent = parent
+        self._has_templates = False
         self._files = [ROOT / "compose.yaml"]
 
     def __enter__(self):
@@ -140,7 +141,10 @@ class ComposeLab:
 
     def harness_arguments(self, *arguments, options=()):
         """Makes the templates, which are not started only to be stopped."""
-        self.compose("create", "--no-recreate", *OWN_SERVICES[:-1], check=True)
+        # Only once: Compose would take a running case's containers for surplus ones, and remove them.
+        if not self._has_templates:
+            self.compose("create", *OWN_SERVICES[:-1], check=True)
+            self._has_templates = True
         return ["--progress", "quiet", "run", "--rm", "--no-deps", "-T", *options, "harness", *arguments]
 
     def containers(self):
@@ -152,3 +156,4 @@ class ComposeLab:
         file = self._parent / f"override-{len(self._files)}.json"
         file.write_text(json.dumps({"services": services}))
         self._files.append(file)
+        self._has_templates = False

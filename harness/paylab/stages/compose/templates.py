@@ -122,6 +122,7 @@ class Blueprint:
                 "ExtraHosts": [f"{name}:{address}" for name, address in self.hosts.items()],
                 "NetworkMode": project.network,
                 "Dns": ["127.0.0.1"],
+                "DnsOptions": ["timeout:1", "attempts:3"],
                 "SecurityOpt": ["no-new-privileges:true"],
                 "LogConfig": _LOG_CONFIG,
             },
