@@ -2,12 +2,15 @@
 
 import socket
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import requests
 
 from paylab import limits
 from paylab.engine.lab import Lab, last_lines
+from paylab.engine.storage import Locked, Storage
+from paylab.engine.storage_seeds import Seed
 from paylab.engine.waiting import polls
 from paylab.errors import TargetError
 from paylab.inputs.placeholders import fill_text
@@ -19,10 +22,17 @@ _PROBE_TIMEOUT_S = 2
 
 
 class Host:
-    def __init__(self, lab: Lab, target: BaseTarget) -> None:
+    def __init__(self, lab: Lab, target: BaseTarget, seed: Seed | None = None) -> None:
+        """`seed` is what the target's cases share in a run. Without it, this case is a run of its own."""
         self.lab, self.target = lab, target
+        self._closing = ExitStack()
+        self._seed = seed or Seed(target)
+        if seed is None:
+            self._closing.callback(self._seed.close)
+        self.storage: Storage | None = None
         # What the target's command and env are filled from, beside the stage's own values.
         self.values: dict[str, Any] = {"host": "127.0.0.1", "provider_key": lab.keys[1]}
+        self.values["webhook_secret"] = self._seed.webhook_secret
         self.running: dict[int, Instance] = {}
         self._stdout = bytearray()
 
@@ -31,10 +41,14 @@ class Host:
         self.lab.start()
         # A user's target may call the provider as it starts. Ours do not, so they start meanwhile.
         if self.target.builtin:
-            self.start()
+            self._start_on_new_storage()
         self.lab.await_ready(self.target.intercept)
         if not self.running:
-            self.start()
+            self._start_on_new_storage()
+
+    def _start_on_new_storage(self) -> None:
+        self.storage = self._closing.enter_context(self._seed.planted(self.lab.stage, self.values))
+        self.start()
 
     def start(self, instance: int = 1) -> None:
         self.running[instance] = self.lab.stage.start_target(self.values, instance)
@@ -94,11 +108,18 @@ class Host:
 
     def is_settled(self) -> bool:
         """Whether no background work is left. A target that declares no `settled` is taken to have none."""
-        if self.target.settled:
-            raise TargetError("`settled` cannot be read yet")
-        return True
+        if not (self.target.settled and self.storage):
+            return True
+        try:
+            rows = self.storage.read({"settled": self.target.settled}, {})["settled"]
+        except Locked:
+            return False
+        if rows not in ([True], [False], [None], []):
+            raise TargetError(f"`settled` should give one true or false, as `count(*) = 0` does, and it gave {rows}")
+        return rows == [True]
 
     def close(self) -> None:
+        self._closing.close()
         self.lab.close()
 
     def keep_stdout(self, noise: bytes) -> None:

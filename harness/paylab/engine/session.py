@@ -75,6 +75,7 @@ def open_session(
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+        runner.seeds.close()
     runtime.close()
 
 

@@ -3,25 +3,44 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, StrictBool, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, StrictBool, model_validator
 
 from paylab.inputs import placeholders
+from paylab.inputs.database import (
+    NAME_PLACEHOLDER,
+    PostgresUrl,
+    check_query,
+    parse_database,
+    rename_in_argv,
+    rename_in_env,
+)
 from paylab.inputs.model import Argv, Model
 from paylab.vocabulary import Invariant, LookupOutcome, MoneyKind, ReportedOutcome
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 HostName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
+_Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 Method = Annotated[
-    Literal["GET", "POST", "PUT", "PATCH", "DELETE"],
-    BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value),
+    _Method,
+    BeforeValidator(
+        lambda value: value.upper() if isinstance(value, str) else value,
+        json_schema_input_type=Literal[_Method, "get", "post", "put", "patch", "delete"],
+    ),
 ]
 UrlPath = Annotated[str, Field(pattern=r"^/")]
+Barrier = Annotated[str, AfterValidator(check_query)]
 
 START_PLACEHOLDERS = frozenset({"provider_url", "provider_direct_url", "provider_key", "state_dir", "host", "port"})
+DATABASE_PLACEHOLDERS = frozenset({"database_url", "database_name"})
 CALL_PLACEHOLDERS = frozenset(
     {"key", "amount", "amount_decimal", "currency", "payment_method", "tenant", "provider_key", "provider_url"}
 )
+
+
+def _database(text: str) -> str:
+    parse_database(text)
+    return text
 
 
 class ReplyTest(Model):
@@ -94,8 +113,8 @@ class BaseTarget(Model):
     allow_ports: list[Port] = Field(default_factory=list, description="Loopback ports that the target may reach.")
     sidecars: list[str] = Field(default_factory=list, description="Compose services made anew beside the target.")
     setup: Argv | None = Field(None, description="Runs once. Each case starts from a copy of the result.")
-    database: str | None = Field(None, description="A SQLite or PostgreSQL URL.")
-    settled: str | None = Field(None, description="SQL that is true once no background work is left.")
+    database: Annotated[str, AfterValidator(_database)] | None = Field(None, description="A SQLite or PostgreSQL URL.")
+    settled: Barrier | None = Field(None, description="SQL that is true once no background work is left.")
     timeout: Seconds = Field(30, description="Seconds that a call, a delivery or settling may take.")
     start_timeout: Seconds = Field(30, description="Seconds that starting may take.")
     setup_timeout: Seconds = Field(600, description="Seconds that `setup` may take.")
@@ -125,8 +144,9 @@ class BaseTarget(Model):
         return False
 
     def placeholders_by_field(self) -> dict[str, frozenset[str]]:
-        known = dict.fromkeys(("command", "builtin", "setup", "env"), START_PLACEHOLDERS)
-        return known | {"database": START_PLACEHOLDERS - {"port"}, "headers": frozenset({"provider_key"})}
+        at_start = START_PLACEHOLDERS | DATABASE_PLACEHOLDERS if self.database else START_PLACEHOLDERS
+        known = dict.fromkeys(("command", "builtin", "setup", "env"), at_start)
+        return known | {"database": frozenset({"state_dir"}), "headers": frozenset({"provider_key"})}
 
     def place(self, name: str, folder: Path) -> Self:
         self._name, self._folder = name, folder
@@ -138,6 +158,25 @@ class BaseTarget(Model):
             raise ValueError("a target needs `command`, or `service` under Compose")
         if self.settled and not self.database:
             raise ValueError("`settled` needs `database`, to say where the query runs")
+        return self
+
+    @model_validator(mode="after")
+    def _uses_throwaway_database(self) -> Self:
+        """On a server that outlives the case, each case gets a database under a new name."""
+        url = parse_database(self.database) if self.database else None
+        if not isinstance(url, PostgresUrl) or url.host in self.sidecars:
+            return self
+        self.env = rename_in_env(self.env, url.name)
+        for field in ("command", "builtin", "setup"):
+            if argv := getattr(self, field):
+                setattr(self, field, rename_in_argv(argv, url.name))
+        for field in ("command", "builtin", "setup"):
+            argv = getattr(self, field)
+            if argv and not placeholders.names([self.env, argv]) & DATABASE_PLACEHOLDERS:
+                raise ValueError(
+                    f"each case gets a throwaway copy of the database `{url.name}`, and nothing tells `{field}` its "
+                    f"name. In `env`, give the URL as `{{database_url}}`, or the name as `{NAME_PLACEHOLDER}`"
+                )
         return self
 
 

@@ -90,6 +90,10 @@ class Stage(ABC):
     def reach(self, address: Address) -> Address:
         """Let the target use a database at `address`, as the config spells it. Returns where the harness finds it."""
 
+    def run_in_sidecar(self, name: str, argv: Sequence[str], files: Mapping[str, bytes]) -> bytes:
+        """Put files at these paths in a sidecar, run a command there and return its stdout."""
+        raise LabError("This runtime has no sidecars.")
+
     def check(self) -> None:
         """Raise LabError if what the target did in this case may have been the lab's doing."""
         for folder in (self.state_dir, tempfile.gettempdir()):

@@ -120,4 +120,7 @@ class StateRead(Event):
     state: dict[str, Any] = Field(default_factory=dict, description="By field. No row is null.")
     several: dict[str, list[Any]] = Field(default_factory=dict, description="The first rows, where one was due.")
     ledger: Balance | None = Field(default=None, description="Null in a sequence, which has no provider.")
-    expected: dict[str, Any] | None = Field(default=None, description="In a sequence: what its file expects here.")
+    expected: dict[str, Any] | None = Field(
+        default=None,
+        description="The rule for the ledger's standing, filled in, or what a sequence expects. A list means any of.",
+    )

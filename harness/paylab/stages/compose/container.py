@@ -1,7 +1,10 @@
 """One container of a case, and the streams attached to it."""
 
+import io
 import socket
+import tarfile
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -108,6 +111,24 @@ class Container:
             execution = self._api.exec_create(self.id, argv)["Id"]
             self._api.exec_start(execution)
             return bool(self._api.exec_inspect(execution)["ExitCode"] == 0)
+
+    def output_of(self, argv: list[str], files: Mapping[str, bytes]) -> bytes:
+        """Put files in it, and run a command that must succeed."""
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w") as tar:
+            for path, content in files.items():
+                entry = tarfile.TarInfo(path.lstrip("/"))
+                entry.size = len(content)
+                tar.addfile(entry, io.BytesIO(content))
+        service = self.blueprint.template.service
+        with asking_engine(f"run {argv[0]} in `{service}`"):
+            if files:
+                self._api.put_archive(self.id, "/", archive.getvalue())
+            execution = self._api.exec_create(self.id, argv)["Id"]
+            stdout, stderr = self._api.exec_start(execution, demux=True)
+            if self._api.exec_inspect(execution)["ExitCode"]:
+                raise LabError(f"{argv[0]} failed in `{service}`: {(stderr or stdout or b'').decode(errors='replace')}")
+        return stdout or b""
 
     def remove(self) -> None:
         with self._changing:

@@ -148,6 +148,9 @@ class ComposeStage(Stage):
             container.exit_code()
         super().check()
 
+    def run_in_sidecar(self, name: str, argv: Sequence[str], files: Mapping[str, bytes]) -> bytes:
+        return self._containers[name].output_of(list(argv), files)
+
     def logs(self) -> dict[str, str]:
         return {name: log.text() for name, log in list(self._logs.items())}
 

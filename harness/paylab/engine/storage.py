@@ -1,0 +1,76 @@
+"""One case's own database. Queries from the config can only read it."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from decimal import Decimal
+from typing import Any
+
+from paylab.errors import InputError, TargetError
+
+# One is all that a query may give. A few more show the user what went wrong.
+MOST_ROWS = 5
+_LONGEST_TEXT = 1000
+
+
+class Unreadable(TargetError):
+    """The database or a table is not there, or not yet."""
+
+
+class Locked(Unreadable):
+    """The target is keeping readers out."""
+
+
+class Storage(ABC):
+    """Used by one thread."""
+
+    def read(self, queries: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """The first rows of each query, all from one moment. Raises InputError for a query that is wrong or writes."""
+        found = self._read(queries, parameters)
+        for name, rows in found.items():
+            if rows and len(rows[0]) != 1:
+                raise InputError(f"The query of `{name}` gives {len(rows[0])} columns, and should give one.")
+        return {name: [_plain(row[0]) for row in rows] for name, rows in found.items()}
+
+    @abstractmethod
+    def _read(self, queries: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """Rows as the driver gives them."""
+
+    @abstractmethod
+    def tables_read(self, query: str, parameters: Mapping[str, Any]) -> list[str]:
+        """The tables behind a query."""
+
+    @abstractmethod
+    def failing_writes(self, tables: list[str]) -> AbstractContextManager[None]:
+        """Make every write to these tables fail, with an error that no app can take for a duplicate."""
+
+    @abstractmethod
+    def stalling_writes(self) -> AbstractContextManager[None]:
+        """Let the target read, and make its writes wait. Does nothing if the target will not give way."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Safe to call twice."""
+
+
+def refused_write(name: str) -> InputError:
+    return InputError(
+        f"The query of `{name}` is refused, because it writes. Nothing was changed.",
+        next_step="Make it one SELECT: paylab's SQL is read-only.",
+    )
+
+
+def bad_query(name: str, reason: str) -> InputError:
+    return InputError(f"The query of `{name}` cannot be run: {reason}")
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(value, Decimal | float):
+        if not math.isfinite(value):
+            return str(value)
+        return int(value) if value == int(value) else float(value)
+    if value is None or isinstance(value, int):
+        return value
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value))[:_LONGEST_TEXT]
