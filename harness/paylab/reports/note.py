@@ -16,7 +16,7 @@ from paylab.reports.manifest import file_sha256
 from paylab.reports.terminal import printable
 
 _LEFT, _WIDTH = 48.0, A4[0] - 96
-_BODY_PT, _LEADING = 9.0, 1.36
+_BODY_PT, _LEADING = 9.0, 1.32
 _REGULAR, _BOLD = "Helvetica", "Helvetica-Bold"
 _INK, _MUTED, _RULE = "#1a1f29", "#586173", "#d9dde5"
 _TONES = {"held": "#14693a", "violated": "#b3201a", "inconclusive": "#8a5200", "skipped": _MUTED}
@@ -76,7 +76,7 @@ def write_note(folder: Path, judged: Judged) -> None:
     page.canvas.setAuthor("paylab")
     page.canvas.setSubject("Claim, method, findings, boundary and digests of one run")
     _opening(page, summary)
-    page.heading("Claim")
+    page.heading("Claim under test")
     page.write(overview.claim(summary), 3)
     page.heading("Method")
     page.write(overview.method(judged), 4)
@@ -154,7 +154,11 @@ def _boundary(page: _Page, summary: Summary) -> None:
     if assumed:
         more = f" And {len(assumed) - _MOST_ASSUMPTIONS} more." if len(assumed) > _MOST_ASSUMPTIONS else ""
         page.write(f"Assumed: {' '.join(assumed[:_MOST_ASSUMPTIONS])}{more}", 2)
-    page.write(f"Not tested: {' '.join(boundary.NEVER_TESTED)}", 5)
+    page.y -= 3
+    page.write("Not tested:", 1)
+    for text in boundary.NEVER_TESTED[:_MOST_ROWS]:
+        page.write(f"• {text}", 1, indent=6)
+    page.y -= 3
     listed = f", and lists {phrases.plural(gaps, 'scenario')} not run, skipped or in doubt" if gaps else ""
     page.write(f"{BOUNDARY} has the whole boundary{listed}.", 1, colour=_MUTED)
 

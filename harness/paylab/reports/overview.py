@@ -97,7 +97,7 @@ def when(summary: Summary) -> str:
 
 def claim(summary: Summary) -> str:
     promises = [_PROMISES[kind] for kind in _kinds(summary) if kind in _PROMISES]
-    return " ".join([*promises, "This is claimed only for the cases that held, and only within the boundary."])
+    return " ".join([*promises, "The findings say where this held. Nothing is claimed beyond the boundary."])
 
 
 def method(judged: Judged) -> str:
@@ -148,8 +148,8 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in sorted(findings, key=gravity):
         if is_failure(finding) or finding.verdict in ("violated", "inconclusive"):
-            causes = [(each.invariant, each.cause) for each in finding.violations[:1]]
-            signature = causes or [doubt.code for doubt in finding.doubts[:1]]
+            causes: list[tuple[str, str]] = [(each.invariant, each.cause) for each in finding.violations[:1]]
+            signature = causes or [(doubt.code, "") for doubt in finding.doubts[:1]]
             groups.setdefault((finding.target, finding.expectation, *signature), []).append(finding)
     return list(groups.values())
 

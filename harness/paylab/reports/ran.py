@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from yaml.reader import Reader
+
 import paylab
 from paylab.reports.folder import RAN
 from paylab.trace.redact import Redactor
@@ -45,9 +47,7 @@ def _save_scenario(scenarios: Path, file: Path, redactor: Redactor) -> None:
     if file.is_relative_to(_HARNESS):
         _write(scenarios / file.parent.name / file.name, data)
         return
-    # As the loader does, go by the byte order mark.
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-    safe = redactor.text(text).encode()
+    safe = redactor.text(Reader(data).prefix(len(data)).removesuffix("\0")).encode()
     # Files of several folders may share a name.
     _write(scenarios / "own" / f"{file.stem}.{hashlib.sha256(safe).hexdigest()[:8]}{file.suffix}", safe)
 

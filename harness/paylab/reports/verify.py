@@ -49,6 +49,7 @@ def verify(pack: OpenedPack) -> Verification:
 
 def decided(finding: Finding) -> dict[str, Any]:
     """What judging decides, as against how it is worded. Every later release must decide a saved trace alike."""
+    compared = finding.comparison.fields if finding.comparison else []
     return {
         "verdict": finding.verdict,
         "violations": sorted((each.invariant, each.lines) for each in finding.violations),
@@ -56,6 +57,8 @@ def decided(finding: Finding) -> dict[str, Any]:
         "outcomes": finding.outcomes,
         "ledger": [(entry.id, entry.kind, entry.amount, entry.currency) for entry in finding.ledger],
         "claims": [(claim.call, claim.outcome) for claim in finding.claims],
+        "fields": [(each.name, each.expected, each.stored, each.agrees) for each in compared],
+        "tries": finding.tries,
         "expectation": finding.expectation,
     }
 

@@ -16,13 +16,15 @@ MASK = "[redacted]"
 # Names and ids that paylab or a scenario made up. They tie events together, and the engine reads them back.
 _OWN_FIELDS = frozenset(
     {"type", "case", "utc", "target", "scenario", "suite", "name", "id", "kind", "runtime", "command", "versions"}
-    | {"image", "commit", "planned", "not_run", "logs", "promised", "selection", "reference", "while_held", "toxics"}
+    | {"image", "commit", "planned", "not_run", "logs", "promised", "reference", "while_held", "toxics"}
     | {"fault", "request", "hop", "method", "intent", "amount", "currency", "payment", "charge", "account", "status"}
-    | {"event", "event_type", "twin_of", "order", "change", "payment_id", "charge_id"}
-    | {"CallSent.key"}
+    | {"event", "event_type", "twin_of", "order", "change", "payment_id", "charge_id", "stored_as", "CallSent.key"}
 )
-# The checks compare these, so what was equal must stay equal, and what differed must still differ.
-_COMPARED_FIELDS = frozenset({"key", "state", "several", "expected"})
+# The checks compare these and provider keys. What was equal must stay equal, and what differed must still differ.
+_STATE_FIELDS = frozenset({"state", "several", "expected"})
+_AMOUNT = r"-?[0-9]{1,12}(?:\.[0-9]{1,3})?"
+# What a placeholder in a product rule can become.
+_FILLING = rf"(?:{_AMOUNT}|[A-Za-z]{{3}}|order-[0-9]+|(?:pi|ch)_[A-Za-z0-9]+|C[0-9]+)"
 # A setting that only looks secret by its name is taken out of other texts if it is at least this long.
 _SHORTEST_GUESSED_SECRET = 6
 _CACHED_TEXTS, _CACHED_TEXT_LENGTH = 2048, 2048
@@ -36,6 +38,7 @@ class Redactor:
         self._patterns: dict[str, re.Pattern[str]] = {}
         # Never saved, so a pseudonym cannot be used to test guesses.
         self._salt = os.urandom(16)
+        self._filled_rules = {_AMOUNT}
         self._add(secrets)
 
     def text(self, text: str) -> str:
@@ -75,10 +78,16 @@ class Redactor:
             elif name == "rerun":
                 ours, flag, theirs = value.partition(" --adapter ")
                 safe[name] = ours + flag + self.text(theirs)
+            elif name == "expect":
+                safe[name] = {standing: self._state(rules, are_rules=True) for standing, rules in value.items()}
+            elif name in _STATE_FIELDS:
+                safe[name] = self._state(value)
+            elif name == "queries":
+                safe[name] = {field: self.text(query) for field, query in value.items()}
             elif name == "path":
                 safe[name] = self._path(value)
             else:
-                safe[name] = self._value(value, self._pseudonym if name in _COMPARED_FIELDS else _plain)
+                safe[name] = self._value(value, self._pseudonym if name == "key" else _plain)
         return safe
 
     def _value(self, value: Any, mask: Mask, sensitive_field: bool = False) -> Any:
@@ -94,6 +103,21 @@ class Redactor:
         if type(value) is int and (sensitive_field or self._cached_spans(str(value)) == [(0, len(str(value)))]):
             return mask(str(value))
         return value
+
+    def _state(self, fields: dict[str, Any], are_rules: bool = False) -> dict[str, Any]:
+        """A rule is filled in only when it is judged, so the rule stays, and so does whatever it can become."""
+
+        def compared(value: Any, name: str) -> Any:
+            if isinstance(value, list):
+                return [compared(item, name) for item in value]
+            if are_rules and isinstance(value, str) and sensitive.PLACEHOLDER.search(value):
+                self._filled_rules.add(_FILLING.join(map(re.escape, sensitive.PLACEHOLDER.split(value))))
+                return value
+            # A copy, since another case's thread may be adding to it.
+            is_ours = any(re.fullmatch(rule, str(value)) for rule in self._filled_rules.copy())
+            return value if is_ours else self._value(value, self._pseudonym, sensitive.is_sensitive_field(name))
+
+        return {name: compared(value, name) for name, value in fields.items()}
 
     def _setting(self, value: Any, secrets: set[str]) -> Any:
         if isinstance(value, dict):

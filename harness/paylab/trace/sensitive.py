@@ -68,7 +68,8 @@ _PATTERNS: tuple[tuple[tuple[str, ...], re.Pattern[str]], ...] = (
     ),
 )
 _CARD = re.compile(
-    rf"{_START}[2-6]\d{{3}}(?:\d{{9,15}}|(?P<gap>[ +-]|%20)\d{{4,6}}(?P=gap)\d{{4,5}}(?:(?P=gap)\d{{4}})?)(?![0-9A-Za-z])",
+    rf"{_START}[2-6]\d{{3}}(?:\d{{9,15}}|(?P<gap>[ +-]|%20)\d{{4,6}}(?P=gap)\d{{4,5}}(?:(?P=gap)\d{{4}})?)"
+    r"(?![0-9A-Za-z])",
     re.ASCII,
 )
 _FOUR_DIGITS = re.compile(r"[2-6][0-9]{3}")

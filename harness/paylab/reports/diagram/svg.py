@@ -8,7 +8,7 @@ from paylab.reports.terminal import printable
 
 _LINE_PX, _HEAD_PX, _MARGIN_PERCENT = 16, 44, 10
 # A little over the mean width of a character, since the reader's font is unknown.
-_CHARACTER_PX = 7.1
+_CHARACTER_PX = 7.4
 # What fits on a phone, beside an outer lane and around an inner one.
 _OUTER_CHARACTERS, _INNER_CHARACTERS, _MOST_LINES = 40, 32, 3
 

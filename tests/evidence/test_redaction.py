@@ -1,0 +1,132 @@
+import json
+import re
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from paylab.reports.judged import judge_trace
+from paylab.reports.verify import decided
+from paylab.trace import app_events as app
+from paylab.trace import events as ev
+from paylab.trace.reader import read_events
+from paylab.trace.redact import MASK, Redactor
+from support.packs import saved_events
+
+SIGNATURE = "5257a869e7ecebeda32affa62cdca3fa51cad7e77a0e56ff536d0ce8e108d8bd"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Authorization: Basic dXNlcjpwdw==\nHost: a", "Authorization: #\nHost: a"),
+        ("{'authorization': 'Token abc def'}", "{'authorization': '#'}"),
+        ("sent Bearer eyJhbGciOi.eyJzdWIi.c2ln to it", "sent Bearer # to it"),
+        ("key sk_test_51Habc, rk_live_x and whsec_Mf+K/Q==", "key #, # and #"),
+        (r"first\nsk_test_abc", r"first\n#"),
+        ("postgresql://shop:p%40ss@db:5432/shop", "postgresql://shop:#@db:5432/shop"),
+        ("redis://:hunter2@cache", "redis://:#@cache"),
+        ("host=db password=hunter2 user=shop", "host=db password=# user=shop"),
+        (json.dumps(json.dumps({"api_key": "a b"})), json.dumps(json.dumps({"api_key": "#"}))),
+        ("4242424242424242, 4000 0566 5566 5556, 3782-822463-10005", "#, #, #"),
+        ("card%5Bnumber%5D=4000000000000001&card[cvc]=314&amount=5", "card%5Bnumber%5D=#&card[cvc]=#&amount=5"),
+        (f"t=1700000000,v1={SIGNATURE}", "t=1700000000,v1=#"),
+        ("webhook-signature: v1,K5oZfzN95Z9UVu1EsfQmfVNQhnkZ2pj9o9NDN/H/pI4=", "webhook-signature: #"),
+        ("to jenny.rosen+shop@example.co.uk, or to=jenny%40example.com", "to #, or to=#"),
+        ("pi_3MtwBw_secret_YrKJUKribcBjcG8HVhfZluoGH", "pi_3MtwBw_secret_#"),
+    ],
+)
+def test_known_shapes_are_removed(text, expected):
+    assert Redactor().text(text) == expected.replace("#", MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"order-{'0123456789' * 24}abcdefgh1",
+        "created 1700000000123, 4242424242424241 is no card, nor is a4242424242424242b",
+        '{"client_secret": null, "idempotency_key": "caller-1", "amount": 1000}',
+        "http://127.0.0.1:8080/v1/charges stripe@17.2.0 task_test_one",
+        "Authorization: Bearer {provider_key}",
+        SIGNATURE,
+    ],
+)
+def test_what_only_resembles_a_secret_stays(text):
+    assert Redactor().text(text) == text
+
+
+@given(st.text("aZ9 /\\\"'+&=%\n:é注🧾", min_size=4, max_size=12).map("q{}q".format))
+def test_a_listed_secret_is_removed_in_every_encoding(secret):
+    escaped = json.dumps(secret)[1:-1]
+    forms = [secret, escaped, json.dumps(escaped)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]]
+    forms += [quote(secret), quote_plus(secret), quote(quote(secret, safe=""))]
+    assert {Redactor([secret]).text(f"<{form}>") for form in forms} == {f"<{MASK}>"}
+
+
+def test_a_listed_word_does_not_uncover_the_rest_of_a_key():
+    assert Redactor(["test"]).text("sk_test_abcdef") == MASK
+
+
+def test_secrets_are_found_by_field_name_as_numbers_and_as_keys():
+    value = {"Authorization": "x", "card": 4242424242424242, "billing": {"phone": ["555"]}, "amount": 1000}
+    safe = {"Authorization": MASK, "card": MASK, "billing": {"phone": [MASK]}, "amount": 1000}
+    assert Redactor().value(value) == safe
+    assert len(set(Redactor().value({"a@example.com": 1, "b@example.com": 2})) - {"a@example.com"}) == 2
+
+
+def test_a_configs_own_secrets_are_learnt():
+    redactor = Redactor()
+    config = {
+        "command": ["serve", "--token", "from-a-flag", "--api-key=from-another", "--port", "{port}"],
+        "env": {"DB_PASS": "pw", "SIGNING_KEY": "from-the-env", "STRIPE_KEY": "{provider_key}", "MODE": "strict"},
+        "headers": {"X-Auth": "Bearer from-a-header"},
+        "database": "postgresql://shop:from%20a%20url@db/shop",
+        "charge": {"arguments": {"idempotency_key": "{key}"}},
+    }
+    safe = redactor.config(config)
+    assert safe["command"] == ["serve", "--token", MASK, f"--api-key={MASK}", "--port", "{port}"]
+    assert safe["env"] == {"DB_PASS": MASK, "SIGNING_KEY": MASK, "STRIPE_KEY": "{provider_key}", "MODE": "strict"}
+    assert safe["charge"] == config["charge"]
+    assert "from" not in json.dumps(safe)
+    assert "from" not in redactor.text("from-a-flag from-another from-the-env from-a-header from a url")
+
+
+def test_no_word_of_a_trace_changes_a_verdict_when_it_is_a_secret():
+    events = saved_events()
+    words = set(
+        re.findall(r"[A-Za-z0-9]{4,}", json.dumps([event for event in events if event["type"] != "mcp.message"]))
+    )
+    redactor = Redactor(word for word in words if word.isalpha() or word in ("1000", "1500"))
+
+    def judged(lines):
+        findings = judge_trace(read_events(json.dumps(line).encode() for line in lines)).summary.findings
+        return [(each.case, decided(each), each.rerun, [v.cause for v in each.violations]) for each in findings]
+
+    safe = [event if event["type"] == "mcp.message" else redactor.event(event) for event in events]
+    assert json.dumps(safe).count(MASK) > 100
+    assert judged(safe) == judged(events)
+
+
+def test_provider_keys_keep_their_sameness_and_routes_their_words():
+    redactor = Redactor(["charge", "hunter2"])
+    sent = [
+        ev.TapRequest(request="r", method="POST", path="/v1/charges/hunter2", key=f"{name}@example.com")
+        for name in "aab"
+    ]
+    first, again, other = (redactor.event(request.model_dump()) for request in sent)
+    assert first["key"] == again["key"] != other["key"]
+    assert "@" not in first["key"]
+    assert re.fullmatch(r"/v1/charges/\[redacted-\d+\]", first["path"])
+
+
+def test_an_apps_state_still_compares_with_its_rules():
+    redactor = Redactor(["paid", "order", "1000"])
+    rules = {"status": ["paid", "unpaid"], "email": "jo@example.com", "token": "{paid}", "reference": "ref-{order}"}
+    state = {"status": "paid", "email": "jo@example.com", "token": 1000, "reference": "ref-order-1"}
+    expect = redactor.event(app.RulesDeclared(expect={"paid": rules}).model_dump())["expect"]["paid"]
+    stored = redactor.event(app.StateRead(step=1, order="order-1", state=state).model_dump())["state"]
+    assert stored["status"] == expect["status"][0] != expect["status"][1]
+    assert stored["email"] == expect["email"] != "jo@example.com"
+    assert (expect["token"], stored["token"]) == ("{paid}", 1000)
+    assert (expect["reference"], stored["reference"]) == ("ref-{order}", "ref-order-1")
