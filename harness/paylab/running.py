@@ -35,6 +35,9 @@ from paylab.trace import events as ev
 from paylab.trace.redact import Redactor
 from paylab.trace.writer import TraceWriter
 
+# Ctrl-C must end a run within two seconds, and judging this much of a trace takes about a quarter of one.
+_QUICKLY_JUDGED_BYTES = 500_000
+
 
 @dataclass(frozen=True)
 class RunOptions:
@@ -93,15 +96,23 @@ def recording(
                 error.args = (writer.redactor.text(str(error)),)  # It may quote a service's output.
             # The first failure is the one to report, and the trace alone is enough for `paylab report`.
             with suppress(PaylabError, OSError):
-                write_pack(folder, in_haste=True)
-                publish_step_summary(folder)
-                console.say(f"The evidence so far is in {folder}.", to_stderr=True)
+                _sum_up_so_far(folder, isinstance(error, KeyboardInterrupt))
             raise
         summary = write_pack(folder)
         publish_step_summary(folder)
         evidence.exit_code = summary.exit_code
         if not quiet:
             console.report(summary, folder)
+
+
+def _sum_up_so_far(folder: Path, interrupted: bool) -> None:
+    hint = ""
+    if interrupted and (folder / TRACE).stat().st_size > _QUICKLY_JUDGED_BYTES:
+        hint = f" To judge it, run: {shlex.join(['paylab', 'report', str(folder)])}"
+    else:
+        write_pack(folder, in_haste=True)
+        publish_step_summary(folder)
+    console.say(f"The evidence so far is in {folder}.{hint}", to_stderr=True)
 
 
 def run(options: RunOptions, filters: Filters) -> int:

@@ -58,8 +58,8 @@ class ComposeRuntime(Runtime):
         return stage
 
     def default_jobs(self) -> int:
-        # One more than the cores, since a case spends part of its time waiting for the engine.
-        return min(len(os.sched_getaffinity(0)) + 1, _MAX_JOBS)
+        # A case spends about half of its time waiting, for the engine or on a fault.
+        return min(2 * len(os.sched_getaffinity(0)), _MAX_JOBS)
 
     def close(self) -> None:
         with self._lock:
