@@ -14,6 +14,7 @@ from paylab.reports.schemas import pack_schemas
 from paylab.trace import events as ev
 from paylab.vocabulary import NetworkFault, ProviderFault
 from support.packs import command, files_of, saved_events, write_trace
+from support.runs import ROOT
 
 
 def note_text(folder):
@@ -162,6 +163,12 @@ def test_an_exploration_draws_all_that_did_not_hold_and_a_sample_of_the_rest(dra
     page = (tmp_path / "review.html").read_text()
     assert page.count('<article class="case"') == counts["violated"] + 2
     assert f"{counts['held'] - 2} cases here have no diagram" in page
+
+
+def test_the_published_schemas_are_current():
+    for name, schema in pack_schemas().items():
+        assert json.loads((ROOT / "schemas" / name).read_text()) == schema, "run scripts/schemas.py"
+        Draft202012Validator.check_schema(schema)
 
 
 def test_a_pack_fits_the_schemas_and_a_wrong_line_does_not(drawn):

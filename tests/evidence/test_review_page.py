@@ -45,7 +45,8 @@ def test_a_reader_filters_opens_a_case_and_follows_an_arrow(drawn):
         assert seeded["x"] + seeded["width"] <= fixed["x"]
         expect(case.last).not_to_contain_text("money moved twice")
 
-        dead_links = """[...document.querySelectorAll("a[href^='#']")].flatMap((a) => a.getAttribute("href").slice(1).split(","))
+        dead_links = """[...document.querySelectorAll("a[href^='#']")]
+            .flatMap((a) => a.getAttribute("href").slice(1).split(","))
             .filter((id) => id && !document.getElementById(id))"""
         assert page.evaluate(dead_links) == []
 

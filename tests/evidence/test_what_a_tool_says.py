@@ -47,7 +47,7 @@ SCENARIO = """\
 name: mine
 asks: Is it <b>paid</b> once?  # planted-by-its-name
 steps:
-  - call: {fault: reset-response}
+  - call: {faults: [reset-response]}
   - retry
 """
 

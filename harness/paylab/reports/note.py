@@ -16,12 +16,12 @@ from paylab.reports.manifest import file_sha256
 from paylab.reports.terminal import printable
 
 _LEFT, _WIDTH = 48.0, A4[0] - 96
-_BODY_PT, _LEADING = 9.0, 1.32
+_BODY_PT, _LEADING = 9.0, 1.28
 _REGULAR, _BOLD = "Helvetica", "Helvetica-Bold"
 _INK, _MUTED, _RULE = "#1a1f29", "#586173", "#d9dde5"
 _TONES = {"held": "#14693a", "violated": "#b3201a", "inconclusive": "#8a5200", "skipped": _MUTED}
 _WASHES = {"held": "#e7f6ec", "violated": "#fdeceb", "inconclusive": "#fff3d9"}
-_MOST_ROWS, _MOST_COLUMNS, _MOST_CAUSES, _MOST_ASSUMPTIONS = 7, 2, 3, 2
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CAUSES, _MOST_ASSUMPTIONS, _MOST_GAPS = 6, 2, 3, 2, 7
 _VERDICTS = ("violated", "inconclusive", "held", "skipped")
 
 
@@ -29,7 +29,7 @@ class _Page:
     def __init__(self, path: Path) -> None:
         # Invariant: no date and no random id, so one trace gives one file.
         self.canvas = Canvas(str(path), A4, invariant=True, lang="en")
-        self.y = A4[1] - 40
+        self.y = A4[1] - 36
 
     def put(self, text: str, x: float, width: float, font: str = _REGULAR, colour: str = _INK) -> None:
         """One line at the present height."""
@@ -49,7 +49,7 @@ class _Page:
             self._draw(line, _LEFT + indent, font, size, colour)
 
     def heading(self, text: str) -> None:
-        self.y -= 9
+        self.y -= 7
         self.write(text, 1, _BOLD, 10.5)
         self.y -= 1
 
@@ -156,7 +156,7 @@ def _boundary(page: _Page, summary: Summary) -> None:
         page.write(f"Assumed: {' '.join(assumed[:_MOST_ASSUMPTIONS])}{more}", 2)
     page.y -= 3
     page.write("Not tested:", 1)
-    for text in boundary.NEVER_TESTED[:_MOST_ROWS]:
+    for text in boundary.NEVER_TESTED[:_MOST_GAPS]:
         page.write(f"• {text}", 1, indent=6)
     page.y -= 3
     listed = f", and lists {phrases.plural(gaps, 'scenario')} not run, skipped or in doubt" if gaps else ""
