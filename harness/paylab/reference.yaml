@@ -7,6 +7,7 @@ targets:
     transport: http
     discover: true
     ready: /health
+    start_timeout: 120  # On a busy host, all containers together may get one process's share of the CPU.
     provider: native
     env:
       PROVIDER_URL: "{provider_url}"
@@ -241,5 +242,232 @@ targets:
     builtin: [paylab_tool, deep-recovers-outside-storage]
     reference:
       about: it takes an intent out of storage while it recovers it.
+      flawed: true
+      holds: ["*"]
+
+  # Apps that receive webhooks.
+  shop-fixed: &shop
+    kind: app
+    service: shop
+    builtin: [paylab_shop, shop-fixed, --host, "{host}", --port, "{port}"]
+    ready: /health
+    webhook: /webhook
+    env:
+      PROVIDER_URL: "{provider_url}"
+      PROVIDER_KEY: "{provider_key}"
+      WEBHOOK_SECRET: "{webhook_secret}"
+      STATE_DIR: "{state_dir}"
+    metadata: {order_id: "{order}"}
+    database: "sqlite:///{state_dir}/shop.db"
+    state:
+      status: select status from orders where id = :order
+      credits: select coalesce(sum(amount), 0) from credits where payment = :payment_id
+    expect:
+      unpaid: {status: [null, pending, failed], credits: 0}
+      paid: {status: paid, credits: "{paid}"}
+      part_refunded: {status: paid, credits: "{net}"}
+      refunded: {status: refunded, credits: 0}
+    reference:
+      about: it applies each change once, in one transaction, and derives the status from all that it knows.
+  shop-seeded:
+    <<: *shop
+    builtin: [paylab_shop, shop-seeded, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it has no duplicate check, lets the last event win, and accepts a stale signature.
+      flawed: true
+      caught_by: {duplicate: expected-state, late-success: expected-state, forged-stale: forgery-ignored}
+      holds: [failed-payment, forged-wrong-secret, partial-refunds]
+
+  # Correct in other ways. None may get a violation or an inconclusive.
+  shop-sound-fetching:
+    <<: *shop
+    builtin: [paylab_shop, shop-sound-fetching, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it fetches the current payment and its refunds, whatever the event says.
+  shop-sound-queued: &queued-shop
+    <<: *shop
+    builtin: [paylab_shop, shop-sound-queued, --host, "{host}", --port, "{port}"]
+    signature: standard-webhooks
+    settled: select count(*) = 0 from jobs
+    reference:
+      about: it answers at once and works from a durable queue. It verifies Standard Webhooks.
+  shop-sound-deferring:
+    <<: *shop
+    builtin: [paylab_shop, shop-sound-deferring, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it refuses a refund until it has seen the payment, and refuses types that it does not know.
+  shop-sound-checkout: &checkout-shop
+    <<: *shop
+    builtin: [paylab_shop, shop-sound-checkout, --host, "{host}", --port, "{port}"]
+    checkout:
+      path: /checkout
+      json: {amount: "{amount}", currency: "{currency}"}
+      order: /order/id
+      payment_id: /payment
+    reference:
+      about: it makes its own order and payment, and stores the order first.
+
+  # One planted flaw each.
+  shop-flaw-no-duplicate-check:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-no-duplicate-check, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it applies whatever arrives.
+      flawed: true
+      caught_by: {duplicate: expected-state, life-cycle: expected-state}
+  shop-flaw-duplicates-in-memory:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-duplicates-in-memory, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it remembers what it has applied only in memory.
+      flawed: true
+      caught_by: {duplicate-after-restart: expected-state}
+      holds: [duplicate]
+  shop-flaw-duplicates-by-event-id:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-duplicates-by-event-id, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it knows a duplicate only by its event id.
+      flawed: true
+      caught_by: {duplicate-under-new-id: expected-state}
+      holds: [duplicate]
+  shop-flaw-one-refund-per-payment:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-one-refund-per-payment, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it takes a payment's second refund for a duplicate.
+      flawed: true
+      caught_by: {partial-refunds: expected-state}
+  shop-flaw-one-outcome-per-payment:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-one-outcome-per-payment, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it takes a success after a decline for a duplicate.
+      flawed: true
+      caught_by: {decline-then-success: expected-state}
+  shop-flaw-counts-siblings:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-counts-siblings, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it counts a refund once for the refund's event and once for the charge's.
+      flawed: true
+      caught_by: {life-cycle: expected-state, partial-refunds: expected-state}
+  shop-flaw-check-then-act:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-check-then-act, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it checks for a duplicate outside the transaction that applies the event.
+      flawed: true
+      caught_by: {duplicates-at-once: expected-state}
+      holds: [duplicate]
+  shop-flaw-races-checkout:
+    <<: *checkout-shop
+    builtin: [paylab_shop, shop-flaw-races-checkout, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it stores an order only after the provider's answer, and ignores payments that it does not know.
+      flawed: true
+      caught_by: {webhook-before-response: expected-state}
+  shop-flaw-last-event-wins:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-last-event-wins, --host, "{host}", --port, "{port}"]
+    reference:
+      about: each event overwrites the status.
+      flawed: true
+      caught_by: {late-success: expected-state, late-failure: expected-state}
+  shop-flaw-orders-by-timestamp:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-orders-by-timestamp, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it orders events by `created`, which is in whole seconds.
+      flawed: true
+      caught_by: {same-second-reversed: expected-state, same-second-refund-reversed: expected-state}
+      holds: [late-failure]
+  shop-flaw-always-acknowledges:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-always-acknowledges, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it answers 2xx even when it has failed.
+      flawed: true
+      caught_by: {call-back-fails-refused: expected-state, refund-call-back-fails: expected-state, write-fails.1: expected-state}
+  shop-flaw-marks-before-applying:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-marks-before-applying, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it commits the event as seen before it applies it.
+      flawed: true
+      caught_by: {write-fails.1: expected-state, write-fails.2: expected-state}
+  shop-flaw-queue-cleared-at-start:
+    <<: *queued-shop
+    builtin: [paylab_shop, shop-flaw-queue-cleared-at-start, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it works in batches, and clears its queue when it starts.
+      flawed: true
+      caught_by: {killed-on-ack: expected-state}
+  shop-flaw-drops-taken-jobs:
+    <<: *queued-shop
+    builtin: [paylab_shop, shop-flaw-drops-taken-jobs, --host, "{host}", --port, "{port}"]
+    reference:
+      about: after a crash it drops the job that it was working on.
+      flawed: true
+      caught_by: {killed-in-call-back: expected-state}
+  shop-flaw-running-total:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-running-total, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it takes a charge's running total for the amount of one refund.
+      flawed: true
+      caught_by: {partial-refunds: expected-state}
+      holds: [life-cycle]
+  shop-flaw-ignores-failed-refund:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-ignores-failed-refund, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it does not hear of a refund that fails.
+      flawed: true
+      caught_by: {refund-fails-later: expected-state}
+  shop-flaw-grants-while-processing:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-grants-while-processing, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it takes a payment that is still processing for paid.
+      flawed: true
+      caught_by: {slow-payment: expected-state}
+  shop-flaw-no-signature-check:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-no-signature-check, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it only looks whether a signature is there.
+      flawed: true
+      caught_by: {forged-wrong-secret: forgery-ignored, forged-changed-body: forgery-ignored}
+  shop-flaw-unsigned-passes:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-unsigned-passes, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it checks a signature only if there is one.
+      flawed: true
+      caught_by: {forged-no-signature: forgery-ignored}
+      holds: [forged-wrong-secret]
+  shop-flaw-no-timestamp-check:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-no-timestamp-check, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it accepts a signature of any age.
+      flawed: true
+      caught_by: {forged-stale: forgery-ignored}
+      holds: [forged-wrong-secret]
+  shop-flaw-one-signature-only:
+    <<: *shop
+    builtin: [paylab_shop, shop-flaw-one-signature-only, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it tries only the last signature in a header.
+      flawed: true
+      caught_by: {secret-rotation-own-first: expected-state}
+
+  # Every written scenario holds. `paylab explore` finds the flaw.
+  shop-deep-parks-early-refunds:
+    <<: *shop
+    builtin: [paylab_shop, shop-deep-parks-early-refunds, --host, "{host}", --port, "{port}"]
+    reference:
+      about: a refund that comes before its payment waits in memory, where a restart loses it.
       flawed: true
       holds: ["*"]

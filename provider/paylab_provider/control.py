@@ -3,6 +3,7 @@
 import hmac
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from wsgiref.types import WSGIApplication
 
 from flask import request
@@ -109,10 +110,12 @@ def release(fault_id: str) -> Json:
 
 @app.post("/resolve")
 def resolve() -> Json:
-    outcome = _body({"outcome": fields.one_of("succeeded", "failed")}, required=["outcome"])["outcome"]
-    store = current().store
+    values = _body({"outcome": fields.one_of("succeeded", "failed"), "payment": fields.text()}, required=["outcome"])
+    store, outcome = current().store, values["outcome"]
     with store.transaction():
         payments, refunds = store.find(Payment, status="processing"), store.find(Refund, status="pending")
+        if "payment" in values:
+            payments, refunds = [payment for payment in payments if payment.id == values["payment"]], []
         for payment in payments:
             _books(payment.account).resolve_payment(payment, outcome)
         for refund in refunds:
@@ -151,6 +154,24 @@ def attempt(payment_id: str) -> Json:
         return summarise(store, payment)
 
 
+class _UndoError(Exception):
+    """Rolls a transaction back."""
+
+
+@app.post("/payments/<payment_id>/forecast")
+def forecast(payment_id: str) -> Json:
+    store = current().store
+    with suppress(_UndoError), store.transaction():
+        payment, known = _existing(Payment, payment_id), len(store.find(WebhookEvent))
+        if payment.status == "processing":
+            _books(payment.account).resolve_payment(payment, "succeeded")
+        else:
+            _books(payment.account).attempt(payment, "succeeded")
+        entries = [_entry(event) for event in store.find(WebhookEvent)[known:]]
+        raise _UndoError
+    return {"events": entries}
+
+
 @app.post("/refunds")
 def seed_refund() -> Json:
     values = _body(REFUND, required=["payment"])
@@ -181,9 +202,9 @@ def webhook_events() -> Json:
 
 @app.post("/webhook-events/<event_id>/twin")
 def twin(event_id: str) -> Json:
-    store = current().store
+    store, new_id = current().store, _body({"id": fields.text()}).get("id")
     with store.transaction():
-        return _entry(webhooks.twin(store, _existing(WebhookEvent, event_id)))
+        return _entry(webhooks.twin(store, _existing(WebhookEvent, event_id), new_id))
 
 
 def _entry(event: WebhookEvent) -> Json:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+from paylab.checks.app import judge_app
 from paylab.checks.case import Case
 from paylab.checks.findings import Finding, Judgement
 from paylab.checks.proof import judge_proof
 from paylab.checks.tool import judge_tool
 from paylab.trace import events as ev
 
-JUDGES: dict[str, Callable[[Case], Judgement]] = {"tool": judge_tool}
+JUDGES: dict[str, Callable[[Case], Judgement]] = {"tool": judge_tool, "app": judge_app}
 
 
 def judge(case: Case) -> Finding:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from paylab.checks.case import Case, Exchange, lines
 from paylab.checks.findings import Doubt, Judgement, Remark
 from paylab.trace import events as ev
+from paylab.trace.app_events import DeliverySent
 from paylab.vocabulary import FaultKind
 
 
@@ -44,6 +45,7 @@ _TAP_PROOFS: dict[FaultKind, Callable[[Exchange, float], bool]] = {
 _HELD_STEP_WITNESSES: dict[str, Callable[[ev.Event], bool]] = {
     "call": lambda event: isinstance(event, ev.CallSent) and event.operation != "lookup",
     "lookup": lambda event: isinstance(event, ev.CallSent) and event.operation == "lookup",
+    "deliver": lambda event: isinstance(event, DeliverySent),
     "kill": lambda event: isinstance(event, ev.PartKilled),
     "cancel": lambda event: isinstance(event, ev.CallEnded) and event.how == "cancelled",
 }
@@ -118,6 +120,11 @@ def _timed_out_unfaulted(case: Case, seen: Exchange) -> bool:
     stops: list[ev.Event] = [*case.of(ev.PartKilled), *(e for e in case.of(ev.CallEnded) if e.how == "cancelled")]
     began_ms = min([seen.request.ms, *_sent_ms_of_last_call(case, seen)])
     if any(began_ms <= stop.ms <= seen.left.ms for stop in stops):
+        return False
+    # The tap may see the last request of a killed target only after the kill.
+    lives: list[ev.PartKilled | ev.PartStarted] = [*case.of(ev.PartKilled), *case.of(ev.PartStarted)]
+    earlier = [event for event in lives if event.name == "target" and event.ms <= seen.request.ms]
+    if case.started.kind == "app" and isinstance(max(earlier, key=lambda e: e.ms, default=None), ev.PartKilled):
         return False
     # An unread answer is only a hint of a timeout, and a call that then succeeded refutes it.
     calls = [call for call in case.all_calls if call.open_at(seen.request.ms)]

@@ -13,13 +13,14 @@ from pydantic import Field
 from paylab import limits
 from paylab.errors import InputError
 from paylab.inputs import placeholders
+from paylab.inputs.app_scenario import AppScenario
 from paylab.inputs.document import Document, nearest
 from paylab.inputs.model import Model, is_name_character
 from paylab.inputs.scenario import Scenario
 from paylab.inputs.tool_scenario import ToolScenario
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
-SCENARIO_MODELS: dict[str, type[Scenario]] = {"tool": ToolScenario}
+SCENARIO_MODELS: dict[str, type[Scenario]] = {"tool": ToolScenario, "app": AppScenario}
 DEFAULT_KIND = "tool"
 _SUFFIXES = {".yaml", ".yml", ".json"}
 

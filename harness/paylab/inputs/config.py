@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from paylab.inputs import placeholders
+from paylab.inputs.app_target import AppTarget
 from paylab.inputs.document import Document, nearest
 from paylab.inputs.model import FileModel, Name
 from paylab.inputs.source import near_path
@@ -15,7 +16,7 @@ from paylab.inputs.targets import BaseTarget, ToolTarget
 
 REFERENCE_CONFIG = Path(__file__).parent.parent / "reference.yaml"
 
-TARGET_MODELS: dict[str, type[BaseTarget]] = {"mcp": ToolTarget, "http": ToolTarget}
+TARGET_MODELS: dict[str, type[BaseTarget]] = {"mcp": ToolTarget, "http": ToolTarget, "app": AppTarget}
 
 # A shorter text would be cut out of every word and number that has it.
 _LEAST_SECRET_CHARACTERS = 4

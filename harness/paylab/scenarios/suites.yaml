@@ -18,3 +18,9 @@ beyond:
   about: Somebody else breaks the contract, so a correct tool may fail these.
   opt_in: true
   targets: [hardened]
+webhooks:
+  about: Events arrive twice, late, forged or at a bad moment, and the app's storage must follow the ledger.
+  targets: [shop-seeded, shop-fixed]
+simultaneous:
+  about: Events arrive at the same instant. A race can only be sampled, so a pass reads "not seen in N tries".
+  targets: [shop-seeded, shop-fixed]

@@ -25,8 +25,8 @@ def announce(ledger: Ledger, event_type: str, changed: Payment | Transfer) -> No
     )
 
 
-def twin(store: Store, event: WebhookEvent) -> WebhookEvent:
-    copy = replace(event, id=new_id(event.prefix), seq=store.count("webhook_events"))
+def twin(store: Store, event: WebhookEvent, twin_id: str | None = None) -> WebhookEvent:
+    copy = replace(event, id=twin_id or new_id(event.prefix), seq=store.count("webhook_events"))
     store.put(copy)
     return copy
 

@@ -1,0 +1,115 @@
+"""Fits scenarios to an app, with a reason for each one that it cannot take."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, cast
+
+from paylab.checks.app_timeline import as_number, options
+from paylab.checks.case import Case
+from paylab.engine.app_dispatch import Habits
+from paylab.engine.app_player import AppPlayer
+from paylab.engine.host import Host
+from paylab.engine.plan import Family, Plan
+from paylab.engine.route import stops_of
+from paylab.errors import NotApplicable
+from paylab.inputs import placeholders
+from paylab.inputs.app_scenario import AppScenario
+from paylab.inputs.app_target import MONEY_PLACEHOLDERS, AppTarget
+from paylab.inputs.scenario import Scenario
+from paylab.inputs.targets import BaseTarget
+from paylab.trace import app_events as app
+from paylab.trace import events as ev
+
+# An app that syncs whole object trees repeats itself well before this.
+_MOST_CALLS_FAULTED = 8
+_MAKES_PAYMENTS = ("/v1/payment_intents", "/v1/charges", "/charges")
+
+
+class AppFamily(Family):
+    baseline = "baseline-payment"
+
+    def variants(self, target: BaseTarget, scenario: Scenario) -> list[Plan]:
+        return [Plan(target, scenario, scenario.name)]
+
+    def learn(self, baseline: Case) -> Habits:
+        opened_ms = baseline.of(app.OrderOpened)[0].ms
+        asked_ms = baseline.of(app.StepBegan)[0].ms
+        checkout = [seen for seen in baseline.provider_exchanges if asked_ms <= seen.request.ms <= opened_ms]
+        paying = {moved.request for moved in baseline.of(ev.ProviderMoved) if moved.ms <= opened_ms}
+        stops = stops_of(baseline, checkout)
+        making = [stop for stop in stops if stop.aim.method == "POST" and stop.aim.path in _MAKES_PAYMENTS]
+        commit = next(iter([stop for stop in stops if stop.commits] or making), None)
+        return Habits(
+            delivery_s=max(ended.elapsed_ms for ended in baseline.of(app.DeliveryEnded)) / 1000,
+            step_s=max(later.ms - step.ms for step, later in pairwise(baseline.of(app.StepBegan)[1:])) / 1000,
+            calls_back=sum(seen.request.ms > opened_ms for seen in baseline.provider_exchanges),
+            checkout_pays=bool(paying),
+            checkout_commit=commit.aim if commit else None,
+        )
+
+    def expand(self, plan: Plan) -> list[Plan]:
+        scenario, fields = cast(AppScenario, plan.scenario), list(cast(AppTarget, plan.target).state)
+        by_request = any(fault.request == "each" for fault in scenario.all_faults)
+        by_field = any(delivery.fail_writes == "each" for delivery in scenario.deliveries)
+        calls = min(plan.learnt.calls_back, _MOST_CALLS_FAULTED) if by_request else 0
+        plans = []
+        for number in range(1, max(calls, len(fields) if by_field else 0) + 1):
+            copy = scenario.model_copy(deep=True)
+            for fault in copy.all_faults:
+                if fault.request == "each":
+                    fault.request = number
+            for delivery in copy.deliveries:
+                if delivery.fail_writes == "each":
+                    delivery.fail_writes = fields[(number - 1) % len(fields)]
+            plans.append(replace(plan, scenario=copy, name=f"{plan.name}.{number}", order=(*plan.order, number)))
+        return plans or [plan]
+
+    def check_applies(self, plan: Plan) -> None:
+        target, scenario = cast(AppTarget, plan.target), cast(AppScenario, plan.scenario)
+        for standing in scenario.rules_needed():
+            if standing not in target.expect.declared:
+                raise NotApplicable(f"`expect` has no rule for `{standing}`")
+        if not target.checkout and any(step.pay and step.faults for step in scenario.steps):
+            raise NotApplicable("the app has no `checkout`")
+        if any(fault.request == "each" for fault in scenario.all_faults):
+            raise NotApplicable("the app makes no call back to the provider about a payment")
+        for delivery in scenario.deliveries:
+            if delivery.fail_writes and delivery.fail_writes not in target.state:
+                raise NotApplicable(f"`state` has no field `{delivery.fail_writes}`")
+
+    def heading(self, plan: Plan) -> dict[str, Any]:
+        scenario = cast(AppScenario, plan.scenario)
+        kills = sum(bool(step.restart or (step.delivery and step.delivery.kill_on_ack)) for step in scenario.steps)
+        promised = {"fault.armed": len(scenario.all_faults), "part.killed": kills}
+        return {
+            "recovers_within": cast(AppTarget, plan.target).recovers_within,
+            "promised": {name: count for name, count in promised.items() if count},
+        }
+
+    def play(self, plan: Plan, host: Host) -> None:
+        AppPlayer(host, cast(AppTarget, plan.target), cast(AppScenario, plan.scenario), plan.learnt or Habits()).play()
+
+    def warnings(self, target: BaseTarget) -> list[str]:
+        own = cast(AppTarget, target)
+        ruled = {name for rule in own.expect.declared.values() for name in rule}
+        warnings = [f"No rule names `{name}`, so only forgeries are judged by it." for name in own.state.keys() - ruled]
+        if not any(map(counts_something, own.expect.paid.values())):
+            warnings.append(NO_COUNTING_FIELD)
+        if not own.is_told_the_secret:
+            warnings.append("Nothing gives it `{webhook_secret}`, so it cannot tell a genuine event from a forged one.")
+        return sorted(warnings)
+
+    def assumptions(self, target: BaseTarget) -> list[str]:
+        rules = "The config's `expect` is the product's rules, and its `state` queries read all that matters."
+        finishes = "It declares no `settled`, so it is taken to finish its work before it replies."
+        return [rules] if target.settled else [rules, finishes]
+
+
+NO_COUNTING_FIELD = "No declared field could reveal a double credit. Add a sum or a count that a payment raises."
+
+
+def counts_something(expected: Any) -> bool:
+    """Whether it is one amount or count above zero, which applying a payment twice would overshoot."""
+    first, *others = options(expected)
+    is_count = not isinstance(first, bool) and bool(as_number(first))
+    return not others and (is_count or bool(placeholders.names(first) & MONEY_PLACEHOLDERS))

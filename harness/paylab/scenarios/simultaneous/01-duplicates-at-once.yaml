@@ -1,0 +1,11 @@
+kind: app
+name: duplicates-at-once
+suite: simultaneous
+asks: Copies of each event arrive at the same instant. Is the payment credited once?
+tries: 10
+steps:
+  - open
+  - deliver
+  - pay
+  - deliver: {type: "payment_intent.*", copies: 3, together: true}
+  - deliver: {copies: 3, together: true}

@@ -1,0 +1,7 @@
+kind: app
+name: interrupted-checkout
+suite: webhooks
+asks: The customer leaves, and no event ever comes. Is nothing granted, even after a restart?
+steps:
+  - open: {announce: false}
+  - restart

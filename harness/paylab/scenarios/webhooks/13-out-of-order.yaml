@@ -1,0 +1,7 @@
+kind: app
+name: out-of-order
+suite: webhooks
+asks: A payment's events arrive newest first. Is the order paid?
+steps:
+  - pay
+  - deliver: {reverse: true}

@@ -1,0 +1,86 @@
+"""`python -m paylab_shop VARIANT --port N`: serve one reference shop."""
+
+import argparse
+import logging
+
+import waitress
+from flask import Flask, request
+
+from paylab_shop import flawed, sound
+from paylab_shop.shop import Json, Shop, TooEarlyError
+
+VARIANTS: dict[str, type[Shop]] = {
+    "shop-seeded": flawed.Seeded,
+    "shop-fixed": sound.Fixed,
+    "shop-sound-checkout": Shop,
+    "shop-sound-fetching": sound.Fetching,
+    "shop-sound-queued": sound.Queued,
+    "shop-sound-deferring": sound.Deferring,
+    "shop-flaw-no-duplicate-check": flawed.NoDuplicateCheck,
+    "shop-flaw-duplicates-in-memory": flawed.DuplicatesInMemory,
+    "shop-flaw-duplicates-by-event-id": flawed.DuplicatesByEventId,
+    "shop-flaw-one-refund-per-payment": flawed.OneRefundPerPayment,
+    "shop-flaw-one-outcome-per-payment": flawed.OneOutcomePerPayment,
+    "shop-flaw-counts-siblings": flawed.CountsSiblings,
+    "shop-flaw-check-then-act": flawed.CheckThenAct,
+    "shop-flaw-races-checkout": flawed.RacesCheckout,
+    "shop-flaw-last-event-wins": flawed.LastEventWins,
+    "shop-flaw-orders-by-timestamp": flawed.OrdersByTimestamp,
+    "shop-flaw-always-acknowledges": flawed.AlwaysAcknowledges,
+    "shop-flaw-marks-before-applying": flawed.MarksBeforeApplying,
+    "shop-flaw-queue-cleared-at-start": flawed.QueueClearedAtStart,
+    "shop-flaw-drops-taken-jobs": flawed.DropsTakenJobs,
+    "shop-flaw-running-total": flawed.RunningTotal,
+    "shop-flaw-ignores-failed-refund": flawed.IgnoresFailedRefund,
+    "shop-flaw-grants-while-processing": flawed.GrantsWhileProcessing,
+    "shop-flaw-no-signature-check": flawed.NoSignatureCheck,
+    "shop-flaw-unsigned-passes": flawed.UnsignedPasses,
+    "shop-flaw-no-timestamp-check": flawed.NoTimestampCheck,
+    "shop-flaw-one-signature-only": flawed.OneSignatureOnly,
+    "shop-deep-parks-early-refunds": flawed.ParksEarlyRefunds,
+}
+_THREADS = 8
+_BODY_BYTES = 1024 * 1024
+
+# Made on import, so that a process that is forked afterwards does not pay for it again.
+app = Flask(__name__)
+app.config["MAX_CONTENT_LENGTH"] = _BODY_BYTES
+
+
+@app.get("/health")
+def health() -> Json:
+    return {"ok": True}
+
+
+@app.post("/webhook")
+def webhook() -> tuple[str, int]:
+    try:
+        return "", _shop().receive(request.get_data(), request.headers)
+    except TooEarlyError:
+        return "", 409
+
+
+@app.post("/checkout")
+def checkout() -> Json:
+    asked = request.get_json()
+    return _shop().check_out(asked["amount"], asked["currency"])
+
+
+app.url_map.update()
+
+
+def _shop() -> Shop:
+    shop: Shop = app.config["SHOP"]
+    return shop
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser("paylab_shop", description="Serve one of paylab's reference webhook apps.")
+    parser.add_argument("variant", choices=VARIANTS, metavar="VARIANT", help=", ".join(VARIANTS))
+    parser.add_argument("--port", type=int, default=8000)
+    parser.add_argument("--host", default="127.0.0.1")
+    arguments = parser.parse_args(argv)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    app.config["SHOP"] = VARIANTS[arguments.variant]()
+    waitress.serve(app, host=arguments.host, port=arguments.port, threads=_THREADS)
+    return 0
