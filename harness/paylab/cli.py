@@ -22,7 +22,7 @@ from paylab.reports.terminal import error_block
 _EXIT_CTRL_C = 128 + signal.SIGINT
 _EXIT_CLOSED_PIPE = 128 + signal.SIGPIPE
 # Each is the attribute `command` of the module of that name in paylab.commands.
-COMMANDS = ("run", "explore", "verify", "report", "merge", "list", "init", "up")
+COMMANDS = ("run", "sequence", "explore", "verify", "report", "merge", "list", "init", "up")
 
 
 class _Commands(click.Group):

@@ -43,3 +43,6 @@ ProviderFault = Literal[
     "ignore-keys",
 ]
 FaultKind = Literal[NetworkFault, ProviderFault, "lose-reply"]
+
+# Its scenarios sample a race, so reports keep them apart.
+SAMPLED_SUITE = "simultaneous"

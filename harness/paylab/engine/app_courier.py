@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 from urllib.parse import quote
 
 import requests
@@ -77,7 +77,7 @@ class Courier:
         self._pool.shutdown(cancel_futures=True, wait=False)
 
     def _announce(self, parcel: Parcel, signing: app.Signing, together: bool = False) -> app.DeliverySent:
-        why: Literal["first", "duplicate", "retry", "forged"] = "first"
+        why: app.Why = "first"
         if signing in _FORGERIES:
             why = "forged"
         elif parcel.sent:

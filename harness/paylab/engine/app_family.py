@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, cast
 
-from paylab.checks.app_timeline import as_number, options
+from paylab.checks.app_rules import NO_COUNTING_FIELD, counts_something
 from paylab.checks.case import Case
 from paylab.engine.app_dispatch import Habits
 from paylab.engine.app_player import AppPlayer
@@ -12,9 +12,8 @@ from paylab.engine.host import Host
 from paylab.engine.plan import Family, Plan
 from paylab.engine.route import stops_of
 from paylab.errors import NotApplicable
-from paylab.inputs import placeholders
 from paylab.inputs.app_scenario import AppScenario
-from paylab.inputs.app_target import MONEY_PLACEHOLDERS, AppTarget
+from paylab.inputs.app_target import AppTarget
 from paylab.inputs.scenario import Scenario
 from paylab.inputs.targets import BaseTarget
 from paylab.trace import app_events as app
@@ -103,13 +102,3 @@ class AppFamily(Family):
         rules = "The config's `expect` is the product's rules, and its `state` queries read all that matters."
         finishes = "It declares no `settled`, so it is taken to finish its work before it replies."
         return [rules] if target.settled else [rules, finishes]
-
-
-NO_COUNTING_FIELD = "No declared field could reveal a double credit. Add a sum or a count that a payment raises."
-
-
-def counts_something(expected: Any) -> bool:
-    """Whether it is one amount or count above zero, which applying a payment twice would overshoot."""
-    first, *others = options(expected)
-    is_count = not isinstance(first, bool) and bool(as_number(first))
-    return not others and (is_count or bool(placeholders.names(first) & MONEY_PLACEHOLDERS))

@@ -12,9 +12,9 @@ from paylab.inputs.targets import BaseTarget, Method, Seconds, UrlPath
 
 QUERY_PARAMETERS = ("order", "payment_id", "charge_id")
 ORDER_PLACEHOLDERS = frozenset({"order", "amount", "amount_decimal", "currency"})
-MONEY_PLACEHOLDERS = frozenset({"amount", "paid", "net", "amount_decimal", "paid_decimal", "net_decimal"})
+_MONEY_PLACEHOLDERS = frozenset({"amount", "paid", "net", "amount_decimal", "paid_decimal", "net_decimal"})
 RULE_PLACEHOLDERS = (
-    ORDER_PLACEHOLDERS | MONEY_PLACEHOLDERS | {"refunded", "refunded_decimal", "payment_id", "charge_id"}
+    ORDER_PLACEHOLDERS | _MONEY_PLACEHOLDERS | {"refunded", "refunded_decimal", "payment_id", "charge_id"}
 )
 
 Scheme = Literal["both", "stripe", "standard-webhooks"]

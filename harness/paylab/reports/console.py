@@ -12,7 +12,7 @@ from paylab.inputs.targets import BaseTarget
 from paylab.reports import phrases
 from paylab.reports.terminal import coloured, labelled, printable
 from paylab.stages.base import Stage
-from paylab.vocabulary import EXPLORED_SUITE
+from paylab.vocabulary import EXPLORED_SUITE, SAMPLED_SUITE
 
 if TYPE_CHECKING:
     from paylab.engine.cases import Played
@@ -49,7 +49,9 @@ def kept(stage: Stage) -> None:
 def report(summary: Summary, folder: Path) -> None:
     findings = summary.findings
     if any(run.command != "explore" for run in summary.runs):
-        say(*table(findings))
+        say(*table([finding for finding in findings if finding.suite != SAMPLED_SUITE]))
+        if sampled := [finding for finding in findings if finding.suite == SAMPLED_SUITE]:
+            say("", "Simultaneous deliveries. A race can only be sampled, so a pass here is no proof.", *table(sampled))
     for block in blocks(findings):
         say("", *block)
     say("", *_remarks(summary), phrases.totals(summary), f"Evidence: {folder}")

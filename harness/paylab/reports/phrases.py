@@ -22,6 +22,8 @@ def verdict_words(finding: Finding) -> str:
             return "VIOLATED beyond the contract"
         case "uncaught":
             return f"{finding.verdict.upper()}, PLANTED FLAW UNCAUGHT"
+    if finding.verdict == "held" and finding.tries:
+        return f"not seen in {finding.tries} {'try' if finding.tries == 1 else 'tries'}"
     return finding.verdict.upper()
 
 

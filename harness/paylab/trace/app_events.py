@@ -15,6 +15,7 @@ Forgery = Literal["wrong-secret", "missing-signature", "empty-signature", "stale
 # During a rotation the header holds two signatures, and the app's own is the first or the last.
 Genuine = Literal["valid", "rotated-first", "rotated-last"]
 Signing = Literal[Genuine, Forgery]
+Why = Literal["first", "duplicate", "retry", "forged"]
 
 
 class RulesDeclared(Event):
@@ -62,7 +63,7 @@ class DeliverySent(Event):
     event_type: str
     order: str
     signing: Signing = "valid"
-    why: Literal["first", "duplicate", "retry", "forged"] = "first"
+    why: Why = "first"
     faulted: bool = Field(default=False, description="Whether a fault was armed, so that a refusal does not count.")
     together: bool = Field(default=False, description="Whether others of its step were sent at the same instant.")
 
