@@ -89,3 +89,8 @@ def test_a_users_own_scenario_file(tmp_path):
 
 def test_the_catalogue_page_comes_from_the_scenario_files():
     assert (ROOT / "docs" / "catalogue.md").read_text() == paylab("list", "--markdown").stdout
+
+
+def test_the_page_of_fixes_comes_from_the_checks_own_tables():
+    printed = subprocess.check_output([sys.executable, ROOT / "scripts" / "fixes_page.py"], text=True)
+    assert (ROOT / "docs" / "fixing-findings.md").read_text() == printed

@@ -1,0 +1,63 @@
+"""`make bench`: measures every figure of docs/performance.md in one run, and prints them as its table."""
+
+import os
+import platform
+import statistics
+from collections.abc import Iterator
+
+import containers
+import local
+from packs import measure_packs
+
+FEW_SCHEDULES, MANY_SCHEDULES = 200, 2000
+CONTAINER_REPEATS = 3
+
+Row = tuple[str, str, str, bool]
+
+
+def rows() -> Iterator[Row]:
+    baseline_s = containers.by_hand()
+    yield "Baseline: suite `core` scripted by hand", f"{baseline_s:.1f} s", "", True
+
+    own_s = statistics.median(containers.paylab_run() for _ in range(CONTAINER_REPEATS))
+    ratio = baseline_s / own_s
+    yield "Suite `core` in containers", f"{own_s:.1f} s: {ratio:.1f} times as fast", "at least 2.2", ratio >= 2.2
+    empty_s = statistics.median(containers.empty_containers() for _ in range(CONTAINER_REPEATS))
+    ratio = own_s / empty_s
+    yield "The same, against empty containers", f"{ratio:.1f} times their {empty_s:.1f} s", "aim: 1.2", ratio <= 1.2
+
+    own_s = local.core_suite()
+    ratio = baseline_s / own_s
+    yield "Suite `core` on processes", f"{own_s:.2f} s: {ratio:.1f} times as fast", "at least 15", ratio >= 15
+
+    few, many = local.exploration(FEW_SCHEDULES), local.exploration(MANY_SCHEDULES)
+    ratio = baseline_s / containers.CASES / (many.seconds / MANY_SCHEDULES)
+    measured = f"{MANY_SCHEDULES / many.seconds:.1f} a second: {ratio:.1f} times as fast"
+    yield "Explorer on `hardened`, for each schedule", measured, "at least 25; aim: 40", ratio >= 25
+    ratio = many.peak_mb / few.peak_mb
+    measured = f"{many.peak_mb:.0f} MB and {few.peak_mb:.0f} MB: {ratio:.2f} times"
+    yield "Peak memory of the harness, 2,000 and 200 schedules", measured, "at most 1.3", ratio <= 1.3
+
+    own_ms = local.own_cost_ms()
+    yield "The lab's own cost for each case, on a user's target", f"{own_ms:.0f} ms", "at most 100 ms", own_ms <= 100
+
+    help_s, bare_s = local.help_and_bare_start()
+    measured = f"{help_s * 1000:.0f} ms: {help_s / bare_s:.1f} times"
+    yield "`paylab --help`, against Python with click imported", measured, "at most 5", help_s / bare_s <= 5
+
+    for command, costs in measure_packs().items():
+        large, ratio = costs[1000], costs[1000].seconds / costs[100].seconds
+        measured = f"{large.seconds:.1f} s: {ratio:.1f} times; {large.peak_mb:.0f} MB"
+        met = ratio <= 12 and large.peak_mb < 300
+        yield f"`paylab {command}`, 1,000 cases against 100", measured, "at most 12; 300 MB", met
+
+
+def main() -> None:
+    print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}\n")
+    print("| Work | Measured | Goal | Met |\n|---|---|---|---|")
+    for work, measured, goal, met in rows():
+        print(f"| {work} | {measured} | {goal} | {('yes' if met else '**no**') if goal else ''} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""Prints docs/fixing-findings.md. The causes and their fixes come from the tables that the checks use."""
+
+from paylab.checks.app_causes import APP_CAUSES
+from paylab.checks.causes import CAUSES, Cause
+
+OPENING = """\
+# Fixing findings
+
+A violation names the invariant that broke, and a likely cause. The invariant is proven by the trace. The cause is our
+reading of it, and may be wrong. `review.html` draws the case, and its `rerun` line plays it again.
+
+This page is the output of `python scripts/fixes_page.py`.
+
+## Invariants
+
+| Invariant | Holds when |
+|---|---|
+| `at-most-once` | an intent moved money at most once, and no money moved unasked |
+| `completes` | once faults stop and the caller retries, each intent is paid, or refused by the provider |
+| `truthful-report` | a success has its movement by then; a failure has none, then or later; a conflict moved nothing |
+| `truthful-lookup` | `found` has a movement by then; `not_found` had none when the lookup began |
+| `key-binds-amount` | a key that has moved money moves no other amount or currency, and reports none as done |
+| `reconciles` | the target does not pay by itself after its last word was "failed" |
+| `expected-state` | once an app has settled, each declared field is what the product rules say |
+| `forgery-ignored` | a badly signed or stale delivery changes no declared field |
+
+One fix can open the opposite hole. A key that is hashed from the arguments merges two purchases, and a handler that
+always answers 200 loses events. Run every scenario again after a fix, not only the one that failed.
+
+For patterns to copy, see [`hardened`](../tool/paylab_tool/hardened.py) and the sound targets in
+[`examples/`](../examples).
+
+## When a case is inconclusive
+
+| It says | Do this |
+|---|---|
+| a reply matches no outcome rule | read the drafted rule, correct its outcome if need be, and paste it |
+| the target never reached the provider | pass it `{provider_url}`, or name the host under `intercept` |
+| the lab lacks an endpoint or parameter | see [the Stripe dialect](stripe-dialect.md); switch that call off for the lab |
+| a lease may yet expire | set `recovers_within` to the seconds that the target needs |
+| the target gave up on a request with no fault | the machine is too busy for its timeout; lower `--jobs` |
+| no reply in time, or never settled | raise `timeout`, or look at the target's output in the finding |
+"""
+
+
+def table(title: str, causes: dict[str, Cause]) -> str:
+    rows = [f"| `{name}` | {cause.likely} | {cause.fix} |" for name, cause in causes.items()]
+    return "\n".join([f"## {title}", "", "| Cause | What the trace suggests | Fix |", "|---|---|---|", *rows, ""])
+
+
+if __name__ == "__main__":
+    print(OPENING, table("Causes in a tool", CAUSES), table("Causes in an app", APP_CAUSES), sep="\n", end="")
