@@ -29,7 +29,7 @@ from paylab.inputs.targets import BaseTarget
 from paylab.reports import console
 from paylab.reports.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
 from paylab.reports.markdown import publish_step_summary
-from paylab.reports.pack import save_inputs, write_pack
+from paylab.reports.pack import save_inputs, warm_up, write_pack
 from paylab.reports.phrases import plural
 from paylab.trace import events as ev
 from paylab.trace.redact import Redactor
@@ -90,6 +90,7 @@ def recording(
         try:
             with recorded_run(writer, started) as finished:
                 evidence = Evidence(folder, writer, finished)
+                warm_up()
                 yield evidence
         except BaseException as error:
             if isinstance(error, PaylabError):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from paylab.checks.app_timeline import satisfies
 from paylab.reports.judged import judge_trace
 from paylab.reports.verify import decided
 from paylab.trace import app_events as app
@@ -120,13 +121,11 @@ def test_provider_keys_keep_their_sameness_and_routes_their_words():
     assert re.fullmatch(r"/v1/charges/\[redacted-\d+\]", first["path"])
 
 
-def test_an_apps_state_still_compares_with_its_rules():
-    redactor = Redactor(["paid", "order", "1000"])
-    rules = {"status": ["paid", "unpaid"], "email": "jo@example.com", "token": "{paid}", "reference": "ref-{order}"}
-    state = {"status": "paid", "email": "jo@example.com", "token": 1000, "reference": "ref-order-1"}
-    expect = redactor.event(app.RulesDeclared(expect={"paid": rules}).model_dump())["expect"]["paid"]
-    stored = redactor.event(app.StateRead(step=1, order="order-1", state=state).model_dump())["state"]
-    assert stored["status"] == expect["status"][0] != expect["status"][1]
-    assert stored["email"] == expect["email"] != "jo@example.com"
-    assert (expect["token"], stored["token"]) == ("{paid}", 1000)
-    assert (expect["reference"], stored["reference"]) == ("ref-{order}", "ref-order-1")
+def test_an_apps_state_still_compares_with_what_was_expected():
+    expected = {"status": ["paid", "unpaid"], "email": "jo@example.com", "token": 1000}
+    state = {"status": "paid", "email": "jo@example.com", "token": "1000"}
+    read = app.StateRead(step=1, order="order-1", state=state, expected=expected)
+    safe = Redactor(["paid", "order", "1000"]).event(read.model_dump())
+    assert satisfies(safe["state"], safe["expected"])
+    assert not satisfies(safe["state"], {"status": safe["expected"]["status"][1]})
+    assert (safe["order"], "example.com" in json.dumps(safe)) == ("order-1", False)

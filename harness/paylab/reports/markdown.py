@@ -17,7 +17,7 @@ from paylab.reports.terminal import printable
 
 # GitHub drops a summary of over 1 MiB, and nobody reads one near that size.
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CAUSES, _MOST_ALIKE, _MOST_CHARACTERS = 60, 6, 20, 10, 700
-_MARKUP = re.compile(r"[\\`*_\[\]|~$#!@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]|~$#!@]|:(?=//|[\w+-]+:)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]", re.IGNORECASE)
 _SIGNS = {"held": "✓", "violated": "✗", "inconclusive": "?", "skipped": "○"}
 _VERDICTS = ("violated", "inconclusive", "held", "skipped")
 

@@ -122,8 +122,9 @@ def _table(page: _Page, summary: Summary) -> None:
             page.row([(scenario, _INK), *(cells.get(name, ("not run", _MUTED)) for name in targets)], 150)
         return
     counts: dict[str, Counter[str]] = {}
+    races = overview.race_scenarios(summary.findings)
     for finding in sorted(summary.findings, key=overview.gravity):
-        name = f"{finding.target}, simultaneous deliveries" if finding.tries else finding.target
+        name = f"{finding.target}, races (held: not seen in its tries)" if finding.scenario in races else finding.target
         if name not in counts and len(counts) >= _MOST_ROWS - 1:
             name = "all others"
         counts.setdefault(name, Counter())[finding.verdict] += 1

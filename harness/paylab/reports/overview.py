@@ -13,7 +13,7 @@ Tone = Literal["held", "violated", "inconclusive"]
 
 INTEGRITY = "Hashes show integrity, not authorship: whoever holds a pack can write a new trace and new hashes."
 DOUBT_GRAVITY = 2
-_RACES = "Simultaneous deliveries"
+_RACES, _RACES_SUITE = "Simultaneous deliveries", "simultaneous"
 _REMARKS = {_RACES: "A race can only be sampled. Not seeing it in some tries is no proof that it cannot happen."}
 _PROMISES = {
     "tool": "A tool moves money at most once for each purchase or refund, completes it once faults stop, and tells "
@@ -154,12 +154,18 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def matrices(findings: Iterable[Finding]) -> list[Matrix]:
+def race_scenarios(findings: Iterable[Finding]) -> set[str]:
+    """Only a case that went through all its tries counts them."""
+    return {finding.scenario for finding in findings if finding.tries is not None or finding.suite == _RACES_SUITE}
+
+
+def matrices(findings: list[Finding]) -> list[Matrix]:
     """Tools and apps share no scenario. Races stand apart, since a pass there says less."""
     groups: dict[str, list[Finding]] = {}
+    races = race_scenarios(findings)
     for finding in findings:
         title = {"tool": "Tools", "app": "Webhook apps"}.get(finding.kind, "Sequences")
-        groups.setdefault(_RACES if finding.tries else title, []).append(finding)
+        groups.setdefault(_RACES if finding.scenario in races else title, []).append(finding)
     ordered = sorted(groups.items(), key=lambda group: min(map(gravity, group[1])))
     return [_matrix(title, members) for title, members in ordered]
 

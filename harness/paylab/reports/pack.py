@@ -1,6 +1,8 @@
 """Turns a folder with a trace in it into an evidence pack."""
 
+import importlib
 import json
+import threading
 from pathlib import Path
 
 from paylab.checks.summary import Summary
@@ -15,7 +17,17 @@ from paylab.reports.ran import save_inputs
 from paylab.reports.readme import readme_text
 from paylab.trace.reader import TraceIndex
 
-__all__ = ["draw", "save_inputs", "seal", "write_pack"]
+__all__ = ["draw", "save_inputs", "seal", "warm_up", "write_pack"]
+
+
+def warm_up() -> None:
+    """Half the cost of a small pack is loading libraries and templates, which can happen while the cases run."""
+
+    def load() -> None:
+        importlib.import_module("paylab.reports.note")
+        importlib.import_module("paylab.reports.review").template()
+
+    threading.Thread(target=load, name="warm-up", daemon=True).start()
 
 
 def write_pack(folder: Path, *, in_haste: bool = False) -> Summary:

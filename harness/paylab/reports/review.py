@@ -5,11 +5,12 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from paylab.checks.case import Case
@@ -44,20 +45,10 @@ def write_review(path: Path, judged: Judged, index: TraceIndex) -> None:
     findings = summary.findings
     chosen = _to_draw(findings, MOST_DRAWN_HELD_SCHEDULES if overview.is_exploration(summary) else MOST_DRAWN_HELD)
     script = (PAGE / "review.js").read_text("utf-8")
-    environment = Environment(
-        loader=FileSystemLoader(PAGE),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_as_text,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"overview": overview, "phrases": phrases, "spell": spell, "key_words": key_words}
-    environment.filters |= {"anchor": _anchor, "as_json": _as_json}
     drawn: dict[str, list[Finding]] = {}
     for finding in chosen:
         drawn.setdefault(finding.scenario, []).append(finding)
-    page = environment.get_template("review.html").stream(
+    page = template().stream(
         judged=judged,
         summary=summary,
         findings=findings,
@@ -73,6 +64,22 @@ def write_review(path: Path, judged: Judged, index: TraceIndex) -> None:
     )
     with path.open("w", encoding="utf-8") as file:
         file.writelines(page)
+
+
+@cache
+def template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(PAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"overview": overview, "phrases": phrases, "spell": spell, "key_words": key_words}
+    environment.filters |= {"anchor": _anchor, "as_json": _as_json}
+    environment.get_template("case.html")  # Compiled now, and not in the middle of the page.
+    return environment.get_template("review.html")
 
 
 def _to_draw(findings: list[Finding], most_held: int) -> list[Finding]:

@@ -22,9 +22,7 @@ _OWN_FIELDS = frozenset(
 )
 # The checks compare these and provider keys. What was equal must stay equal, and what differed must still differ.
 _STATE_FIELDS = frozenset({"state", "several", "expected"})
-_AMOUNT = r"-?[0-9]{1,12}(?:\.[0-9]{1,3})?"
-# What a placeholder in a product rule can become.
-_FILLING = rf"(?:{_AMOUNT}|[A-Za-z]{{3}}|order-[0-9]+|(?:pi|ch)_[A-Za-z0-9]+|C[0-9]+)"
+_AMOUNT = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]+)?")
 # A setting that only looks secret by its name is taken out of other texts if it is at least this long.
 _SHORTEST_GUESSED_SECRET = 6
 _CACHED_TEXTS, _CACHED_TEXT_LENGTH = 2048, 2048
@@ -38,7 +36,6 @@ class Redactor:
         self._patterns: dict[str, re.Pattern[str]] = {}
         # Never saved, so a pseudonym cannot be used to test guesses.
         self._salt = os.urandom(16)
-        self._filled_rules = {_AMOUNT}
         self._add(secrets)
 
     def text(self, text: str) -> str:
@@ -79,7 +76,7 @@ class Redactor:
                 ours, flag, theirs = value.partition(" --adapter ")
                 safe[name] = ours + flag + self.text(theirs)
             elif name == "expect":
-                safe[name] = {standing: self._state(rules, are_rules=True) for standing, rules in value.items()}
+                safe[name] = {standing: self._state(rules) for standing, rules in value.items()}
             elif name in _STATE_FIELDS:
                 safe[name] = self._state(value)
             elif name == "queries":
@@ -104,18 +101,15 @@ class Redactor:
             return mask(str(value))
         return value
 
-    def _state(self, fields: dict[str, Any], are_rules: bool = False) -> dict[str, Any]:
-        """A rule is filled in only when it is judged, so the rule stays, and so does whatever it can become."""
+    def _state(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """Amounts stay, since the checks read 1000 and "1000" as one value, and ask which of two is greater."""
 
         def compared(value: Any, name: str) -> Any:
             if isinstance(value, list):
                 return [compared(item, name) for item in value]
-            if are_rules and isinstance(value, str) and sensitive.PLACEHOLDER.search(value):
-                self._filled_rules.add(_FILLING.join(map(re.escape, sensitive.PLACEHOLDER.split(value))))
+            if _AMOUNT.fullmatch(str(value)) or sensitive.PLACEHOLDER.fullmatch(str(value)):
                 return value
-            # A copy, since another case's thread may be adding to it.
-            is_ours = any(re.fullmatch(rule, str(value)) for rule in self._filled_rules.copy())
-            return value if is_ours else self._value(value, self._pseudonym, sensitive.is_sensitive_field(name))
+            return self._value(value, self._pseudonym, sensitive.is_sensitive_field(name))
 
         return {name: compared(value, name) for name, value in fields.items()}
 
