@@ -14,6 +14,9 @@ from support.background import DEADLINE_S
 from support.inputs import save
 
 REFERENCE = yaml.safe_load(REFERENCE_CONFIG.read_text())["targets"]
+# These keep the inner pytest from disturbing the outer one, whose process it mostly shares.
+OPTIONS = ["--junitxml=junit.xml", "--import-mode=importlib", "--capture=sys", "--assert=plain"]
+OPTIONS += [f"-pno:{plugin}" for plugin in ("hypothesispytest", "anyio", "faulthandler")]
 
 
 def as_own(name, **changes):
@@ -22,25 +25,20 @@ def as_own(name, **changes):
 
 
 class Project:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, capsys):
+        self.folder, self._capsys = folder, capsys
 
     def write(self, name="paylab.yaml", **targets):
         save(self.folder / name, json.dumps({"targets": targets}))
 
-    def pytest(self, *arguments, env=None):
-        """Each test's result and text, by the end of its id."""
-        own = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "GITHUB_"))}
-        # Leaving out the other installed plugins saves their imports.
-        argv = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", "-p", "no:anyio", "--junitxml=junit.xml"]
-        self.done = subprocess.run(
-            [*argv, *arguments],
-            cwd=self.folder,
-            env=own | (env or {}),
-            capture_output=True,
-            text=True,
-            timeout=DEADLINE_S,
-        )
+    def pytest(self, *arguments, own_process=False):
+        """Each test's result, by the end of its id."""
+        arguments = [*OPTIONS, *arguments]
+        if own_process:
+            self.code = subprocess.run([sys.executable, "-m", "pytest", *arguments], timeout=DEADLINE_S).returncode
+        else:
+            self.code = pytest.main(arguments)
+        self.output = self._capsys.readouterr().out
         self.texts, results = {}, {}
         for case in ElementTree.parse(self.folder / "junit.xml").iter("testcase"):
             name = f"{case.get('classname').rpartition('.')[2]} {case.get('name')}"
@@ -50,15 +48,18 @@ class Project:
 
     def collect(self, *arguments):
         self.pytest("--collect-only", "-q", *arguments)
-        return [line for line in self.done.stdout.splitlines() if "::" in line]
+        return [line for line in self.output.splitlines() if "::" in line]
 
     def pack(self, name="findings.json"):
         return (self.folder / "evidence" / name).read_text()
 
 
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
+def project(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith(("PYTEST_", "GITHUB_"))]:
+        monkeypatch.delenv(name)
+    return Project(tmp_path, capsys)
 
 
 def test_each_verdict_has_its_result_and_the_evidence_is_kept(project):
@@ -72,7 +73,7 @@ def test_each_verdict_has_its_result_and_the_evidence_is_kept(project):
         "vague changed-amount": "failure",
     }
     assert project.texts["mine lost-after-commit"].startswith("VIOLATED  lost-after-commit, mine: ")
-    assert "--only lost-after-commit --target mine" in project.texts["mine lost-after-commit"]
+    assert "paylab run -c paylab.yaml --only lost-after-commit --target mine" in project.texts["mine lost-after-commit"]
     assert project.texts["vague changed-amount"].startswith("INCONCLUSIVE  changed-amount, vague: ")
     findings = json.loads(project.pack())
     assert findings["complete"]
@@ -86,7 +87,7 @@ def test_workers_share_the_cases_and_a_failed_baseline_lets_none_pass(project):
     dead = as_own("hardened", builtin=None, command=["false"], refund=None)
     project.write("lab/mine.yml", dead=dead, planted=REFERENCE["seeded"])
     arguments = ["--paylab", "lab/mine.yml", "--paylab-suite", "core", "-n", "2", "-k", "baseline or lost-after"]
-    assert project.pytest(*arguments) == {
+    assert project.pytest(*arguments, own_process=True) == {
         "dead baseline": "failure",
         "dead lost-after-commit": "failure",
         "planted baseline": "passed",
@@ -97,11 +98,12 @@ def test_workers_share_the_cases_and_a_failed_baseline_lets_none_pass(project):
     assert all(json.loads(project.pack(f"{worker}/findings.json"))["complete"] for worker in ("gw0", "gw1"))
 
 
-def test_a_broken_lab_is_an_error(project):
+def test_a_broken_lab_is_an_error(project, monkeypatch):
     project.write(mine=as_own("fixed"))
     broken = save(project.folder / "toxiproxy", "#!/bin/sh\nexit 1\n")
     broken.chmod(0o755)
-    results = project.pytest("paylab.yaml", "-k", "baseline or lost-after", env={"PAYLAB_TOXIPROXY": str(broken)})
+    monkeypatch.setenv("PAYLAB_TOXIPROXY", str(broken))
+    results = project.pytest("paylab.yaml", "-k", "baseline or lost-after")
     assert results == {"mine baseline": "error", "mine lost-after-commit": "error"}
     assert all(text.startswith("LAB ERROR") for text in project.texts.values())
     assert json.loads(project.pack()) == {"format": 1, "complete": False, "findings": []}
@@ -110,9 +112,9 @@ def test_a_broken_lab_is_an_error(project):
 def test_a_bad_config_stops_the_collection(project):
     project.write(mine=as_own("fixed", comand=[]))
     project.pytest("--paylab", "paylab.yaml")
-    assert project.done.returncode == 2
-    assert "paylab.yaml, line 1: unknown key `comand`" in project.done.stdout
-    assert "Traceback" not in project.done.stdout
+    assert project.code == 2
+    assert "paylab.yaml, line 1: unknown key `comand`" in project.output
+    assert "Traceback" not in project.output
 
 
 def test_the_ini_file_adds_a_config_unless_paths_are_given(project):
@@ -136,4 +138,4 @@ def test_own():
     assert not {"click", "pydantic", "requests", "yaml", "flask", "mcp"} & set(sys.modules)
 """
     save(project.folder / "test_own.py", test)
-    assert project.pytest() == {"test_own test_own": "passed"}
+    assert project.pytest(own_process=True) == {"test_own test_own": "passed"}

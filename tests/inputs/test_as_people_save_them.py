@@ -8,7 +8,8 @@ import yaml
 
 from paylab.inputs.catalogue import load_entries, load_scenarios
 from paylab.inputs.config import load_config
-from support.inputs import CONFIG, SCENARIO, changed, save
+from paylab.inputs.sequence import load_sequence
+from support.inputs import APP_CONFIG, CONFIG, SCENARIO, SEQUENCE, changed, save
 
 SAVINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -43,6 +44,20 @@ def scenario(tmp_path):
 
 def test_the_documented_config_loads_as_written(target):
     assert target(CONFIG).model_dump(exclude_unset=True) == yaml.safe_load(CONFIG)["targets"]["my-tool"]
+
+
+def test_the_documented_app_loads_as_written_however_it_is_saved(tmp_path):
+    for saving in (str, *SAVINGS.values()):
+        app = load_config(save(tmp_path / "paylab.yaml", saving(APP_CONFIG))).targets["my-shop"]
+        assert app.model_dump(exclude_unset=True) == yaml.safe_load(APP_CONFIG)["targets"]["my-shop"]
+
+
+def test_a_sequence_loads_however_it_is_saved(tmp_path):
+    clean = load_sequence(save(tmp_path / "clean.json", SEQUENCE))
+    assert [step.name for step in clean.steps] == [step["name"] for step in json.loads(SEQUENCE)["steps"]]
+    for name, saving in SAVINGS.items():
+        assert load_sequence(save(tmp_path / "saved", saving(yaml.safe_dump(json.loads(SEQUENCE))))) == clean, name
+    assert load_sequence(save(tmp_path / "saved.json", SAVINGS["notepad"](SEQUENCE))) == clean
 
 
 @pytest.mark.parametrize("saving", SAVINGS)

@@ -7,7 +7,7 @@ import pytest
 from paylab import limits
 from paylab.inputs.catalogue import load_scenarios
 from paylab.inputs.config import load_config
-from support.inputs import CONFIG, SCENARIO, changed, refusal, save
+from support.inputs import APP_CONFIG, CONFIG, SCENARIO, changed, refusal, save
 
 # Built in two parts, so that no scanner takes this file for a leak.
 LIVE_KEY = "sk_" + "live_51Hq7NotARealKey"
@@ -22,6 +22,7 @@ BAD_CONFIGS = [
     ("      arguments:", "    arguments:", 11, "It belongs under `charge` or `refund` or `lookup`"),
     ("outcome: unknown", "outcom: unknown", 17, "Did you mean `outcome`?"),
     ("outcome: unknown", "outcome: unkown", 17, "`outcome` cannot be `unkown`. Did you mean `unknown`?"),
+    ("tool: create_refund", "path: /refunds", 13, "which a target of kind mcp lacks"),
     ("kind: mcp", "kind: MCP", 3, "Did you mean `mcp`?"),
     ("    kind: mcp", "    #", 2, "`my-tool` lacks the key `kind`"),
     ("provider: stripe", "provider: adyen", 6, "Choose from: native, stripe."),
@@ -76,7 +77,21 @@ BAD_CONFIGS = [
     ("targets:", "scenarios: [paylab.yml]\ntargets:", 1, "paylab.yaml`?"),
 ]
 
+BAD_APPS = [
+    ("webhook:", "webhooks:", 8, "Did you mean `webhook`?"),
+    ("part_refunded", "partly_refunded", 18, "Did you mean `part_refunded`?"),
+    ("{webhook_secret}", "{secret}", 6, "Did you mean `{webhook_secret}`?"),
+    ('"{net}"', "{nett}", 18, "Did you mean `{net}`?"),
+    ("ready: /healthz", "amount: 10.00", 7, "write 1000 for 10.00"),
+    ("ready: /healthz", "checkout: {path: /pay, order: data.id}", 7, "Write /data/id"),
+    ('"sqlite:///{state_dir}/shop.db"', "sqlite:///{statedir}/shop.db", 10, "{state_dir}"),
+    ("id = :order", "id = :ordr", 12, ":order"),
+    ("refunded: {status: refunded, credits", "refunded: {status: refunded, credit", 19, "Did you mean `credits`?"),
+]
+
 BAD_SCENARIOS = [
+    (SCENARIO, "steps: [pay, deliver]", 1, "Write `kind: app`."),
+    (SCENARIO, "kind: app\nsteps:\n- pay\n- deliver: pya", 4, "Did you mean `pay`?"),
     ("1500", "10.00", 6, "the amount `10.00` is not a whole number of minor units, such as cents: write 1000 for"),
     ("1500", '"19.99"', 6, "write 1999 for 19.99"),
     ("1500", "12,50 €", 6, "write 1250 for 12,50"),
@@ -122,11 +137,36 @@ def test_a_bad_config(config_refusal, old, new, line, cause):
         assert cause in said
 
 
+@pytest.mark.parametrize(("old", "new", "line", "cause"), BAD_APPS, ids=[row[1] for row in BAD_APPS])
+def test_a_bad_app(config_refusal, old, new, line, cause):
+    said = config_refusal(changed(APP_CONFIG, old, new))
+    assert f"paylab.yaml, line {line}: " in said
+    assert cause in said
+
+
 @pytest.mark.parametrize(("old", "new", "line", "cause"), BAD_SCENARIOS, ids=[row[1][:30] for row in BAD_SCENARIOS])
 def test_a_bad_scenario(scenario_refusal, old, new, line, cause):
     said = scenario_refusal(changed(SCENARIO, old, new))
     assert f"mine.yaml, line {line}: " in said
     assert cause in said
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ('{"name": "b", "expected": {"status": "paid"}}', "line 3: unknown key `expected`. Did you mean `expect`?"),
+        ('{"name": "b", "name": "c"}', "line 3: the key `name` is repeated"),
+        ('{"name": "b", "again": "frist", "expect": {"n": 1}}', "line 3: no earlier event is named `frist`. Did you"),
+        ('{"name": "b" "expect": {"n": 1}}', "line 3: a comma"),
+        (f'{{"name": "{LIVE_KEY}"}}', "line 3: this looks like a live API key"),
+        (", ".join(['{"name": "b", "expect": {"n": 1}}'] * limits.STEPS), "over the limit of 1,000"),
+    ],
+    ids=["misspelt", "repeated", "unknown-step", "no-comma", "live-key", "steps"],
+)
+def test_a_bad_sequence(tmp_path, step, cause):
+    first = '{"name": "first", "event": {"id": "evt_1"}, "expect": {"n": 1}}'
+    path = save(tmp_path / "mine.json", f'{{"steps": [\n{first},\n{step}\n]}}')
+    assert cause in refusal(tmp_path, path, "--adapter", "false", command="sequence")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 from paylab.inputs.catalogue import BUILT_IN, load_scenarios
 from paylab.inputs.config import REFERENCE_CONFIG, load_config
 from paylab.inputs.schemas import input_schemas
-from support.inputs import CONFIG, SCENARIO, changed, save
+from support.inputs import APP_CONFIG, CONFIG, SCENARIO, SEQUENCE, changed, save
 from support.runs import ROOT
 
 CONFIG_SCHEMA, SCENARIO_SCHEMA = "paylab.schema.json", "scenario.schema.json"
@@ -49,7 +49,9 @@ def test_every_built_in_and_example_file_is_valid():
         assert complaints(CONFIG_SCHEMA, path.read_bytes()) == [], path
         assert complaints(CONFIG_SCHEMA, path.read_bytes(), yaml.CSafeLoader) == [], path
     for path in [*BUILT_IN.glob("*/*.yaml"), *examples_with("steps")]:
-        assert complaints(SCENARIO_SCHEMA, path.read_bytes()) == [], path
+        name = "sequence.schema.json" if "sequence" in path.name else SCENARIO_SCHEMA
+        assert complaints(name, path.read_bytes()) == [], path
+    assert complaints("sequence.schema.json", SEQUENCE) == []
 
 
 @pytest.mark.parametrize(
@@ -61,14 +63,16 @@ def test_every_built_in_and_example_file_is_valid():
         (CONFIG_SCHEMA, changed(CONFIG, "transport: stdio", "port: '8080'\n    skip:")),
         (CONFIG_SCHEMA, "x-env: &env {A: 1}\n" + changed(CONFIG, "env: {", "env: {<<: *env, ")),
         (CONFIG_SCHEMA, changed(CONFIG, "my-tool:", "my-tool: &tool") + "  other: {<<: *tool, timeout: 5}"),
+        (CONFIG_SCHEMA, APP_CONFIG),
         (SCENARIO_SCHEMA, SCENARIO),
+        (SCENARIO_SCHEMA, "kind: app\nsteps: [open, deliver: open, pay, deliver: [pay], redeliver: {of: pay}]"),
         (SCENARIO_SCHEMA, "steps: [call, retry, restart, {resolve: }]"),
         (SCENARIO_SCHEMA, "steps: [call: {faults: [lose-response, {kind: hold-request, while_held: [kill]}]}]"),
         (SCENARIO_SCHEMA, "steps: [call: {key: 7, faults: [{kind: decline, request: {method: post}}]}]"),
         (SCENARIO_SCHEMA, "each: {a: 1, b: 2}\nsteps: [call: {amount: '{each}', tenant: {each}}]"),
         (SCENARIO_SCHEMA, "each: {a: decline}\nfaults: ['{each}']\nsteps: [call: &c {amount: 5}, retry: {<<: *c}]"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_shorthand_that_loads_is_valid(tmp_path, name, text):
     assert LOADERS[name](save(tmp_path / "mine.yaml", text))

@@ -1,8 +1,9 @@
-"""Clean config and scenario files, and a way to see how the command refuses a spoilt one."""
+"""Clean config, scenario and sequence files, and a way to see how the command refuses a spoilt one."""
 
 from click.testing import CliRunner
 
 from paylab.cli import cli
+from support.runs import ROOT
 
 CONFIG = """\
 targets:
@@ -25,6 +26,28 @@ targets:
       - {text: "Failed to", outcome: failed}
 """
 
+APP_CONFIG = """\
+targets:
+  my-shop:
+    kind: app
+    command: [python, shop.py]
+    provider: stripe
+    env: {PORT: "{port}", DB: "{state_dir}/shop.db", SECRET: "{webhook_secret}", STRIPE_URL: "{provider_url}"}
+    ready: /healthz
+    webhook: /stripe/webhook
+    metadata: {order_id: "{order}"} # put on each payment, and so on its charge
+    database: "sqlite:///{state_dir}/shop.db"
+    state:                          # read-only SQL, with :order and :payment_id bound; no row is null
+      status: select status from orders where id = :order
+      credits: select coalesce(sum(amount), 0) from credits where order_id = :order
+    settled: select count(*) = 0 from jobs where not done
+    expect:                         # the product rules, by what the ledger says; a list means any of
+      unpaid: {status: [null, pending, failed], credits: 0}
+      paid: {status: paid, credits: "{paid}"}
+      part_refunded: {status: paid, credits: "{net}"}
+      refunded: {status: refunded, credits: 0}
+"""
+
 SCENARIO = """\
 name: mine
 asks: Is the café's order 🧾 paid once?
@@ -39,6 +62,8 @@ steps:
   - retry: {key: commande-été, amount: 1500, currency: eur}
   - release
 """
+
+SEQUENCE = (ROOT / "examples" / "webhooks" / "sequence.json").read_text()
 
 
 def changed(text, old, new):

@@ -21,7 +21,7 @@ _MOST_TRIES = 200
 def _change(text: str) -> str:
     name, dash, number = text.partition("-")
     if name not in CHANGES or (dash and not number.isdecimal()):
-        raise ValueError(f"no change is named `{text}`. {nearest(name, CHANGES)[:-1]}")
+        raise ValueError(f"no change is named `{text}`. {nearest(name, CHANGES)}")
     return text
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, 
 from paylab.inputs import placeholders
 from paylab.inputs.database import check_query
 from paylab.inputs.document import nearest
-from paylab.inputs.model import Currency, MinorUnits, Model
+from paylab.inputs.model import Currency, MinorUnits, Mismatch, Model
 from paylab.inputs.targets import BaseTarget, Method, Seconds, UrlPath
 
 QUERY_PARAMETERS = ("order", "payment_id", "charge_id")
@@ -94,7 +94,6 @@ class AppTarget(BaseTarget):
             raise ValueError("an app needs `database`, to say where its `state` queries run")
         for standing, rule in self.expect.declared.items():
             for name in rule.keys() - self.state.keys():
-                raise ValueError(
-                    f"`{standing}` expects `{name}`, which `state` lacks. {nearest(name, self.state)[:-1]}"
-                )
+                message = f"`{standing}` expects `{name}`, which `state` lacks. {nearest(name, self.state)}"
+                raise Mismatch(message, "expect", standing, name)
         return self

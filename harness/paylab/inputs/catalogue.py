@@ -3,12 +3,13 @@
 import json
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from paylab import limits
 from paylab.errors import InputError
@@ -71,7 +72,15 @@ def load_scenarios(path: Path) -> list[Scenario]:
     kind = data.get("kind", DEFAULT_KIND)
     if not isinstance(kind, str) or kind not in SCENARIO_MODELS:
         raise document.error(("kind",), f"`kind` cannot be `{kind}`. {nearest(str(kind), SCENARIO_MODELS)}")
-    return [document.validate(SCENARIO_MODELS[kind], variant) for variant in _variants(document, data)]
+    variants = list(_variants(document, data))
+    try:
+        return [document.validate(SCENARIO_MODELS[kind], variant) for variant in variants]
+    except InputError:
+        for other in SCENARIO_MODELS.keys() - {kind}:
+            with suppress(ValidationError):
+                SCENARIO_MODELS[other].model_validate(variants[0] | {"kind": other})
+                raise document.error(("kind",), f"these steps are for another kind. Write `kind: {other}`.") from None
+        raise
 
 
 def _name_of(path: Path) -> str:

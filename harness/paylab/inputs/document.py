@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from paylab.errors import InputError
 from paylab.inputs import placeholders
+from paylab.inputs.model import Mismatch
 from paylab.inputs.placeholders import Path as ValuePath
 from paylab.inputs.placeholders import as_text
 from paylab.inputs.slips import shortened
@@ -72,6 +73,8 @@ class Document:
                 return self.validate(model, retyped, at)
         problem = min(problems, key=_rank)
         place = (*at, *_steps_in(data, problem["loc"]))
+        if isinstance(cause := problem.get("ctx", {}).get("error"), Mismatch):
+            place += cause.place
         raise self.error(place, _explain(model, problem, place, self._source.spellings.get(place)))
 
     def check_placeholders(self, place: ValuePath, text: str, known: Collection[str]) -> None:

@@ -21,6 +21,14 @@ _SINGLE_QUOTED = re.compile(r"'[^']*'")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`\\*~\n]|^\s*\w+=")
 
 
+class Mismatch(ValueError):
+    """From a check across a model's keys. `place` leads from the model to the key whose line is to be named."""
+
+    def __init__(self, message: str, *place: str | int) -> None:
+        super().__init__(message)
+        self.place = place
+
+
 class Model(BaseModel):
     # A misspelt key must be an error: ignoring it would test something else than the user meant.
     model_config = ConfigDict(extra="forbid", defer_build=True, serialize_by_alias=True)

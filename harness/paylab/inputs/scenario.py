@@ -22,7 +22,7 @@ class RequestPattern(Model):
 
 def _request_choice(value: Any) -> Any:
     if isinstance(value, str) and value not in (words := ("commit", "any", "each")):
-        raise ValueError(f"`request` cannot be `{value}`. {nearest(value, words).rstrip('.')}")
+        raise ValueError(f"`request` cannot be `{value}`. {nearest(value, words)}")
     return value
 
 

@@ -1,7 +1,9 @@
-"""JSON Schemas of config and scenario files, for editors. They come from the models, and take what the loader takes."""
+"""JSON Schemas of the files that users write, for editors. They come from the models, and take what the loader takes."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
@@ -11,6 +13,7 @@ from paylab.inputs.catalogue import DEFAULT_KIND, SCENARIO_MODELS
 from paylab.inputs.config import TARGET_MODELS, ConfigFile
 from paylab.inputs.model import FOREIGN_KEY, FileModel
 from paylab.inputs.scenario import BaseStep
+from paylab.inputs.sequence import Sequence
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _MERGE = {"<<": {"type": ["object", "array"], "description": "Takes in the keys of the mappings that it names."}}
@@ -28,7 +31,11 @@ _EACH: dict[str, Any] = {"anyOf": [{"type": "string", "pattern": r"\{each\}"}, {
 
 def input_schemas() -> dict[str, dict[str, Any]]:
     """By file name."""
-    return {"paylab.schema.json": _config_schema(), "scenario.schema.json": _scenario_schema()}
+    return {
+        "paylab.schema.json": _config_schema(),
+        "scenario.schema.json": _scenario_schema(),
+        "sequence.schema.json": _sequence_schema(),
+    }
 
 
 def _config_schema() -> dict[str, Any]:
@@ -49,6 +56,12 @@ def _scenario_schema() -> dict[str, Any]:
         own["else"]["required"].remove("name")  # The file's name stands in.
     choice = _by_kind(SCENARIO_MODELS, DEFAULT_KIND)
     return _DIALECT | {"title": "A paylab scenario", "type": "object", **choice, "$defs": definitions}
+
+
+def _sequence_schema() -> dict[str, Any]:
+    definitions = _definitions([Sequence], _AsTyped)
+    top: dict[str, Any] = definitions.pop(Sequence.__name__)
+    return _DIALECT | top | {"title": "A paylab sequence", "$defs": definitions}
 
 
 def _definitions(models: list[type[BaseModel]], generator: type[GenerateJsonSchema]) -> dict[str, Any]:
@@ -85,17 +98,21 @@ def _requiring(keys: list[str]) -> dict[str, Any]:
     return {"if": {"required": ["<<"]}, "else": {"required": keys}}
 
 
-def _bare_words(model: type[BaseModel]) -> list[str]:
-    """Those of its keys and choices that the model takes in the place of a mapping."""
-    choices = [word for field in model.model_fields.values() for word in get_args(field.annotation)]
-    words = []
-    for word in dict.fromkeys(each for each in (*model.model_fields, *choices) if isinstance(each, str)):
-        try:
-            model.model_validate(word)
-        except ValidationError:
-            continue
-        words.append(word)
-    return words
+def _bare_verbs(step: type[BaseStep]) -> list[str]:
+    verbs = []
+    for verb in step.model_fields:
+        with suppress(ValidationError):
+            verbs.append(step.model_validate(verb).verb)
+    return verbs
+
+
+def _main_key(model: type[BaseModel]) -> str | None:
+    """The key whose value may stand for the whole mapping, as a fault's `kind` may. Its validators tell."""
+    value: Any = "word"
+    for validator in model.__pydantic_decorators__.model_validators.values():
+        if validator.info.mode == "before":
+            value = validator.func(value)
+    return next(iter(value)) if isinstance(value, dict) else None
 
 
 class _AsTyped(GenerateJsonSchema):
@@ -132,9 +149,9 @@ class _AsTyped(GenerateJsonSchema):
         if issubclass(model, FileModel):
             mapping["patternProperties"] = {FOREIGN_KEY: True}
         if issubclass(model, BaseStep):
-            mapping |= {"minProperties": 1, "maxProperties": 1}
-        words = _bare_words(model)
-        return {"anyOf": [mapping, {"enum": words}]} if words else mapping
+            return {"anyOf": [mapping | {"minProperties": 1, "maxProperties": 1}, {"enum": _bare_verbs(model)}]}
+        key = _main_key(model)
+        return {"anyOf": [mapping, deepcopy(mapping["properties"][key])]} if key else mapping
 
 
 class _WithEach(_AsTyped):

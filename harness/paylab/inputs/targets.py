@@ -14,7 +14,7 @@ from paylab.inputs.database import (
     rename_in_argv,
     rename_in_env,
 )
-from paylab.inputs.model import Argv, Model
+from paylab.inputs.model import Argv, Mismatch, Model
 from paylab.vocabulary import Invariant, LookupOutcome, MoneyKind, ReportedOutcome
 
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -157,7 +157,7 @@ class BaseTarget(Model):
         if not (self.command or self.service or self.builtin):
             raise ValueError("a target needs `command`, or `service` under Compose")
         if self.settled and not self.database:
-            raise ValueError("`settled` needs `database`, to say where the query runs")
+            raise Mismatch("`settled` needs `database`, to say where the query runs", "settled")
         return self
 
     @model_validator(mode="after")
@@ -225,7 +225,8 @@ class ToolTarget(BaseTarget):
             if request is None:
                 continue
             if stray := sorted(foreign & request.model_fields_set):
-                raise ValueError(f"`{name}` has `{stray[0].rstrip('_')}`, which a target of kind {self.kind} lacks")
+                key = stray[0].rstrip("_")
+                raise Mismatch(f"`{name}` has `{key}`, which a target of kind {self.kind} lacks", name, key)
             if not getattr(request, needed):
-                raise ValueError(f"`{name}` needs `{needed}` in a target of kind {self.kind}")
+                raise Mismatch(f"`{name}` needs `{needed}` in a target of kind {self.kind}", name)
         return self

@@ -13,6 +13,7 @@ from paylab.checks.summary import is_failure
 from paylab.engine.plan import Plan
 from paylab.engine.selection import Filters
 from paylab.errors import PaylabError
+from paylab.inputs.config import load_config
 from paylab.reports.console import block
 from paylab.reports.terminal import error_block, labelled, printable
 from paylab.running import RunOptions, choose
@@ -21,12 +22,12 @@ from paylab.testing.shared_run import Result, SharedRun
 
 class ConfigFile(pytest.File):
     def collect(self) -> Iterator["Target"]:
-        # Absolute, since other tests may change the working folder.
+        # Other tests may change the working folder, so only the rerun command gets a relative path.
         here = self.config.invocation_params.dir
         out = here / self.config.getoption("paylab_out") / os.environ.get("PYTEST_XDIST_WORKER", "")
-        options = RunOptions(self.path, jobs=1, out=out)
+        options = RunOptions(Path(os.path.relpath(self.path, here)), jobs=1, out=out)
         try:
-            config = options.load_config()
+            config = load_config(self.path)
             selection = choose(config, options, Filters(suites=self.config.getoption("paylab_suite")))
         except PaylabError as error:
             raise self.CollectError(click.unstyle(error_block(error))) from error
