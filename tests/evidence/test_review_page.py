@@ -10,7 +10,7 @@ def test_a_reader_filters_opens_a_case_and_follows_an_arrow(drawn):
     with opened(drawn) as page:
         rows = page.locator(".matrix tbody tr:visible")
         expect(rows.first).to_contain_text("Violated")
-        expect(rows.last).not_to_contain_text("Violated")
+        expect(page.locator(".matrix").first.locator("tr").last).not_to_contain_text("Violated")
         page.get_by_label("Verdict").select_option("violated")
         expect(rows.filter(has_not_text="Violated")).to_have_count(0)
         page.get_by_role("searchbox").fill("Lost-After")
@@ -44,6 +44,17 @@ def test_a_reader_filters_opens_a_case_and_follows_an_arrow(drawn):
         assert seeded["y"] == fixed["y"]
         assert seeded["x"] + seeded["width"] <= fixed["x"]
         expect(case.last).not_to_contain_text("money moved twice")
+
+        page.get_by_role("link", name="All cases").click()
+        page.get_by_role("searchbox").fill("")
+        races = page.locator(".matrix", has_text="Simultaneous deliveries")
+        expect(races.locator("tbody tr")).to_have_count(1)
+        expect(races).to_contain_text(re.compile(r"Not seen in \d+ tr"))
+        page.locator("a[href='#shop-seeded/late-success']").click()
+        expect(case.locator("svg.diagram")).to_contain_text("expected status refunded")
+        expect(case.locator("tr.wrong td")).to_have_text(["status", '"refunded"', '"paid"', "✕ differs"])
+        case.get_by_text("The query behind each field").click()
+        expect(case.get_by_text("select status")).to_be_visible()
 
         dead_links = """[...document.querySelectorAll("a[href^='#']")]
             .flatMap((a) => a.getAttribute("href").slice(1).split(","))

@@ -119,6 +119,15 @@ def test_forged_findings_fail_under_a_recomputed_manifest(pack, words):
     assert_fails(pack, "findings.json:", words)
 
 
+def test_a_forged_stored_value_fails_under_a_recomputed_manifest(pack):
+    def forge(document):
+        finding_in(document, "shop-seeded", "late-success")["comparison"]["fields"][0]["stored"] = "refunded"
+
+    edit_json(pack / "findings.json", forge)
+    rehash(pack)
+    assert_fails(pack, "shop-seeded, late-success: has fields")
+
+
 def test_other_wording_and_other_fields_still_verify(pack):
     def reword(document):
         finding = finding_in(document, "seeded", "lost-after-commit")

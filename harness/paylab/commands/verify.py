@@ -51,8 +51,7 @@ def _success_rows(result: "Verification") -> Iterator[tuple[str, str]]:
     yield "files", f"{len(result.checked)} match the manifest."
     yield "verdicts", f"Judged again, the trace gives those of findings.json. {phrases.totals(summary)}"
     yield "result", printable(f"{overview.headline(summary)[1]}.")
-    if len(summary.runs) == 1 and (shard := summary.runs[0].shard):
-        yield "shard", f"{shard[0]} of {shard[1]}, and not a whole run."
+    yield "", "\n".join(map(printable, overview.cautions(summary)))
     if result.absent:
         yield "public", printable(f"This pack cannot check what it leaves out: {_by_folder(result.absent)}.")
     if result.not_covered:

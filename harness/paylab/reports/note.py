@@ -150,8 +150,8 @@ def _causes(page: _Page, summary: Summary) -> None:
 def _boundary(page: _Page, summary: Summary) -> None:
     assumed = list(boundary.assumed(summary))
     gaps = sum(text not in boundary.NEVER_TESTED for text in boundary.not_tested(summary))
-    if coverage := [line for end in summary.ends for line in end.coverage[-1:]]:
-        page.write(f"Covered: {' '.join(coverage)}", 1)
+    if coverage := overview.coverage(summary):
+        page.write(coverage[-1], 1)
     if assumed:
         more = f" And {len(assumed) - _MOST_ASSUMPTIONS} more." if len(assumed) > _MOST_ASSUMPTIONS else ""
         page.write(f"Assumed: {' '.join(assumed[:_MOST_ASSUMPTIONS])}{more}", 2)

@@ -72,6 +72,8 @@ def cautions(summary: Summary) -> list[str]:
         found.append("Cases that it never reached are not covered. The boundary lists them.")
     if len(summary.runs) == 1 and (shard := summary.runs[0].shard):
         found.append(f"This is shard {shard[0]} of {shard[1]}, and not a whole run.")
+    if _is_sequence(summary):
+        found += [line for end in summary.ends for line in end.coverage]
     references = {name: target.reference for name, target in summary.targets.items() if target.reference}
     flawed = [name for name, reference in references.items() if reference.flawed]
     if len(flawed) == 1:
@@ -82,7 +84,8 @@ def cautions(summary: Summary) -> list[str]:
 
 
 def coverage(summary: Summary) -> list[str]:
-    return [line for end in summary.ends for line in end.coverage]
+    """What an exploration covered. A sequence's lines are among the cautions."""
+    return [] if _is_sequence(summary) else [line for end in summary.ends for line in end.coverage]
 
 
 def when(summary: Summary) -> str:
@@ -164,7 +167,7 @@ def matrices(findings: list[Finding]) -> list[Matrix]:
     groups: dict[str, list[Finding]] = {}
     races = race_scenarios(findings)
     for finding in findings:
-        title = {"tool": "Tools", "app": "Webhook apps"}.get(finding.kind, "Sequences")
+        title = "Tools" if finding.kind == "tool" else "Webhook apps"
         groups.setdefault(_RACES if finding.scenario in races else title, []).append(finding)
     ordered = sorted(groups.items(), key=lambda group: min(map(gravity, group[1])))
     return [_matrix(title, members) for title, members in ordered]
@@ -175,8 +178,14 @@ def _matrix(title: str, findings: list[Finding]) -> Matrix:
     for finding in findings:
         rows.setdefault(finding.scenario, {})[finding.target] = finding
     gravest_first = sorted(rows.items(), key=lambda row: min(map(gravity, row[1].values())))
-    return Matrix(title, list(dict.fromkeys(finding.target for finding in findings)), dict(gravest_first))
+    return Matrix(
+        title, list(dict.fromkeys(finding.target for finding in sorted(findings, key=gravity))), dict(gravest_first)
+    )
 
 
 def _kinds(summary: Summary) -> list[str]:
-    return list(dict.fromkeys(finding.kind for finding in summary.findings))
+    return ["sequence"] if _is_sequence(summary) else list(dict.fromkeys(each.kind for each in summary.findings))
+
+
+def _is_sequence(summary: Summary) -> bool:
+    return any(run.command == "sequence" for run in summary.runs)

@@ -6,8 +6,9 @@ out=$(mktemp -d)
 trap 'rm -r "$out"' EXIT
 
 "${PAYLAB:-$here/../../../.venv/bin/paylab}" run --jobs 1 --out "$out" \
-    --target seeded --target fixed \
-    --only baseline --only lost-after-commit --only changed-amount --only status-after-loss --only killed-after-commit
+    --target seeded --target fixed --target shop-seeded --target shop-fixed \
+    --only baseline --only lost-after-commit --only changed-amount --only status-after-loss --only killed-after-commit \
+    --only late-success --only forged-stale --only duplicates-at-once
 
 if grep -E "$HOME/|$out|/(tmp|home|work|Users)/" "$out"/{trace.jsonl,findings.json,sha256.json,boundary.txt}; then
     echo "The pack holds a path of this machine." >&2

@@ -7,6 +7,7 @@ from paylab.reports.diagram.lab import lab_rows
 from paylab.reports.diagram.model import Diagram, arranged
 from paylab.reports.diagram.svg import to_svg
 from paylab.reports.diagram.tool import tool_rows
+from paylab.trace.events import PartStarted
 
 __all__ = ["Diagram", "diagram_of", "to_svg"]
 
@@ -15,8 +16,8 @@ def diagram_of(case: Case, finding: Finding) -> Diagram:
     if finding.kind == "tool":
         lanes = {"caller": "Caller", "target": "Tool", "proxy": "Proxy", "provider": "Provider"}
         own = tool_rows(case)
-    elif finding.kind == "app":
+    elif case.of(PartStarted):
         lanes, own = {"provider": "Provider", "proxy": "Proxy", "target": "App"}, app_rows(case, finding)
-    else:
+    else:  # A sequence has no stage.
         lanes, own = {"provider": "Sequence", "target": "Adapter"}, app_rows(case, finding)
     return arranged(lanes, [*own, *lab_rows(case, finding)], finding)

@@ -36,9 +36,12 @@ _PROVIDER_FAULTS = {
 def lab_rows(case: Case, finding: Finding) -> Iterator[Row]:
     kinds: dict[Any, str] = {armed.fault: armed.kind for armed in case.of(ev.FaultArmed)}
     results = {answer.request: _RESULTS.get(answer.result, "") for answer in case.of(ev.ProviderAnswered)}
+    kills_ms = [kill.ms for kill in case.of(ev.PartKilled) if kill.name != "provider"]
     for seen in case.provider_exchanges:
         fault = kinds.get(seen.request.fault, "")
         yield from _request_rows(seen, fault)
+        if seen.left and not seen.delivered and not any(seen.request.ms <= ms <= seen.left.ms for ms in kills_ms):
+            yield Row(seen.left, "target", None, "stops waiting")
         yield from _answer_rows(seen, fault, results.get(seen.request.request, ""))
     yield from _direct_rows(case, results)
     yield from _money_rows(case, finding)
@@ -76,8 +79,6 @@ def _request_rows(seen: Exchange, fault: str) -> Iterator[Row]:
     else:
         fate = f"request {_DAMAGE.get(fault, 'lost')}" if fault else "not passed on"
         yield Row(request, "target", "proxy", f"{label}: {fate}", key, "fault", lost=True)
-    if seen.left and not seen.delivered:
-        yield Row(seen.left, "target", None, "stops waiting")
 
 
 def _answer_rows(seen: Exchange, fault: str, result: str) -> Iterator[Row]:
@@ -87,7 +88,8 @@ def _answer_rows(seen: Exchange, fault: str, result: str) -> Iterator[Row]:
     if fault == "hold-response":
         yield Row(answered, "provider", "proxy", f"{status}: response held", result, "fault")
         if seen.ended:
-            yield Row(seen.ended, "proxy", "target", f"{status} released", style="fault", lost=not seen.delivered)
+            label = f"{status} released{'' if seen.delivered else ' too late'}"
+            yield Row(seen.ended, "proxy", "target", label, style="fault", lost=not seen.delivered)
     elif seen.delivered:
         yield Row(answered, "provider", "target", status, result, "reply")
     else:
@@ -112,7 +114,8 @@ def _money_rows(case: Case, finding: Finding) -> Iterator[Row]:
     for moved in case.of(ev.ProviderMoved):
         label = f"{moved.id}: {moved.kind} {spell(moved.amount, moved.currency)}"
         if moved.line not in blamed or moved.id in firsts_of_several:
-            yield Row(moved, "provider", None, label, "made by the lab" if moved.seeded else "", "money")
+            seeded = "made by the lab" if moved.seeded and finding.kind == "tool" else ""
+            yield Row(moved, "provider", None, label, seeded, "money")
         else:
             why = {0: "not what was asked for", 1: "money moved twice"}.get(place.get(moved.id, 0), "money moved again")
             yield Row(moved, "provider", None, label, why, "alarm")

@@ -35,6 +35,8 @@ class Diagram:
 
 def arranged(lanes: dict[str, str], rows: list[Row], finding: Finding) -> Diagram:
     rows = sorted((row for row in rows if {row.lane, row.to or row.lane} <= set(lanes)), key=lambda row: row.event.ms)
+    while rows and rows[-1].style == "heading":
+        rows.pop()
     return Diagram(lanes, _bounded([_marked(row, finding) for row in rows]))
 
 
