@@ -100,9 +100,16 @@ def test_no_word_of_a_trace_changes_a_verdict_when_it_is_a_secret():
     )
     redactor = Redactor(word for word in words if word.isalpha() or word in ("1000", "1500"))
 
+    def without_values(decisions):
+        """A stored value that is a secret gets a stand-in. Whether it agrees must not change."""
+        return decisions | {"fields": [(name, agrees) for name, _, _, agrees in decisions["fields"]]}
+
     def judged(lines):
         findings = judge_trace(read_events(json.dumps(line).encode() for line in lines)).summary.findings
-        return [(each.case, decided(each), each.rerun, [v.cause for v in each.violations]) for each in findings]
+        return [
+            (each.case, without_values(decided(each)), each.rerun, [v.cause for v in each.violations])
+            for each in findings
+        ]
 
     safe = [event if event["type"] == "mcp.message" else redactor.event(event) for event in events]
     assert json.dumps(safe).count(MASK) > 100
