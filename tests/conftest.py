@@ -7,17 +7,19 @@ settings.register_profile("paylab", derandomize=True, deadline=None, suppress_he
 settings.load_profile("paylab")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """One worker takes every container test, from the start, so that they do not starve each other.
+def pytest_itemcollected(item):
+    """One worker takes every container test, so that they do not starve each other.
 
     The other tests go to workers by file, so that a module's fixtures are made once.
     """
+    if not item.get_closest_marker("xdist_group"):
+        group = "containers" if item.get_closest_marker("containers") else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_modifyitems(items):
+    """The longest group starts first, or the run would end with one core idle."""
     items.sort(key=lambda item: item.get_closest_marker("containers") is None)
-    for item in items:
-        if not item.get_closest_marker("xdist_group"):
-            group = "containers" if item.get_closest_marker("containers") else item.nodeid.partition("::")[0]
-            item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,0 +1,197 @@
+"""Suite core in containers: paylab's own run, the same cases scripted by hand, and as many empty containers.
+
+Each function returns seconds, from no container to no container, with the images already built.
+"""
+
+import functools
+import importlib
+import json
+import os
+import secrets
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import docker
+
+from paylab.engine.schedule import play_selection
+from paylab.engine.selection import Filters
+from paylab.engine.session import describe, open_session
+from paylab.inputs.placeholders import fill_text
+from paylab.inputs.targets import BaseTarget
+from paylab.running import RunOptions, choose, recording
+from paylab.stages.base import Address, Instance, Part, Runtime, Stage
+from paylab.stages.compose.stage import CONTROL_PORT, TARGET_PORT
+from paylab.trace import events as ev
+
+ROOT = Path(__file__).parents[2]
+IMAGES = "paylab-bench"
+CASES = 10
+SERVICES = ("provider", "proxy", "tool")
+TIMEOUT_S = 1800
+
+
+def paylab_run() -> float:
+    """`docker compose up harness`, then `down`. Fails unless it gives the expected verdicts."""
+    with _project() as project:
+        began = time.perf_counter()
+        project.compose("up", "--no-build", "--exit-code-from", "harness", "harness")
+        project.compose("down", "-t0")
+        return time.perf_counter() - began
+
+
+def by_hand() -> float:
+    """For each case `docker compose up --wait`, the case, then `down -t0`. Fails unless the verdicts are as expected.
+
+    This process plays the cases, so the time holds no start of a harness, no import and no report.
+    """
+    importlib.import_module("paylab.engine.tool_player")
+    importlib.import_module("paylab.drivers.mcp")
+    options = RunOptions()
+    selection = choose(options.load_config(), options, Filters())
+    with _project() as project:
+        with recording(project.folder / "evidence", ev.RunStarted(runtime="compose"), quiet=True) as evidence:
+            for target in selection.targets:
+                planned = [plan.name for plan in selection.plans if plan.target is target]
+                evidence.writer.write(describe(target, planned, {}))
+            began = time.perf_counter()
+            with open_session(_ByHand(project), evidence.writer, evidence.folder, options.rerun_command) as session:
+                played = list(play_selection(selection, session.runner, session.pool, session.jobs))
+            seconds = time.perf_counter() - began
+        if evidence.exit_code or len(played) != CASES:
+            raise RuntimeError(f"The cases by hand went wrong: {[each.finding.verdict for each in played]}")
+    return seconds
+
+
+def empty_containers() -> float:
+    """For each case, three containers that run `true`, started and removed side by side through the engine's API."""
+    _build()
+    with closing(docker.from_env()) as engine, ThreadPoolExecutor(len(SERVICES)) as pool:
+        network = engine.networks.create(f"{IMAGES}-{secrets.token_hex(4)}", internal=True)
+
+        def live_and_die(service: str) -> None:
+            engine.containers.run(f"{IMAGES}-{service}", "true", network=network.name, detach=True).remove(force=True)
+
+        try:
+            began = time.perf_counter()
+            for _ in range(CASES):
+                list(pool.map(live_and_die, SERVICES))
+            return time.perf_counter() - began
+        finally:
+            network.remove()
+
+
+class _Project:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files = [ROOT / "compose.yaml"]
+        self.name = f"{IMAGES}-{secrets.token_hex(4)}"
+
+    def compose(self, *arguments: str) -> None:
+        files = [word for file in self.files for word in ("-f", str(file))]
+        env = {"PAYLAB_IMAGES": IMAGES, "PAYLAB_PROJECT": str(self.folder), "PAYLAB_SCRATCH": str(self.folder)}
+        command = ["docker", "compose", "-p", self.name, *files, *arguments]
+        done = subprocess.run(command, env={**os.environ, **env}, capture_output=True, text=True, timeout=TIMEOUT_S)
+        if done.returncode:
+            raise RuntimeError(f"`docker compose {arguments[0]}` failed:\n{done.stdout}{done.stderr}")
+
+
+@functools.cache
+def _build() -> None:
+    _Project(ROOT).compose("build")
+
+
+@contextmanager
+def _project() -> Iterator[_Project]:
+    _build()
+    with tempfile.TemporaryDirectory() as folder:
+        project = _Project(Path(folder))
+        try:
+            yield project
+        finally:
+            project.compose("down", "-t0", "--remove-orphans")
+
+
+class _ByHand(Runtime):
+    name = "compose"
+
+    def __init__(self, project: _Project) -> None:
+        self._project = project
+
+    def stage(self, target: BaseTarget | None) -> Stage:
+        assert target is not None
+        return _ByHandStage(self._project, target)
+
+    def default_jobs(self) -> int:
+        return 1
+
+    def close(self) -> None:
+        """Each stage has taken the project down."""
+
+
+class _ByHandStage(Stage):
+    """Compose's own containers, with compose.yaml's own health checks."""
+
+    isolated = True
+    token = "by-hand"
+
+    def __init__(self, project: _Project, target: BaseTarget) -> None:
+        self._project, self._target = project, target
+        self.state_dir = project.folder
+        self.values = {
+            "provider_url": "http://proxy:8080",
+            "provider_direct_url": "http://provider:8080",
+            "state_dir": "/data",
+        }
+
+    def start(self) -> list[Part]:
+        words = [fill_text(word, {"host": "0.0.0.0", "port": TARGET_PORT}) for word in self._target.builtin or []]
+        override = self._project.folder / "by-hand.json"
+        # This process is on the host, which compose.yaml gives no address on the lab's network.
+        network = {"driver_opts": {"com.docker.network.bridge.inhibit_ipv4": "false"}}
+        services = {"tool": {"command": ["python", "-m", *words]}}
+        override.write_text(json.dumps({"services": services, "networks": {"default": network}}))
+        self._project.files[1:] = [override]
+        self._project.compose("up", "--no-build", "--wait", *SERVICES)
+        with closing(docker.from_env()) as engine:
+            self._found = {name: engine.api.inspect_container(f"{self._project.name}-{name}-1") for name in SERVICES}
+        self.provider_control = self._address("provider", CONTROL_PORT)
+        self.proxy_control = self._address("proxy", CONTROL_PORT)
+        return [Part(name, self._found[name]["Id"]) for name in ("provider", "proxy")]
+
+    def start_target(self, values: Mapping[str, Any], instance: int = 1) -> Instance:
+        return Instance(Part("target", self._found["tool"]["Id"]), self._address("tool", TARGET_PORT), None)
+
+    def close(self, *, keep: bool = False) -> None:
+        self._project.compose("down", "-t0")
+
+    def exit_code(self, name: str) -> None:
+        return None
+
+    def logs(self) -> dict[str, str]:
+        return {}
+
+    def flooded(self) -> bool:
+        return False
+
+    def logs_hint(self, name: str) -> str:
+        return ""
+
+    def _address(self, service: str, port: int) -> Address:
+        [network] = self._found[service]["NetworkSettings"]["Networks"].values()
+        return Address(network["IPAddress"], port)
+
+    def _unused(self, *_: Any) -> NoReturn:
+        raise NotImplementedError("Suite core has no setup, kill or database.")
+
+    run = kill = restart_provider = reach = inspection = _unused
+
+
+if __name__ == "__main__":
+    for measure in (paylab_run, by_hand, empty_containers):
+        print(f"{measure.__name__:<18}{measure():6.1f} s", flush=True)
