@@ -70,6 +70,8 @@ BAD_CONFIGS = [
     ("{STRIPE_KEY", "{\u00a0STRIPE_KEY", 7, "no-break"),
     ("targets:", "```yaml\ntargets:", 1, "code fence"),
     ("targets:", "// mine\ntargets:", 1, "a comment starts with `#`"),
+    (CONFIG, '// mine\n{\n  "targets": {}\n}', 1, "a comment starts with `#`"),
+    ('"{payment_method}"', "1 // for now", 11, "a comment starts with `#`"),
     ("    charge:", "<<<<<<< HEAD\n    charge:", 9, "merge conflict"),
     ("    charge:", "---\n    charge:", 9, "second document"),
     ("my-tool:", "../tool:", 2, "the name `../tool`"),

@@ -1,4 +1,4 @@
-"""JSON Schemas of the files that users write, for editors. They come from the models, and take what the loader takes."""
+"""JSON Schemas of the files that users write, for editors. Made from the models, they take what the loader takes."""
 
 from collections.abc import Mapping
 from contextlib import suppress

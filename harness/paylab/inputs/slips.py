@@ -14,11 +14,14 @@ _ODD_SPACES = "\u00a0\u2007\u200b\u202f\u3000\ufeff"
 _CURLY_QUOTES = "\u201c\u201d\u201e\u2018\u2019"
 _ODD_SPACE = "there is a no-break or invisible space here, as in text from a web page. Type a plain space."
 _CURLY = 'YAML and JSON do not read curly quotes as quotes. Type straight ones: ".'
+_SLASHES = "a comment starts with `#` here, not with `//` or `/*`."
+_SLASHED_LINE = re.compile(r"\s*(//|/\*)")
 
 # These parse, and would silently become part of a key or a value.
 _IN_UNQUOTED_TEXT = (
     (re.compile(f"^[{_ODD_SPACES}]|[{_ODD_SPACES}]$|:[{_ODD_SPACES}]|^-[{_ODD_SPACES}]"), _ODD_SPACE),
     (re.compile(f"^[{_CURLY_QUOTES}](.*[{_CURLY_QUOTES},]|[^{_CURLY_QUOTES}]*)$"), _CURLY),
+    (re.compile(r"^([\w.-]+ +)?(//|/\*) "), _SLASHES),
 )
 # By the parser's own words.
 _IN_PROBLEM = (
@@ -33,7 +36,7 @@ _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'|(^|\s)#.*")
 _IN_LINE = (
     (re.compile(r"^\s*```"), "this is a Markdown code fence. Remove it."),
     (re.compile(r"^(<{7}|={7}|>{7})"), "this is the marker of a merge conflict. Resolve the conflict."),
-    (re.compile(r"(^|\s)(//|/\*)"), "a comment starts with `#` here, not with `//` or `/*`."),
+    (re.compile(r"(^|\s)(//|/\*)"), _SLASHES),
     (re.compile(f"[{_ODD_SPACES}]"), _ODD_SPACE),
     (re.compile(f"[{_CURLY_QUOTES[:3]}]"), _CURLY),
     (re.compile(r"^ *\t\s*[^\s\"{}\[\]]"), "the line is indented with a tab. YAML takes only spaces."),
@@ -63,6 +66,10 @@ def in_syntax(error: yaml.MarkedYAMLError, rows: list[str]) -> tuple[int, str]:
             return stopped, cause
     if "quoted scalar" in context:
         return began, "a quote opens here and never closes."
+    # Such a line runs on as text, and the parser stops some lines later.
+    for line, row in enumerate(rows[:stopped], 1):
+        if _SLASHED_LINE.match(row):
+            return line, _SLASHES
     # A block begins at its first key, which tells nothing. A stray line runs on into the next one.
     suspects = (stopped, stopped - 1) if "block" in context or not context else (began, stopped)
     for line in suspects:
