@@ -108,12 +108,18 @@ class Timeline:
         return [read for read in reads if read.expected is not None and self.is_quiet(read)]
 
     @cached_property
+    def has_rows_beforehand(self) -> bool:
+        """Whether the app knew its first order before it was told of it."""
+        first = next(iter(self.case.of(app.StateRead)), None)
+        return first is not None and not is_blank(first) and all(first.ms < each.sent.ms for each in self.deliveries)
+
+    @cached_property
     def unknown_orders(self) -> list[str]:
         """Where the app's rows are made beforehand, they run out. Orders past the last row say nothing about it."""
         orders = list(self.reads)
         if self.rules.checkout or not self.case.of(app.OrderOpened) or not orders:
             return []
-        if not is_blank(self.reads[orders[0]][0]):
+        if self.has_rows_beforehand:
             return [order for order in orders if is_blank(self.reads[order][0])]
         if not any(step.try_number for step in self.case.of(app.StepBegan)):
             return []

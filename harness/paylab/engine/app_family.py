@@ -68,6 +68,8 @@ class AppFamily(Family):
         for standing in scenario.rules_needed():
             if standing not in target.expect.declared:
                 raise NotApplicable(f"`expect` has no rule for `{standing}`")
+        if scenario.order_count > 1 and target.shared_fields:
+            raise NotApplicable(f"the query of `{target.shared_fields[0]}` does not tell one order from another")
         if not target.checkout and any(step.pay and step.faults for step in scenario.steps):
             raise NotApplicable("the app has no `checkout`")
         if any(fault.request == "each" for fault in scenario.all_faults):

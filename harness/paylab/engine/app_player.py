@@ -8,7 +8,7 @@ from typing import Any
 
 from jsonpointer import JsonPointerException, resolve_pointer
 
-from paylab.checks.app_timeline import Timeline, is_blank
+from paylab.checks.app_timeline import Timeline
 from paylab.checks.case import Case
 from paylab.engine.app_dispatch import Dispatch, Habits
 from paylab.engine.app_orders import Order, Orders, Parcel
@@ -52,11 +52,13 @@ class AppPlayer:
         self._host.open()
         try:
             self._dispatch.courier.ensure_ready()
-            for self._try in range(1, self._scenario.tries + 1):
+            tries = 1 if target.shared_fields else self._scenario.tries
+            for number in range(1, tries + 1):
+                self._try = number
                 for step in self._scenario.steps:
                     self._take(step)
                 self._deliver_the_rest()
-                if self._try < self._scenario.tries and self._has_tried_enough():
+                if number < tries and self._has_tried_enough():
                     break
             self._finish()
         except TargetError:
@@ -201,8 +203,7 @@ class AppPlayer:
 
     def _has_tried_enough(self) -> bool:
         timeline = Timeline(Case(self._recorder.events))
-        ran_out = timeline.unknown_orders and not is_blank(self._recorder.of(app.StateRead)[0])
-        return bool(timeline.first_parting() or ran_out)
+        return bool(timeline.first_parting() or (timeline.has_rows_beforehand and timeline.unknown_orders))
 
     def _finish(self) -> None:
         self._dispatch.faults.end_all()

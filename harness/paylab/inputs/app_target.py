@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
 from paylab.inputs import placeholders
-from paylab.inputs.database import check_query
+from paylab.inputs.database import check_query, has_parameters
 from paylab.inputs.document import nearest
 from paylab.inputs.model import Currency, MinorUnits, Mismatch, Model
 from paylab.inputs.targets import BaseTarget, Method, Seconds, UrlPath
@@ -83,6 +83,11 @@ class AppTarget(BaseTarget):
             "checkout": ORDER_PLACEHOLDERS | {"payment_method", "key"},
             "expect": RULE_PLACEHOLDERS,
         }
+
+    @property
+    def shared_fields(self) -> list[str]:
+        """Those whose query cannot tell one order from another."""
+        return [name for name, query in self.state.items() if not has_parameters(query)]
 
     @property
     def is_told_the_secret(self) -> bool:

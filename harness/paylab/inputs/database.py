@@ -111,6 +111,10 @@ def check_query(sql: str, parameters: tuple[str, ...] = ()) -> str:
     return sql
 
 
+def has_parameters(sql: str) -> bool:
+    return any(token["parameter"] for token in _SQL_TOKEN.finditer(sql))
+
+
 def replace_parameters(sql: str, replace: Callable[[str], str]) -> str:
     """Replaces each `:name`, but none in a string, a comment or a cast."""
     return _SQL_TOKEN.sub(lambda token: replace(token["parameter"]) if token["parameter"] else token[0], sql)

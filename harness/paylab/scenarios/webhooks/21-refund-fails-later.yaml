@@ -1,9 +1,11 @@
 kind: app
 name: refund-fails-later
 suite: webhooks
-asks: A refund goes through and then fails. Is the order paid again?
+asks: The second of two refunds goes through and then fails. Does only the first one count?
 steps:
   - pay
+  - deliver
+  - refund: {percent: 30}
   - deliver
   - refund
   - deliver

@@ -1,0 +1,1 @@
+"""A Django site that sells credits, on dj-stripe."""
