@@ -165,6 +165,16 @@ def test_an_exploration_draws_all_that_did_not_hold_and_a_sample_of_the_rest(dra
     assert f"{counts['held'] - 2} cases here have no diagram" in page
 
 
+@pytest.mark.parametrize("trial_first", [True, False])
+def test_a_schedule_that_was_played_twice_is_drawn_once(tmp_path, trial_first):
+    events = saved_events()
+    play = [event for event in events if event["case"] == "seeded/lost-after-commit"]
+    trial = [play[0] | {"trial": True}, *play[1:]]
+    write_pack(write_trace(tmp_path, [events[0], *(trial + play if trial_first else play + trial), events[-1]]))
+    page = (tmp_path / "review.html").read_text()
+    assert (page.count("C2: charge USD 10.00</text>"), page.count("money moved twice</text>")) == (1, 1)
+
+
 def test_the_published_schemas_are_current():
     for name, schema in pack_schemas().items():
         assert json.loads((ROOT / "schemas" / name).read_text()) == schema, "run scripts/schemas.py"

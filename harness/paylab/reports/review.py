@@ -101,12 +101,13 @@ def _is_bare_skip(finding: Finding) -> bool:
 
 def _draw(findings: list[Finding], index: TraceIndex) -> Iterator[_Drawn]:
     for finding in findings:
-        raw = index.case_lines(finding.case)
+        linked = {line for remark in (*finding.violations, *finding.doubts, *finding.notes) for line in remark.lines}
+        linked |= {each.line for each in finding.claims}
+        linked |= {finding.comparison.line} if finding.comparison else set()
+        raw = index.case_lines(finding.case, min(linked, default=None))
         case = Case(read_line(line, number) for number, line in raw.items())
         diagram = diagram_of(case, finding)
-        linked = {row.event.line for row in diagram.rows} | {claim.line for claim in finding.claims}
-        linked |= {line for remark in (*finding.violations, *finding.doubts, *finding.notes) for line in remark.lines}
-        linked |= {finding.comparison.line} if finding.comparison else set()
+        linked |= {row.event.line for row in diagram.rows}
         yield _Drawn(
             finding,
             Markup(to_svg(diagram, f"What happened in {finding.scenario} on {finding.target}") if diagram.rows else ""),

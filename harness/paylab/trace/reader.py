@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from paylab import limits
 from paylab.errors import InputError
-from paylab.trace.events import FORMAT, CaseAborted, CaseFinished, Event, RunStarted
+from paylab.trace.events import FORMAT, CaseAborted, CaseFinished, CaseStarted, Event, RunStarted
 from paylab.trace.registry import parse_event
 
 
@@ -69,17 +69,22 @@ class TraceIndex:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._offsets = array("Q", [0])
-        self._numbers: dict[str, array[int]] = {}
+        # The line numbers of each play of a case. An exploration may play one schedule several times.
+        self._plays: dict[str, list[array[int]]] = {}
 
     def events(self) -> Iterator[Event]:
         for event in read_events(self._measured_lines()):
             if event.case is not None:
-                self._numbers.setdefault(event.case, array("I")).append(event.line)
+                plays = self._plays.setdefault(event.case, [])
+                if isinstance(event, CaseStarted) or not plays:
+                    plays.append(array("I"))
+                plays[-1].append(event.line)
             yield event
 
-    def case_lines(self, case: str) -> dict[int, bytes]:
-        found = {}
-        for number in self._numbers.get(case, ()):
+    def case_lines(self, case: str, holding: int | None = None) -> dict[int, bytes]:
+        """Of the play that has the line `holding`, or else of the last."""
+        plays, found = self._plays[case], {}
+        for number in next((play for play in plays if holding in play), plays[-1]):
             self._file.seek(self._offsets[number - 1])
             found[number] = self._file.readline()
         return found
