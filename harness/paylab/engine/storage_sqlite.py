@@ -14,6 +14,8 @@ _LOCK_TIMEOUT_S = 2
 _STEPS_BETWEEN_DEADLINE_CHECKS = 10_000
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+# A connection that has not read the schema yet reports a mistake in a query as the second.
+_QUERY_ERRORS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_SCHEMA)
 # An overflow. RAISE() would read as a broken constraint, which a sound app takes for a duplicate.
 _FAILURE = "select abs(-9223372036854775807 - 1)"
 
@@ -103,7 +105,7 @@ class SqliteStorage(Storage):
                 raise Locked(f"the target kept its database locked, so `{name}` could not be read") from error
             if code == sqlite3.SQLITE_INTERRUPT:
                 raise TargetError(f"the query of `{name}` took over {self._timeout_s:g} s (`timeout`)") from error
-            if code == sqlite3.SQLITE_ERROR and not str(error).startswith("no such table"):
+            if code in _QUERY_ERRORS and not str(error).startswith("no such table"):
                 raise bad_query(name, str(error)) from error
             raise Unreadable(f"`{name}` could not be read: {error}") from error
 

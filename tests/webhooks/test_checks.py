@@ -1,0 +1,142 @@
+"""The checks for apps, on pairs of small traces that differ in one fact."""
+
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from paylab.checks.app_timeline import same
+from paylab.checks.case import Case
+from paylab.checks.judge import judge
+from paylab.trace import app_events as app
+from paylab.trace import events as ev
+
+_numbers = itertools.count(1)
+
+
+def opened():
+    return [app.OrderOpened(order="order-1", stored_as="order-1", payment="pi_1", amount=1000, currency="usd")]
+
+
+def caused(event="evt_1"):
+    return [app.WebhookCaused(event=event, event_type="charge.succeeded", order="order-1", change="pay-1")]
+
+
+def delivered(status=200, event="evt_1", **fields):
+    number = next(_numbers)
+    sent = app.DeliverySent(delivery=number, event=event, event_type="charge.succeeded", order="order-1", **fields)
+    return [sent, app.DeliveryEnded(delivery=number, status=status)]
+
+
+def refused(times, **fields):
+    return [event for _ in range(times) for event in delivered(500, **fields)]
+
+
+def read(credits, paid=1000, **fields):
+    ledger = app.Balance(amount=1000, currency="usd", paid=paid)
+    usual = {"state": {"credits": credits}, "ledger": ledger, "expected": {"credits": paid}}
+    return [app.StateRead(step=next(_numbers), order="order-1", **usual | fields)]
+
+
+def gap():
+    return [ev.ProviderAnswered(request="r1", status=404, result="unmodelled", detail="GET /v1/invoices")]
+
+
+def finding(*parts, baseline=False, finished=True):
+    started = ev.CaseStarted(target="app", scenario="any", kind="app", baseline=baseline)
+    events = [started, *itertools.chain(*parts), *([ev.CaseFinished()] if finished else [])]
+    return judge(Case(event.model_copy(update={"ms": n, "line": n}) for n, event in enumerate(events, 1)))
+
+
+def verdict(*parts, **options):
+    return finding(opened(), *parts, **options).verdict
+
+
+def test_an_empty_or_unfinished_trace_is_no_pass():
+    assert finding().verdict == "inconclusive"
+    assert verdict(caused(), delivered(), read(1000), finished=False) == "inconclusive"
+    assert verdict(caused(), delivered(), read(1000), delivered()) == "inconclusive"
+
+
+def test_storage_decides_and_the_status_does_not():
+    assert verdict(caused(), delivered(), read(1000)) == "held"
+    assert verdict(caused(), delivered(), read(2000)) == "violated"
+    assert verdict(caused(), delivered(), read(0)) == "violated"
+    assert verdict(caused(), refused(5), read(1000)) == "held"
+    assert verdict(caused(), delivered(), read(0, state={}, several={"credits": [1000, 1000]})) == "violated"
+
+
+def test_state_is_not_judged_while_an_event_is_owed_or_the_app_is_busy():
+    assert verdict(caused(), read(0), delivered(), read(1000)) == "held"
+    assert verdict(caused(), delivered(), read(0), read(1000)) == "violated"
+    assert verdict(caused(), delivered(), read(0, settled=False), read(1000)) == "held"
+    assert verdict(caused(), delivered(), read(1000, settled=False)) == "inconclusive"
+
+
+def test_five_refusals_count_as_delivered_only_with_no_fault():
+    assert verdict(caused(), refused(5), read(0)) == "violated"
+    assert verdict(caused(), refused(4), read(0)) == "inconclusive"
+    assert verdict(caused(), refused(4), refused(1, faulted=True), read(0)) == "inconclusive"
+
+
+def test_a_baseline_that_is_refused_is_a_doubt_and_one_that_is_acknowledged_is_not():
+    assert verdict(read(0, paid=0), caused(), refused(5), read(0), baseline=True) == "inconclusive"
+    assert verdict(read(0, paid=0), caused(), delivered(), read(0), baseline=True) == "violated"
+
+
+def test_a_forgery_must_change_nothing_and_the_real_event_must_work():
+    forged, genuine = delivered(signing="wrong-secret"), [*caused(), *delivered()]
+    assert verdict(read(0, paid=0), forged, read(0, paid=0), genuine, read(1000)) == "held"
+    accepted = finding(opened(), read(0, paid=0), forged, read(1000, paid=0), genuine, read(1000))
+    assert [violation.invariant for violation in accepted.violations] == ["forgery-ignored"]
+    assert verdict(read(0, paid=0), forged, read(0, paid=0)) == "inconclusive"
+    assert verdict(read(0, paid=0), forged, read(0, paid=0), genuine, read(0)) == "violated"
+
+
+def test_after_a_gap_in_the_lab_only_an_excess_is_a_violation():
+    assert verdict(caused(), gap(), delivered(), read(0)) == "inconclusive"
+    assert verdict(caused(), gap(), delivered(), read(2000)) == "violated"
+
+
+def test_deliveries_that_the_tap_never_saw_overlap_are_no_try():
+    def tapped(*order):
+        asked = [ev.TapRequest(request=name, hop="app", method="POST", path="/") for name in "ab"]
+        seen = [
+            ev.TapAnswered(request=n.lower(), status=200) if n.isupper() else ev.TapPassed(request=n) for n in order
+        ]
+        return [*asked, *seen]
+
+    together = [*caused(), *delivered(together=True), *delivered(together=True)]
+    assert finding(opened(), together, tapped(*"abAB"), read(1000)).tries == 1
+    assert verdict(together, tapped(*"aAbB"), read(1000)) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("expected", "stored", "equal"),
+    [
+        (1000, "1000", True),
+        (True, 1, True),
+        ("10.00", 10, True),
+        (0, None, False),
+        (None, "", False),
+        (1000, 1000.5, False),
+        ("paid", "PAID", False),
+        (2**53, 2**53 + 1, False),
+    ],
+)
+def test_values_are_equal_across_column_types_and_no_further(expected, stored, equal):
+    assert same(expected, stored) is equal
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.booleans()), max_size=12), st.booleans())
+def test_the_verdict_agrees_with_a_model_of_an_app(attempts, checks_duplicates):
+    """Each of two events is worth 500. The app applies one exactly when it answers 200."""
+    parts, applied, refusals, wrong, judged = [caused("a"), caused("b")], [], [], False, False
+    for event, accepts in attempts:
+        (applied if accepts else refusals).append(event)
+        credits = 500 * len(set(applied) if checks_duplicates else applied)
+        parts += [delivered(200 if accepts else 500, event), read(credits)]
+        judged = all(each in applied or refusals.count(each) >= 5 for each in "ab")
+        wrong |= judged and credits != 1000
+    assert verdict(*parts) == ("violated" if wrong else "held" if judged else "inconclusive")

@@ -1,0 +1,94 @@
+"""Read-only SQL and failing writes, on real SQLite and PostgreSQL."""
+
+import secrets
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from paylab.engine.storage import Unreadable
+from paylab.engine.storage_postgres import PostgresStorage, Server
+from paylab.engine.storage_sqlite import SqliteStorage
+from paylab.errors import InputError
+from paylab.inputs.database import parse_database
+from paylab.stages.base import Address
+
+SCHEMA = [
+    "create table orders (id integer, note text)",
+    "create table log (line text)",
+    "insert into orders values (7, '100% :order'), (8, null)",
+]
+ROWS = [(7, "100% :order"), (8, None)]
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    """The lab's view of a database, and the app's own connection to it."""
+    if request.param == "sqlite":
+        storage = SqliteStorage(tmp_path / "odd #name?.db", 60)
+        db = sqlite3.connect(tmp_path / "odd #name?.db", isolation_level=None, timeout=0)
+    else:
+        server, name = request.getfixturevalue("postgres"), f"own_{secrets.token_hex(4)}"
+        server.sql(f"create database {name}", user="shop")
+        storage = PostgresStorage(Server(parse_database(server.url(name)), Address("127.0.0.1", server.port)), name, 60)
+        db = psycopg.connect(server.url(name), autocommit=True, options="-c lock_timeout=50")
+    with closing(storage), closing(db):
+        for statement in SCHEMA:
+            db.execute(statement)
+        yield storage, db
+
+
+def test_queries_bind_values_and_leave_text_alone(database):
+    storage, _ = database
+    queries = {
+        "note": "select note from orders where id = :order and note like '100% :order' -- :nothing",
+        "sum": "select sum(id) * 1.0 from orders",
+        "none": "select id from orders where note = :payment_id",
+        "several": "select id from orders order by id;",
+    }
+    rows = storage.read(queries, {"order": 7, "payment_id": "' or ''='"})
+    assert rows == {"note": ["100% :order"], "sum": [15], "none": [], "several": [7, 8]}
+    with pytest.raises(Unreadable, match="missing"):
+        storage.read({"field": "select 1 from missing"}, {})
+    with pytest.raises(InputError, match="2 columns"):
+        storage.read({"field": "select * from orders"}, {})
+
+
+def test_a_query_that_writes_is_refused_and_changes_nothing(database):
+    storage, db = database
+    for query in [
+        "delete from orders",
+        "update orders set note = 'x' returning note",
+        "with one as (select 1) delete from orders",
+        "with gone as (delete from orders returning id) select count(*) from gone",
+        "select 1; commit; delete from orders",
+        "select set_config('transaction_read_only', 'off', false)",
+        "select id into copied from orders",
+        "drop table orders",
+        "pragma user_version = 3",
+    ]:
+        with pytest.raises(InputError):
+            storage.read({"field": query}, {})
+    assert db.execute("select * from orders order by id").fetchall() == ROWS
+
+
+def test_writes_fail_only_in_the_tables_of_a_query_and_not_like_a_duplicate(database):
+    storage, db = database
+    tables = storage.tables_read("select count(*) from ORDERS where id = :order", {"order": 7})
+    assert tables == ["orders"]
+    with storage.failing_writes(tables):
+        db.execute("insert into log values ('still works')")
+        with pytest.raises((sqlite3.OperationalError, psycopg.OperationalError)):
+            db.execute("update orders set note = 'x'")
+    assert db.execute("select * from orders order by id").fetchall() == ROWS
+    assert db.execute("update orders set note = 'x'").rowcount == 2
+
+
+def test_a_stall_lets_reads_through_and_keeps_writes_waiting(database):
+    storage, db = database
+    with storage.stalling_writes():
+        assert db.execute("select count(*) from orders").fetchall() == [(2,)]
+        with pytest.raises((sqlite3.OperationalError, psycopg.OperationalError), match="lock"):
+            db.execute("delete from orders")
+    assert db.execute("delete from orders").rowcount == 2
