@@ -58,8 +58,8 @@ class ComposeRuntime(Runtime):
         return stage
 
     def default_jobs(self) -> int:
-        # A case spends about half of its time waiting, for the engine or on a fault.
-        return min(2 * len(os.sched_getaffinity(0)), _MAX_JOBS)
+        # One more than the cores, since a case often waits for the engine. With more, retries miss their 250 ms.
+        return min(len(os.sched_getaffinity(0)) + 1, _MAX_JOBS)
 
     def close(self) -> None:
         with self._lock:
