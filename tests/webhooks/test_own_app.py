@@ -80,7 +80,7 @@ def test_doubt_is_never_a_pass_and_a_2xx_proves_nothing(tmp_path):
         twice={"env": ENV | {"QUIRK": "second-row"}},
         deaf={"env": ENV | {"SECRET": "another"}},
         busy={"settled": "select count(*) = 0 from orders", "timeout": 2},
-        broken={"setup": ["python", "-S", "-c", "exit(7)"]},
+        broken={"setup": ["python", "-S", "-c", "raise SystemExit(7)"]},
         vacuous={"state": {"one": "select 1"}, "expect": {"paid": {"one": True}}},
     )
     done = run(tmp_path, "-c", config, "--only", BASELINE)
@@ -117,7 +117,7 @@ def test_a_write_that_starts_like_a_read_ends_the_run_as_bad_input(tmp_path):
         ({"state": {"status": "select 1 where :order_id"}}, "unknown parameter `:order_id`"),
         ({"state": {"status": "select 1 where id = '{order}'"}}, "Write :order"),
         ({"expect": {"paid": {"credit": 1}}}, "Did you mean `credits`"),
-        ({"expect": {"paid": {"credits": "{payed}"}}}, "Did you mean `{paid}`"),
+        ({"expect": {"paid": {"credits": "{piad}"}}}, "Did you mean `{paid}`"),
         ({"database": "sqlite:///shop.db"}, "must lie in `{state_dir}`"),
         ({"database": "sqlite:///{state_dir}/../shop.db"}, "must lie in `{state_dir}`"),
         ({"database": "postgresql://shop@localhost/shop"}, "give the URL as `{database_url}`"),

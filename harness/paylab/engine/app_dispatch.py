@@ -74,6 +74,8 @@ class Dispatch:
                 self.send(parcel, how.signing)
                 if how.kill_on_ack and parcel.acknowledged:
                     self.restart()
+        for parcel in set() if how.faults or failing_tables or self.withheld else set(parcels):
+            parcel.refusals += not parcel.acknowledged
         self.retry(how.signing)
 
     def send(self, parcel: Parcel, signing: app.Signing) -> None:
