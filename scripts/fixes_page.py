@@ -36,7 +36,7 @@ For patterns to copy, see [`hardened`](../tool/paylab_tool/hardened.py) and the 
 |---|---|
 | a reply matches no outcome rule | read the drafted rule, correct its outcome if need be, and paste it |
 | the target never reached the provider | pass it `{provider_url}`, or name the host under `intercept` |
-| the lab lacks an endpoint or parameter | see [the Stripe dialect](stripe-dialect.md); switch that call off for the lab |
+| the lab lacks an endpoint or parameter | see [what is modelled](stripe-dialect.md); turn that call off in the lab |
 | a lease may yet expire | set `recovers_within` to the seconds that the target needs |
 | the target gave up on a request with no fault | the machine is too busy for its timeout; lower `--jobs` |
 | no reply in time, or never settled | raise `timeout`, or look at the target's output in the finding |

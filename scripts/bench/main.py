@@ -5,9 +5,10 @@ import platform
 import statistics
 from collections.abc import Iterator
 
-import containers
 import local
 from packs import measure_packs
+
+import containers
 
 FEW_SCHEDULES, MANY_SCHEDULES = 200, 2000
 CONTAINER_REPEATS = 3
