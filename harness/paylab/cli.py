@@ -1,6 +1,7 @@
 """The `paylab` command. A command's module is imported only when it is used or listed, and imports little itself."""
 
 import difflib
+import gc
 import importlib
 import io
 import os
@@ -102,6 +103,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # At Python's 700, the collector takes a fifth of the time that importing the MCP SDK does.
+    gc.set_threshold(50_000)
     outputs = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
     for stream in outputs:
         stream.reconfigure(errors="backslashreplace")

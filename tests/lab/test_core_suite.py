@@ -3,13 +3,17 @@
 import hashlib
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
+from paylab.checks.case import Case
 from paylab.cli import cli
 from paylab.engine import faults
+from paylab.engine.cases import CaseRunner
 from support.runs import ROOT, run
+from support.tool_traces import Story
 
 TABLE = {
     ("seeded", "baseline"): ("held", [1000], ["succeeded"]),
@@ -134,3 +138,13 @@ def test_without_its_toxic_a_case_is_inconclusive(tmp_path, monkeypatch):
     (finding,) = json.loads((tmp_path / "findings.json").read_text())["findings"]
     assert (result.exit_code, finding["verdict"]) == (3, "inconclusive")
     assert "no witness saw lose-response take effect" in result.output
+
+
+def test_a_rerun_that_holds_does_not_undo_a_violation(monkeypatch):
+    doubled = Story().call("succeeded", commits=1000).call("succeeded", commits=1000)
+    doubled.arm("lose-response")
+    attempts = iter([doubled, Story().call("succeeded", commits=1000)])
+    monkeypatch.setattr(CaseRunner, "_attempt", lambda *_: Case(next(attempts).finish().events))
+    runner = CaseRunner(SimpleNamespace(keeps_last_case=False), None, None, str)
+    assert runner.run(SimpleNamespace(target=SimpleNamespace(family="tool"))).finding.verdict == "violated"
+    assert next(attempts, None) is None

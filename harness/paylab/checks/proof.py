@@ -124,7 +124,7 @@ def _timed_out_unfaulted(case: Case, seen: Exchange) -> bool:
     # The tap may see the last request of a killed target only after the kill.
     lives: list[ev.PartKilled | ev.PartStarted] = [*case.of(ev.PartKilled), *case.of(ev.PartStarted)]
     earlier = [event for event in lives if event.name == "target" and event.ms <= seen.request.ms]
-    if case.started.kind == "app" and isinstance(max(earlier, key=lambda e: e.ms, default=None), ev.PartKilled):
+    if isinstance(max(earlier, key=lambda e: e.ms, default=None), ev.PartKilled):
         return False
     # An unread answer is only a hint of a timeout, and a call that then succeeded refutes it.
     calls = [call for call in case.all_calls if call.open_at(seen.request.ms)]

@@ -78,7 +78,7 @@ class CaseRunner:
 
     def _attempt(self, plan: Plan, attempt: int, reason: str | None) -> Case:
         family = FAMILIES[plan.target.family]
-        suffix = self._label + (f".attempt-{attempt}" if attempt > 1 else "")
+        suffix = plan.label + self._label + (f".attempt-{attempt}" if attempt > 1 else "")
         recorder = Recorder(self._writer, f"{plan.target.name}/{plan.name}{suffix}")
         recorder.record(self._heading(plan, attempt, reason))
         try:

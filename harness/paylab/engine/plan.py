@@ -22,6 +22,8 @@ class Plan:
     is_baseline: bool = False
     probe: bool = False
     trial: bool = False
+    # Tells this play from others of the same scenario in one run.
+    label: str = ""
     # What the family learnt from the target's baseline.
     learnt: Any = None
 

@@ -1,5 +1,6 @@
 """Groups failures by cause. The first of each cause is shrunk, confirmed on fresh state and saved."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,7 @@ class Discoveries:
     def __init__(self, folder: Path, play: Callable[[Plan], Played], announce: Callable[[Discovery], None]) -> None:
         self.by_cause: dict[tuple[Ground, Cause], Discovery] = {}
         self._folder, self._play, self._announce = folder, play, announce
+        self._plays = itertools.count(1)
 
     def add(self, ground: Ground, schedule: Schedule, finding: Finding) -> None:
         """For a schedule that did not hold."""
@@ -52,13 +54,16 @@ class Discoveries:
         for smaller in schedule.smaller():
             if ground.has_held(smaller):
                 continue
-            if cause in _causes(self._play(ground.plan(smaller, (), trial=True)).finding):
+            if cause in _causes(
+                self._play(ground.plan(smaller, (), trial=True, label=f".trial-{next(self._plays)}")).finding
+            ):
                 return self._shrink(ground, smaller, cause)
         return schedule
 
     def _confirm(self, ground: Ground, schedule: Schedule, cause: Cause, first: Finding) -> Discovery:
         path = _save(self._folder / FOUND, schedule)
-        again = self._play(ground.plan(schedule, (CONFIRMED_ORDER, len(self.by_cause)))).finding
+        order, label = (CONFIRMED_ORDER, len(self.by_cause)), f".confirmation-{next(self._plays)}"
+        again = self._play(ground.plan(schedule, order, label=label)).finding
         confirmed = cause in _causes(again)
         shown = again if confirmed else first
         message = next(each.message for each in shown.violations if (each.invariant, each.cause) == cause)

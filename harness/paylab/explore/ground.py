@@ -21,7 +21,7 @@ class Ground:
     played: Counter[int] = field(default_factory=Counter)
     unplayable: int = 0
 
-    def plan(self, schedule: Schedule, order: tuple[int, ...], **flags: bool) -> Plan:
+    def plan(self, schedule: Schedule, order: tuple[int, ...], **flags: Any) -> Plan:
         target = self.baseline.target
         scenario = SCENARIO_MODELS[target.family].model_validate(schedule.document())
         place = (self.baseline.order[0], *order)
