@@ -56,7 +56,12 @@ class Courier:
 
     def send(self, parcels: Sequence[Parcel], signing: app.Signing = "valid") -> Future[Any]:
         """One after the other, in the background."""
-        return self._pool.submit(lambda: [self._carry(parcel, self._announce(parcel, signing)) for parcel in parcels])
+
+        def carry_each() -> None:
+            for parcel in parcels:
+                self._carry(parcel, self._announce(parcel, signing))
+
+        return self._pool.submit(carry_each)
 
     def send_together(self, parcels: Sequence[Parcel], signing: app.Signing) -> list[Future[Any]]:
         start = threading.Event()
