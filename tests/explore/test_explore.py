@@ -44,7 +44,8 @@ def test_a_deep_flaw_is_found_shrunk_saved_and_replayed(tmp_path):
 
 def test_three_merged_shards_match_one_run_with_one_job(tmp_path):
     whole = explore(tmp_path / "whole", "flaw-intents-in-memory", "--depth", 1, "--jobs", 1)
-    assert "covered all 19 schedules of depth 1" in whole.output
+    # Each of 19 faults on the first call, and the two that need no request on the second.
+    assert "covered all 21 schedules of depth 1" in whole.output
     assert set(whole.verdicts.values()) == {"held", "violated"}
     shards = [
         explore(tmp_path / str(index), "flaw-intents-in-memory", "--depth", 1, "--jobs", 4, "--shard", f"{index}/3")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from paylab import limits
 from paylab.checks.findings import Finding, FindingsFile
 from paylab.errors import InputError
-from paylab.reports.folder import ARCHIVES, BOUNDARY, FINDINGS, MANIFEST, PUBLIC_NAMES, PUBLIC_ZIP, TRACE
+from paylab.reports.folder import ARCHIVES, BOUNDARY, EARLIER_RUNS, FINDINGS, MANIFEST, PUBLIC_NAMES, PUBLIC_ZIP, TRACE
 from paylab.reports.judged import Judged, judge_trace
 from paylab.reports.manifest import Manifest, sha256
 from paylab.reports.opened import DAMAGE, OpenedPack, open_pack
@@ -82,7 +82,8 @@ def _check_files(pack: OpenedPack, result: Verification) -> None:
         else:
             result.checked.append(path)
     for name in sorted(pack.others):
-        if pack.is_whole_folder and name in manifest.beside:
+        # A replay, or a run that began meanwhile, puts its own pack in `runs/` after this one was sealed.
+        if pack.is_whole_folder and name in (*manifest.beside, f"{EARLIER_RUNS}/"):
             result.not_covered.append(name)
         else:
             result.problems += [f"{path}: added, and not in the manifest" for path in pack.files_of(name)]
