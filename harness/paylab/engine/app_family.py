@@ -102,5 +102,4 @@ class AppFamily(Family):
 
     def assumptions(self, target: BaseTarget) -> list[str]:
         rules = "The config's `expect` is the product's rules, and its `state` queries read all that matters."
-        finishes = "It declares no `settled`, so it is taken to finish its work before it replies."
-        return [rules] if target.settled else [rules, finishes]
+        return [rules, *super().assumptions(target)]

@@ -14,6 +14,7 @@ from paylab.engine.app_dispatch import Dispatch, Habits
 from paylab.engine.app_orders import Order, Orders, Parcel
 from paylab.engine.faults import Aim
 from paylab.engine.host import Host
+from paylab.engine.lab import PAYMENT_METHOD
 from paylab.engine.storage import Locked, Unreadable
 from paylab.engine.waiting import polls
 from paylab.errors import NotApplicable, TargetError
@@ -23,7 +24,6 @@ from paylab.inputs.placeholders import as_text, fill_text
 from paylab.inputs.scenario import Fault
 from paylab.trace import app_events as app
 
-_PAYMENT_METHOD = "pm_card_visa"
 # An app may answer an event with a call that causes another, as a capture does. It must not do so for ever.
 _MOST_ROUNDS = 5
 _SHOWN_REPLY_CHARACTERS = 200
@@ -62,7 +62,7 @@ class AppPlayer:
                     break
             self._finish()
         except TargetError:
-            self._break_off()
+            self._host.break_off(self._dispatch.faults)
             raise
         finally:
             self._dispatch.courier.close()
@@ -119,7 +119,7 @@ class AppPlayer:
         # Only a payment that is still processing keeps an order unpaid where the checkout itself pays.
         defers = self._habits.checkout_pays and not (step.pay and not step.pay.processing)
         delay = self._dispatch.faults.arm(Fault(kind="processing"), Aim()) if defers else None
-        values = order.values | {"payment_method": _PAYMENT_METHOD, "key": order.name}
+        values = order.values | {"payment_method": PAYMENT_METHOD, "key": order.name}
         with self._dispatch.under(step.faults):
             self._dispatch.courier.ensure_ready()
             asked = self._dispatch.courier.check_out(checkout, values)
@@ -211,15 +211,6 @@ class AppPlayer:
         self._begin("end")
         self._read_state(every_order=True)
         self._deliver_the_rest()
-        self._lab.dump("final")
-
-    def _break_off(self) -> None:
-        """What was proven before the app failed still stands, so the record is completed."""
-        if self._host.running:
-            self._host.kill()
-        self._dispatch.faults.end_all()
-        with suppress(TargetError):
-            self._lab.drain()
         self._lab.dump("final")
 
     def _read_state(self, patience_s: float | None = None, *, every_order: bool = False) -> None:

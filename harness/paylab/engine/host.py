@@ -2,12 +2,13 @@
 
 import socket
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import requests
 
 from paylab import limits
+from paylab.engine.faults import Faults
 from paylab.engine.lab import Lab, last_lines
 from paylab.engine.storage import Locked, Storage
 from paylab.engine.storage_seeds import Seed
@@ -68,6 +69,15 @@ class Host:
     def kill(self, instance: int = 1) -> None:
         self.lab.kill(instance_name(instance))
         del self.running[instance]
+
+    def break_off(self, faults: Faults) -> None:
+        """What was proven before the target failed still stands, so the record is completed."""
+        for instance in list(self.running):
+            self.kill(instance)
+        faults.end_all()
+        with suppress(TargetError):
+            self.lab.drain()
+        self.lab.dump("final")
 
     def headers(self, instance: int = 1) -> dict[str, str]:
         """For every request to it. Servers that guard against DNS rebinding accept only their own name."""

@@ -21,6 +21,8 @@ from paylab.wire.toxics import Lane, Toxic
 READY_TIMEOUT_S = 60
 # The longest hold that a scenario may ask for, and then some.
 DRAIN_TIMEOUT_S = 70
+# Stripe's test card that always pays.
+PAYMENT_METHOD = "pm_card_visa"
 _LONG_POLL_S = 0.25
 _CRASH_TIMEOUT_S = 5
 # Node prints an error's stack and fields after its message.

@@ -62,7 +62,8 @@ class Family(ABC):
         return []
 
     def assumptions(self, target: BaseTarget) -> list[str]:
-        return []
+        finishes = "It declares no `settled`, so it is taken to finish its work before it replies."
+        return [] if target.settled else [finishes]
 
     def rerun_reason(self, case: Case) -> str | None:
         """Why a case that has no doubt should still be tried again."""

@@ -94,9 +94,8 @@ class ToolFamily(Family):
         ]
 
     def assumptions(self, target: BaseTarget) -> list[str]:
-        finishes = "It declares no `settled`, so it is taken to finish its work before it replies."
         reads = "Its replies mean what the config's `outcomes` say, and its caller keeps one key for each purchase."
-        return [reads] if target.settled else [reads, finishes]
+        return [reads, *super().assumptions(target)]
 
     def rerun_reason(self, case: Case) -> str | None:
         timed = {each.fault for each in case.of(ev.FaultArmed) if each.kind.startswith("lose-") and not each.while_held}

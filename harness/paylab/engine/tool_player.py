@@ -4,7 +4,6 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
-from contextlib import suppress
 from typing import Any, Literal
 
 from paylab.checks.attribution import readings
@@ -15,6 +14,7 @@ from paylab.checks.replies import Rule
 from paylab.engine.caller import Caller, OpenCall, caller_hop
 from paylab.engine.faults import CONDITIONS, Aim, Armed, Faults
 from paylab.engine.host import Host
+from paylab.engine.lab import PAYMENT_METHOD
 from paylab.engine.route import Route
 from paylab.engine.waiting import polls
 from paylab.errors import NotApplicable, TargetError
@@ -28,7 +28,6 @@ from paylab.vocabulary import MoneyKind
 
 # Ten times the usual refund. A full refund would hide a repeat behind the provider's cap.
 SEEDED_PAYMENT = 10_000
-PAYMENT_METHOD = "pm_card_visa"
 # A caller that is told "unknown" asks again a few times. After that the doubt is lasting.
 _RETRY_PAUSES_S = (0.05, 0.2, 0.5)
 _HOLD_POLL_S = 0.02
@@ -69,7 +68,9 @@ class ToolPlayer:
                 self._take(step)
             self._finish()
         except TargetError:
-            self._break_off()
+            for call in self._calls:
+                call.give_up("deadline")
+            self._host.break_off(self._faults)
             raise
         finally:
             self._caller.close()
@@ -318,17 +319,6 @@ class ToolPlayer:
             if len(final.movements) == len(self._recorder.of(ev.ProviderMoved)):
                 return
             self._lab.drain()
-
-    def _break_off(self) -> None:
-        """What was proven before the target failed still stands, so the record is completed."""
-        for call in self._calls:
-            call.give_up("deadline")
-        for instance in list(self._host.running):
-            self._host.kill(instance)
-        self._faults.end_all()
-        with suppress(TargetError):
-            self._lab.drain()
-        self._lab.dump("final")
 
 
 def _waits(fault: Fault) -> bool:
