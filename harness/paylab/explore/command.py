@@ -39,9 +39,9 @@ def explore(options: RunOptions, names: tuple[str, ...], bounds: Bounds) -> int:
     progress = _Progress()
     with recording(options.out, started, config.secrets) as evidence:
         runtime, rerun = make_runtime(options.runtime, targets), partial(_rerun_command, options, evidence.folder)
-        with open_session(
-            runtime, evidence.writer, evidence.folder, rerun, jobs=options.jobs, shard=bounds.shard
-        ) as session:
+        # A run leaves CPU to spare for the 250 ms timeouts of suite core. A search has none to protect.
+        jobs = options.jobs or runtime.default_jobs() * 3 // 2
+        with open_session(runtime, evidence.writer, evidence.folder, rerun, jobs=jobs, shard=bounds.shard) as session:
             for target in targets:
                 evidence.writer.write(describe(target, [], {}))
             used = {plan.scenario.name for plan in first}
