@@ -1,4 +1,4 @@
-"""A sample of the reference shops. scripts/kill_matrix.py takes every one through every scenario."""
+"""A sample of the reference shops. scripts/kill_matrix.py takes every one."""
 
 import pytest
 
