@@ -94,3 +94,17 @@ def test_the_catalogue_page_comes_from_the_scenario_files():
 def test_the_page_of_fixes_comes_from_the_checks_own_tables():
     printed = subprocess.check_output([sys.executable, ROOT / "scripts" / "fixes_page.py"], text=True)
     assert (ROOT / "docs" / "fixing-findings.md").read_text() == printed
+
+
+def test_a_late_commit_stays_held_through_a_cancellation_and_a_provider_restart(tmp_path):
+    (tmp_path / "late.yaml").write_text(
+        "operations: [charge]\n"
+        "steps:\n"
+        "- call: {faults: [late-commit]}\n"
+        "- restart: provider\n"
+        "- call: {faults: [{kind: hold-request, while_held: [cancel]}]}\n"
+        "- retry\n"
+    )
+    late = run(tmp_path, "--scenario", "late.yaml", "--target", "hardened")
+    assert (late.code, late.verdicts) == (0, {("hardened", "late"): "held"}), late.output
+    assert late.events("hardened", "late", "tap.passed")[-1]["request"] == "r1"

@@ -3,7 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, get_args
 
-from paylab.engine.lab import Lab
+from paylab.checks.case import Case
+from paylab.engine.lab import DRAIN_TIMEOUT_S, Lab
+from paylab.engine.waiting import polls
+from paylab.errors import TargetError
 from paylab.inputs.scenario import Fault
 from paylab.trace import events as ev
 from paylab.vocabulary import ProviderFault
@@ -115,6 +118,20 @@ class Faults:
         for armed in self.armed:
             self.disarm(armed)
         self.release_all()
+
+    def drain_unheld(self) -> None:
+        """Wait for open requests to end, but not for a late commit, which ends only once it is released."""
+        held = {armed.id for armed in self.armed if armed.holding_toxic and not armed.released}
+        if not held:
+            self.lab.drain()
+            return
+        for _ in polls(DRAIN_TIMEOUT_S):
+            self.lab.sync()
+            if all(
+                seen.ended or seen.request.fault in held for seen in Case(self.lab.recorder.events).provider_exchanges
+            ):
+                return
+        raise TargetError(f"the target still had requests open after {DRAIN_TIMEOUT_S} s")
 
     def taken(self, armed: Armed) -> list[str]:
         """The requests that it has taken, as of the last sync."""

@@ -100,7 +100,7 @@ class ToolPlayer:
             self._host.kill()
             self._caller.connect()
         else:
-            self._lab.drain()
+            self._faults.drain_unheld()
             self._lab.kill("provider")
             self._lab.restart_provider()
 
@@ -228,7 +228,7 @@ class ToolPlayer:
         for call in calls:
             call.ended.result()
         if first.ended.result().how == "cancelled":
-            self._lab.drain()
+            self._faults.drain_unheld()
 
     def _has_work_left(self, call: OpenCall) -> bool:
         overdue = time.monotonic() > call.began + self._target.timeout
