@@ -112,6 +112,8 @@ def main() -> None:
         with _own_exit_codes():
             cli(prog_name="paylab")
     finally:
+        # Python would otherwise search every loaded module for garbage, several times, as it ends.
+        gc.freeze()
         for stream in outputs:
             try:
                 stream.flush()

@@ -15,7 +15,6 @@ from paylab.engine.schedule import play_selection
 from paylab.engine.selection import Filters, Selection, select
 from paylab.engine.session import (
     Session,
-    default_runtime,
     describe,
     make_runtime,
     open_session,
@@ -31,6 +30,8 @@ from paylab.reports.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
 from paylab.reports.markdown import publish_step_summary
 from paylab.reports.pack import save_inputs, warm_up, write_pack
 from paylab.reports.phrases import plural
+from paylab.stages import default_runtime
+from paylab.stages.base import Runtime
 from paylab.trace import events as ev
 from paylab.trace.redact import Redactor
 from paylab.trace.writer import TraceWriter
@@ -158,7 +159,7 @@ def playing(
             evidence.writer,
             evidence.folder,
             options.rerun_command,
-            jobs=options.jobs,
+            jobs=options.jobs or _default_jobs(runtime, selection),
             keep=options.keep,
             shard=filters.shard,
         ) as session:
@@ -168,6 +169,12 @@ def playing(
             files = {entry.path for entry in selection.entries if entry.scenario.name in used}
             save_inputs(evidence.folder, config, sorted(files), evidence.writer.redactor)
             yield evidence, session
+
+
+def _default_jobs(runtime: Runtime, selection: Selection) -> int:
+    # Forked reference tools start at once, so their core cases are nearly all waiting, and none has calls that overlap.
+    only_waits = all(plan.target.builtin and plan.scenario.suite == "core" for plan in selection.plans)
+    return runtime.default_jobs() * (2 if only_waits and runtime.name == "process" else 1)
 
 
 def _sparing_inputs(options: RunOptions) -> Path:

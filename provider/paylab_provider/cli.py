@@ -8,8 +8,11 @@ from contextlib import closing
 from pathlib import Path
 
 import click
+from werkzeug.test import Client
 
 from paylab_provider import server
+from paylab_provider.api import create_api
+from paylab_provider.control import create_control
 from paylab_provider.ledger import dump
 from paylab_provider.state import Provider
 from paylab_provider.store import Store
@@ -55,6 +58,16 @@ def ledger(database: Path) -> None:
             click.echo(json.dumps(dump(store), indent=2))
     except sqlite3.Error as error:
         raise click.ClickException(f"cannot read a ledger from {database}: {error}") from error
+
+
+def rehearse() -> None:
+    """For a process that forks providers. Flask and click fill their caches at first use, here on a throwaway store."""
+    serve.make_context("serve", [])
+    with closing(Store(None)) as store:
+        provider = Provider(store, "")
+        Client(create_control(provider)).get("/health")
+        headers = {"Authorization": "Bearer sk_test_rehearsal", "Idempotency-Key": "rehearsal"}
+        Client(create_api(provider)).post("/charges", json={"amount": 100, "currency": "usd"}, headers=headers)
 
 
 def main(argv: list[str]) -> None:

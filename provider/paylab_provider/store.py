@@ -31,8 +31,9 @@ COMMIT;
 class Store:
     """Use it inside `transaction()`. Readers and writers take one lock, so event order is the order of effects."""
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
-        uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
+    def __init__(self, path: Path | None, *, read_only: bool = False) -> None:
+        """Without a path it lives in memory."""
+        uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}" if path else ":memory:"
         self._db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
         if not read_only:
             self._db.executescript(SCHEMA)

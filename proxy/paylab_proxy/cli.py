@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import functools
 import os
 import sys
 
@@ -21,12 +22,18 @@ def main(argv: list[str]) -> None:
         sys.exit(f"paylab_proxy: {error}")
 
 
+def rehearse() -> None:
+    """For a process that forks proxies, so that none of them has to build the parser."""
+    _parser().parse_args(["serve"])
+
+
 def port(text: str) -> int:
     if not 0 < int(text) <= MAX_PORT:
         raise ValueError(text)
     return int(text)
 
 
+@functools.cache
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="paylab_proxy")
     commands = parser.add_subparsers(dest="command", required=True)

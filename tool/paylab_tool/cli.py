@@ -4,7 +4,10 @@ import argparse
 import functools
 import importlib
 
+import anyio
+import requests
 import uvicorn
+from mcp import Client
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -60,12 +63,27 @@ async def _health(_: Request) -> JSONResponse:
     return JSONResponse({"ok": True})
 
 
+_parser = argparse.ArgumentParser("paylab_tool", description="Serve one of paylab's reference MCP tools.")
+_parser.add_argument("variant", choices=VARIANTS, metavar="VARIANT", help=", ".join(VARIANTS))
+_parser.add_argument("--port", type=int, help="Serve Streamable HTTP at /mcp. Without it, stdio.")
+_parser.add_argument("--host", default="127.0.0.1")
+
+
+def rehearse() -> None:
+    """For a process that forks tools. The SDK builds its validators at the first message of each kind."""
+
+    async def talk() -> None:
+        async with Client(_server) as client:
+            await client.list_tools()
+            await client.call_tool("charge_payment", {})  # Refused before it reaches any variant.
+
+    _parser.parse_args(["fixed"])
+    requests.Request("POST", "http://127.0.0.1/", json={}).prepare()
+    anyio.run(talk)
+
+
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser("paylab_tool", description="Serve one of paylab's reference MCP tools.")
-    parser.add_argument("variant", choices=VARIANTS, metavar="VARIANT", help=", ".join(VARIANTS))
-    parser.add_argument("--port", type=int, help="Serve Streamable HTTP at /mcp. Without it, stdio.")
-    parser.add_argument("--host", default="127.0.0.1")
-    arguments = parser.parse_args(argv)
+    arguments = _parser.parse_args(argv)
     _chosen.append(VARIANTS[arguments.variant]())
     if arguments.port is None:
         _server.run("stdio")

@@ -1,5 +1,7 @@
 """The caller of a tool: connects to its instances, sends calls, and records how each one ends."""
 
+import importlib
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -17,6 +19,7 @@ from paylab.inputs.targets import Request, ToolTarget
 from paylab.trace import events as ev
 from paylab.trace.writer import Recorder
 
+_MCP_DRIVER = "paylab.drivers.mcp"
 _WATCH_EVERY_S = 0.05
 # A closed pipe is seen a moment before the exit code is known.
 _EXIT_NOTICE_S = 0.5
@@ -68,6 +71,11 @@ class Caller:
         self._host, self._target, self._recorder = host, target, host.lab.recorder
         self._drivers: dict[int, ToolDriver] = {}
         self._retired: list[ToolDriver] = []
+
+    def load_driver(self) -> None:
+        """Begin to import the MCP SDK, so that it loads while the run's first stage starts."""
+        if self._target.kind == "mcp" and _MCP_DRIVER not in sys.modules:
+            threading.Thread(target=importlib.import_module, args=[_MCP_DRIVER], name="import").start()
 
     def connect(self, instance: int = 1) -> ToolDriver:
         """Start the instance if need be, and wait until it can take a call."""

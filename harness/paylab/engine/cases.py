@@ -167,7 +167,7 @@ class CaseRunner:
             if self._keeps_last and (self._standing is None or plan.order >= self._standing[0]):
                 spent, self._standing = self._standing and self._standing[1], (plan.order, stage)
         if spent:
-            spent.close()
+            spent.retire()
 
 
 def _rerun_reason(played: Played) -> str | None:

@@ -61,7 +61,8 @@ class Lab:
             self.record_part(part)
         self.provider = Control("provider", self.stage.provider_control, self.stage.token)
         self.proxy = Control("proxy", self.stage.proxy_control, self.stage.token)
-        self._controls = [self.provider, self.proxy]
+        # The proxy holds an early health check until it is ready, and by then the provider seldom needs asking twice.
+        self._controls = [self.proxy, self.provider]
 
     def await_ready(self, intercepted_hosts: Sequence[str] = ()) -> None:
         for control in self._controls:

@@ -1,6 +1,5 @@
 """One run from start to end: its runtime, its trace, and a clean stop whatever happens."""
 
-import os
 import platform
 import signal
 import subprocess
@@ -36,10 +35,6 @@ def make_runtime(name: str, targets: Sequence[BaseTarget]) -> Runtime:
     from paylab.stages.process.runtime import ProcessRuntime
 
     return ProcessRuntime(preload=sorted({target.builtin[0] for target in targets if target.builtin}))
-
-
-def default_runtime() -> str:
-    return os.environ.get("PAYLAB_RUNTIME") or "process"
 
 
 @dataclass

@@ -56,6 +56,7 @@ class ToolPlayer:
         self._resolved = 0
 
     def play(self, scenario: ToolScenario) -> None:
+        self._caller.load_driver()
         self._host.open()
         try:
             for instance in sorted({1, *(ask.instance for ask in scenario.asks_made)}):

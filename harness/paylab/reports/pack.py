@@ -3,6 +3,7 @@
 import importlib
 import json
 import threading
+import time
 from pathlib import Path
 
 from paylab.checks.summary import Summary
@@ -19,11 +20,19 @@ from paylab.trace.reader import TraceIndex
 
 __all__ = ["draw", "save_inputs", "seal", "warm_up", "write_pack"]
 
+# The harness counts as waiting once it has used less than this share of a core for one look.
+_IDLE_SHARE, _LOOK_S, _MOST_LOOKS = 0.25, 0.05, 200
+
 
 def warm_up() -> None:
-    """Half the cost of a small pack is loading libraries and templates, which can happen while the cases run."""
+    """Half the cost of a small pack is loading libraries and templates, which can happen while the cases wait."""
 
     def load() -> None:
+        for _ in range(_MOST_LOOKS):
+            used_s = time.process_time()
+            time.sleep(_LOOK_S)
+            if time.process_time() - used_s < _LOOK_S * _IDLE_SHARE:
+                break
         importlib.import_module("paylab.reports.note")
         importlib.import_module("paylab.reports.review").template()
 

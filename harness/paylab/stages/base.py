@@ -124,6 +124,10 @@ class Stage(ABC):
     def close(self, *, keep: bool = False) -> None:
         """Remove everything, or leave it standing for inspection. Safe after a failed start, and twice."""
 
+    def retire(self) -> None:
+        """As `close`, but it may be removed in the background, while the next case starts."""
+        self.close()
+
 
 class Runtime(ABC):
     """Makes stages. Several threads use it at once, each with its own stage."""

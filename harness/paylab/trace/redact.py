@@ -36,6 +36,7 @@ class Redactor:
         self._patterns: dict[str, re.Pattern[str]] = {}
         # Never saved, so a pseudonym cannot be used to test guesses.
         self._salt = os.urandom(16)
+        self._forget_spans()
         self._add(secrets)
 
     def text(self, text: str) -> str:
@@ -59,7 +60,11 @@ class Redactor:
         return self._record(model, fields)
 
     def _add(self, secrets: Iterable[str]) -> None:
-        self._patterns = self._patterns | {each: sensitive.in_any_encoding(each) for each in secrets if each}
+        if new := [each for each in secrets if each and each not in self._patterns]:
+            self._patterns = self._patterns | {each: sensitive.in_any_encoding(each) for each in new}
+            self._forget_spans()
+
+    def _forget_spans(self) -> None:
         # Most texts of a trace come again and again.
         self._cached_spans = lru_cache(_CACHED_TEXTS)(self._spans)
 

@@ -28,6 +28,12 @@ def _send(method: str, url: str, **options: Any) -> SimpleNamespace:
 toxiproxy.api.requests = SimpleNamespace(**{verb: partial(_send, verb.upper()) for verb in ("get", "post", "delete")})
 
 
+class _Server(Toxiproxy):  # type: ignore[misc]
+    def proxies(self) -> dict[str, Any]:
+        """The library lists all lanes before it makes one, to refuse a second of a name. Toxiproxy does that too."""
+        return {}
+
+
 class Toxic(NamedTuple):
     type: str
     stream: Literal["upstream", "downstream"]
@@ -40,7 +46,7 @@ class Lane:
     def __init__(self, proxy: Control, name: str, far: str, toxics: Sequence[Toxic] = ()) -> None:
         self._proxy = proxy
         with self._scripting():
-            self._lane = Toxiproxy().create(upstream=far, name=name)
+            self._lane = _Server().create(upstream=far, name=name)
             for toxic in toxics:
                 self._lane.add_toxic(name=toxic.type, **toxic._asdict())
             # The library ignores a misspelt keyword, so only what Toxiproxy reports back is believed.

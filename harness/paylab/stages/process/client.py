@@ -17,6 +17,7 @@ from typing import Any
 from paylab.errors import LabError
 from paylab.stages.process.messages import Role
 
+_SERVICES = ("paylab_provider", "paylab_proxy")
 # The first answer waits for the server's imports, perhaps without bytecode and on a busy machine.
 _ANSWER_TIMEOUT_S = 120
 _STOP_TIMEOUT_S = 10
@@ -25,7 +26,9 @@ _LOG_TAIL_CHARACTERS = 2000
 
 
 class ForkServer:
-    def __init__(self, packages: Sequence[str]) -> None:
+    def __init__(self, builtins: Sequence[str]) -> None:
+        """`builtins` names the packages of builtin targets. The server imports them while the caller goes on."""
+        self.builtins, packages = builtins, [*_SERVICES, *builtins]
         self.root = Path(tempfile.mkdtemp(prefix="paylab-")).resolve()
         self.has_kept = False
         self._closed = False

@@ -2,16 +2,17 @@
 
 import itertools
 import os
+import threading
 from collections.abc import Sequence
 
 from paylab.errors import InputError, LabError
 from paylab.inputs.targets import BaseTarget
 from paylab.stages.base import Runtime, Stage
-from paylab.stages.process.client import ForkServer
+from paylab.stages.process.backstage import Backstage
+from paylab.stages.process.head_start import fork_server
 from paylab.stages.process.stage import ProcessStage
 from paylab.stages.toxiproxy_binary import find_toxiproxy
 
-_SERVICES = ("paylab_provider", "paylab_proxy")
 # A case spends about half of its time waiting.
 _JOBS_PER_CORE = 2
 _MOST_JOBS = 16
@@ -21,11 +22,16 @@ class ProcessRuntime(Runtime):
     name = "process"
 
     def __init__(self, preload: Sequence[str] = ()) -> None:
-        """`preload` names the packages of builtin targets. The fork server imports them while the caller goes on."""
+        """`preload` names the packages of builtin targets."""
         self._toxiproxy = find_toxiproxy()
         self._numbers = itertools.count(1)
+        self._backstage = Backstage(_MOST_JOBS)
+        self._lock = threading.Lock()
+        self._last_target: BaseTarget | None = None
+        # Started ahead for the next case of the last target.
+        self._spare: ProcessStage | None = None
         try:
-            self._server = ForkServer([*_SERVICES, *preload])
+            self._server = fork_server(preload)
         except OSError as error:
             raise LabError(f"The lab's fork server could not be started: {error}") from error
 
@@ -35,8 +41,17 @@ class ProcessRuntime(Runtime):
                 f"Target {target.name!r} has a Compose `service` and no `command`, so it cannot run as a process.",
                 next_step="Use `--runtime compose`, or give the target a `command`.",
             )
-        self._server.check()
-        return ProcessStage(self._server, self._toxiproxy, self._server.root / f"case-{next(self._numbers)}", target)
+        with self._lock:
+            self._server.check()
+            spare, self._spare = self._spare, None
+            repeats, self._last_target = target is self._last_target, target
+            stage = spare if spare and repeats else self._new_stage(target)
+            if spare and not repeats:
+                spare.retire()
+            # A user's target takes a while to start, and another core is free meanwhile. Ours keep them all busy.
+            if repeats and target and not target.builtin:
+                self._spare = stage.successor = self._new_stage(target)
+            return stage
 
     def default_jobs(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -44,3 +59,11 @@ class ProcessRuntime(Runtime):
 
     def close(self) -> None:
         self._server.close()
+        with self._lock:
+            if self._spare:
+                self._spare.close()
+        self._backstage.close()
+
+    def _new_stage(self, target: BaseTarget | None) -> ProcessStage:
+        folder = self._server.root / f"case-{next(self._numbers)}"
+        return ProcessStage(self._server, self._backstage, self._toxiproxy, folder, target)

@@ -8,6 +8,7 @@ folder to keep. No token and no other detail of a case passes through this proce
 
 import gc
 import importlib
+import io
 import os
 import selectors
 import shutil
@@ -17,7 +18,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -28,6 +29,8 @@ from paylab.stages.process.messages import Role
 
 _MOST_DESCRIPTORS = 4
 _STOP_TIMEOUT_S = 0.5
+# Most children live for one short case, and need no collection at all.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Kind(NamedTuple):
@@ -196,13 +199,21 @@ def _leave_server(log: int, stdio: int | None, needed: set[int]) -> None:
 
 
 def _preload(packages: Sequence[str]) -> None:
-    """Frozen objects are never visited by the collector, so children go on sharing their pages."""
+    """A package's `rehearse` loads what its libraries put off until first use. It starts no thread and keeps nothing.
+
+    Frozen objects are never visited by the collector, so children go on sharing their pages.
+    """
     gc.disable()
     for package in packages:
         # The child fails in the same way, in the log of the part that it concerns.
         with suppress(Exception):
-            importlib.import_module(f"{package}.cli")
+            module = importlib.import_module(f"{package}.cli")
+            if hasattr(module, "rehearse"):
+                # Output that stayed in a buffer would come out in every child.
+                with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                    module.rehearse()
     gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     gc.enable()
 
 

@@ -6,8 +6,10 @@ import secrets
 import shutil
 import socket
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from shlex import quote
@@ -19,6 +21,7 @@ from paylab.inputs.placeholders import fill_text
 from paylab.inputs.targets import BaseTarget
 from paylab.stages import intercept
 from paylab.stages.base import Address, Instance, Part, Stage, instance_name
+from paylab.stages.process.backstage import Backstage
 from paylab.stages.process.client import Child, ForkServer
 from paylab.stages.process.environment import clean_environment
 from paylab.stages.process.messages import LOOPBACK, LOOPBACKS, Execute, Host, Isolate, LetIn, LetOut, Role, Withdraw
@@ -30,8 +33,16 @@ _FIXED_PORT_PAUSE_S = 0.02
 
 
 class ProcessStage(Stage):
-    def __init__(self, server: ForkServer, toxiproxy: Path, folder: Path, target: BaseTarget | None) -> None:
+    def __init__(
+        self, server: ForkServer, backstage: Backstage, toxiproxy: Path, folder: Path, target: BaseTarget | None
+    ) -> None:
         self._server, self._toxiproxy, self._folder, self._target = server, toxiproxy, folder, target
+        self._backstage = backstage
+        # Started early, once this stage's target is on its way.
+        self.successor: ProcessStage | None = None
+        # Whoever takes it decides the start, and says in `_started` how that went.
+        self._unstarted = threading.Lock()
+        self._started: Future[list[Part]] = Future()
         self._ports = Ports({target.port, *target.allow_ports} if target else ())
         self._parts: dict[str, Child] = {}
         self._sandbox: Child | None = None
@@ -45,7 +56,23 @@ class ProcessStage(Stage):
         self.state_dir = folder / "state"
         self.isolated = False
 
+    def start_early(self) -> None:
+        """Start the lab's parts in the background. Nothing of the target's runs before its case does."""
+        if self._unstarted.acquire(blocking=False):
+            self._backstage.do(self._start_once)
+
     def start(self) -> list[Part]:
+        if self._unstarted.acquire(blocking=False):
+            self._start_once()
+        return self._started.result()
+
+    def _start_once(self) -> None:
+        try:
+            self._started.set_result(self._start_lab())
+        except BaseException as error:
+            self._started.set_exception(error)
+
+    def _start_lab(self) -> list[Part]:
         with self._blaming_the_lab():
             self._folder.mkdir()
             self.state_dir.mkdir()
@@ -150,6 +177,9 @@ class ProcessStage(Stage):
         if self._closed:
             return
         self._closed, self._kept = True, keep
+        if self._unstarted.acquire(blocking=False):
+            self._started.set_exception(LabError("The lab was shut down."))
+        wait([self._started])
         children = [*self._parts.values(), *filter(None, [self._sandbox])]
         for child in children:
             if keep:
@@ -167,6 +197,9 @@ class ProcessStage(Stage):
         self._ports.release()
         if not keep:
             shutil.rmtree(self._folder, ignore_errors=True)
+
+    def retire(self) -> None:
+        self._backstage.remove(self.close)
 
     @contextmanager
     def _blaming_the_lab(self) -> Iterator[None]:
@@ -215,7 +248,12 @@ class ProcessStage(Stage):
             env = interception.env(str(self._folder / "intercept"), env, self._redirect_port)
         sandbox_pid = self._sandbox.pid if self._sandbox else None
         order = Execute(argv, env, str(target.folder.absolute()), stdio is not None, sandbox_pid)
+        # With one job, a user counts on the last case's target being gone before this one's starts.
+        self._backstage.await_removals()
         answer = self._fork(name, Role.KEEPER, stdio).ask(order)
+        if successor := self.successor:
+            self.successor = None
+            successor.start_early()
         if isinstance(answer, str):
             raise TargetError(f"The command `{argv[0]}` could not be run in {order.folder}: {answer}")
         return Part(name, str(answer))
