@@ -1,6 +1,6 @@
 """Suite core in containers: paylab's own run, the same cases scripted by hand, and as many empty containers.
 
-Each function returns seconds, from no container to no container, with the images already built.
+Each is timed from no container to no container, with the images already built.
 """
 
 import functools
@@ -15,9 +15,10 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import docker
+from local import machine_cpu_s
 
 from paylab.engine.schedule import play_selection
 from paylab.engine.selection import Filters
@@ -36,13 +37,25 @@ SERVICES = ("provider", "proxy", "tool")
 TIMEOUT_S = 1800
 
 
-def paylab_run() -> float:
+class Run(NamedTuple):
+    seconds: float
+    # From the start of the first case to the end of the last, which is all that the baseline's time holds.
+    cases_s: float
+    # Of the whole machine, the engine included.
+    cpu_s: float
+
+
+def paylab_run() -> Run:
     """`docker compose up harness`, then `down`. Fails unless it gives the expected verdicts."""
     with _project() as project:
-        began = time.perf_counter()
+        began, busy_s = time.perf_counter(), machine_cpu_s()
         project.compose("up", "--no-build", "--exit-code-from", "harness", "harness")
         project.compose("down", "-t0")
-        return time.perf_counter() - began
+        seconds, cpu_s = time.perf_counter() - began, machine_cpu_s() - busy_s
+        events = map(json.loads, (project.folder / "evidence" / "trace.jsonl").read_text().splitlines())
+        # The run finishes once the last cases' containers have been removed.
+        ms = [event["ms"] for event in events if event["type"] in ("case.started", "run.finished")]
+    return Run(seconds, (max(ms) - min(ms)) / 1000, cpu_s)
 
 
 def by_hand() -> float:
@@ -190,8 +203,3 @@ class _ByHandStage(Stage):
         raise NotImplementedError("Suite core has no setup, kill or database.")
 
     run = kill = restart_provider = reach = inspection = _unused
-
-
-if __name__ == "__main__":
-    for measure in (paylab_run, by_hand, empty_containers):
-        print(f"{measure.__name__:<18}{measure():6.1f} s", flush=True)

@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
 import yaml
 
 from paylab.inputs.config import REFERENCE_CONFIG
@@ -31,18 +32,25 @@ _QUICK_SCENARIOS = ("reset-*", "rate-limited*", "repeat-after-success*", "two-pu
 class Exploration(NamedTuple):
     seconds: float
     peak_mb: float
+    cpu_s: float
 
 
-def core_suite(repeats: int = 5) -> float:
-    return statistics.median(_timed(PAYLAB, "run")[0] for _ in range(repeats))
+def machine_cpu_s() -> float:
+    times = psutil.cpu_times()
+    return float(times.user + times.nice + times.system + times.irq + times.softirq)
+
+
+def core_suite() -> float:
+    return _timed(PAYLAB, "run")[0]
 
 
 def exploration(schedules: int) -> Exploration:
     arguments = ("explore", "--target", "hardened", "--depth", "3", "--max-schedules", str(schedules))
+    busy_s = machine_cpu_s()
     seconds, output = _timed(sys.executable, "-c", _REPORTING_PEAK, *arguments)
     if f"{schedules} cases" not in output:
         raise RuntimeError(f"The exploration did not play {schedules} schedules:\n{output}")
-    return Exploration(seconds, int(output.split()[-1]) / 1024)
+    return Exploration(seconds, int(output.split()[-1]) / 1024, machine_cpu_s() - busy_s)
 
 
 def help_and_bare_start(repeats: int = 20) -> tuple[float, float]:

@@ -11,30 +11,40 @@ from packs import measure_packs
 import containers
 
 FEW_SCHEDULES, MANY_SCHEDULES = 200, 2000
-CONTAINER_REPEATS = 3
+ROUNDS, PROCESS_RUNS_PER_ROUND = 3, 3
 
 Row = tuple[str, str, str, bool]
 
 
 def rows() -> Iterator[Row]:
-    baseline_s = containers.by_hand()
+    # A shared machine's speed drifts, so the things that are compared take turns.
+    by_hand, in_containers, empty, on_processes = [], [], [], []
+    for _ in range(ROUNDS):
+        by_hand.append(containers.by_hand())
+        on_processes += [local.core_suite() for _ in range(PROCESS_RUNS_PER_ROUND)]
+        in_containers.append(containers.paylab_run())
+        empty.append(containers.empty_containers())
+    baseline_s, empty_s, process_s = map(statistics.median, (by_hand, empty, on_processes))
+    run = containers.Run(*map(statistics.median, zip(*in_containers, strict=True)))
     yield "Baseline: suite `core` scripted by hand", f"{baseline_s:.1f} s", "", True
 
-    own_s = statistics.median(containers.paylab_run() for _ in range(CONTAINER_REPEATS))
-    ratio = baseline_s / own_s
-    yield "Suite `core` in containers", f"{own_s:.1f} s: {ratio:.1f} times as fast", "at least 2.2", ratio >= 2.2
-    empty_s = statistics.median(containers.empty_containers() for _ in range(CONTAINER_REPEATS))
-    ratio = own_s / empty_s
-    yield "The same, against empty containers", f"{ratio:.1f} times their {empty_s:.1f} s", "aim: 1.2", ratio <= 1.2
+    for what, own_s in (("the cases", run.cases_s), ("whole command", run.seconds)):
+        ratio = baseline_s / own_s
+        measured = f"{own_s:.1f} s: {ratio:.2f} times as fast"
+        yield f"Suite `core` in containers, {what}", measured, "at least 2.2", ratio >= 2.2
+    yield "The CPU time of that command, the engine's included", f"{run.cpu_s:.1f} s", "", True
+    ratio = run.cases_s / empty_s
+    yield "The cases, against empty containers", f"{ratio:.1f} times their {empty_s:.1f} s", "aim: 1.2", ratio <= 1.2
 
-    own_s = local.core_suite()
-    ratio = baseline_s / own_s
-    yield "Suite `core` on processes", f"{own_s:.2f} s: {ratio:.1f} times as fast", "at least 15", ratio >= 15
+    ratio = baseline_s / process_s
+    measured = f"{process_s:.2f} s: {ratio:.1f} times as fast"
+    yield "Suite `core` on processes, whole command", measured, "at least 15", ratio >= 15
 
     few, many = local.exploration(FEW_SCHEDULES), local.exploration(MANY_SCHEDULES)
     ratio = baseline_s / containers.CASES / (many.seconds / MANY_SCHEDULES)
     measured = f"{MANY_SCHEDULES / many.seconds:.1f} a second: {ratio:.1f} times as fast"
     yield "Explorer on `hardened`, for each schedule", measured, "at least 25; aim: 40", ratio >= 25
+    yield "The CPU time of one schedule", f"{many.cpu_s / MANY_SCHEDULES * 1000:.0f} ms", "", True
     ratio = many.peak_mb / few.peak_mb
     measured = f"{many.peak_mb:.0f} MB and {few.peak_mb:.0f} MB: {ratio:.2f} times"
     yield "Peak memory of the harness, 2,000 and 200 schedules", measured, "at most 1.3", ratio <= 1.3
