@@ -1,6 +1,5 @@
 """Fits scenarios to an app, with a reason for each one that it cannot take."""
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any, cast
 
@@ -51,16 +50,11 @@ class AppFamily(Family):
         by_request = any(fault.request == "each" for fault in scenario.all_faults)
         by_field = any(delivery.fail_writes == "each" for delivery in scenario.deliveries)
         calls = min(plan.learnt.calls_back, _MOST_CALLS_FAULTED) if by_request else 0
-        plans = []
-        for number in range(1, max(calls, len(fields) if by_field else 0) + 1):
-            copy = scenario.model_copy(deep=True)
-            for fault in copy.all_faults:
-                if fault.request == "each":
-                    fault.request = number
-            for delivery in copy.deliveries:
+        plans = [plan.numbered(number) for number in range(1, max(calls, len(fields) if by_field else 0) + 1)]
+        for index, each in enumerate(plans):
+            for delivery in cast(AppScenario, each.scenario).deliveries:
                 if delivery.fail_writes == "each":
-                    delivery.fail_writes = fields[(number - 1) % len(fields)]
-            plans.append(replace(plan, scenario=copy, name=f"{plan.name}.{number}", order=(*plan.order, number)))
+                    delivery.fail_writes = fields[index % len(fields)]
         return plans or [plan]
 
     def check_applies(self, plan: Plan) -> None:

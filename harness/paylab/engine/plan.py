@@ -1,7 +1,7 @@
 """One case to be run, and the interface of whatever plays it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from paylab.checks.case import Case
@@ -26,6 +26,14 @@ class Plan:
     label: str = ""
     # What the family learnt from the target's baseline.
     learnt: Any = None
+
+    def numbered(self, number: int) -> "Plan":
+        """With a scenario of its own, in which the faults on `each` request take that one."""
+        scenario = self.scenario.model_copy(deep=True)
+        for fault in scenario.all_faults:
+            if fault.request == "each":
+                fault.request = number
+        return replace(self, scenario=scenario, name=f"{self.name}.{number}", order=(*self.order, number))
 
 
 class Family(ABC):

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, cast
 
 from paylab.checks.case import Case
@@ -45,14 +44,7 @@ class ToolFamily(Family):
         scenario = cast(ToolScenario, plan.scenario)
         if not (plan.learnt and plan.learnt.stops and any(fault.request == "each" for fault in scenario.all_faults)):
             return [plan]
-        plans = []
-        for number in range(1, len(plan.learnt.stops) + 1):
-            copy = scenario.model_copy(deep=True)
-            for fault in copy.all_faults:
-                if fault.request == "each":
-                    fault.request = number
-            plans.append(replace(plan, scenario=copy, name=f"{plan.name}.{number}", order=(*plan.order, number)))
-        return plans
+        return [plan.numbered(number) for number in range(1, len(plan.learnt.stops) + 1)]
 
     def check_applies(self, plan: Plan) -> None:
         target, scenario = cast(ToolTarget, plan.target), cast(ToolScenario, plan.scenario)

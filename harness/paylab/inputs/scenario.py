@@ -1,5 +1,7 @@
 """What all scenario files share: their heading, their faults and the way a step is written."""
 
+from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
@@ -87,6 +89,10 @@ class Scenario(FileModel):
         """Which kinds of target it is for: `tool` or `app`."""
         kind: str = get_args(type(self).model_fields["kind"].annotation)[0]
         return kind
+
+    @property
+    @abstractmethod
+    def all_faults(self) -> Sequence[Fault]: ...
 
     @property
     def definition(self) -> dict[str, Any]:
