@@ -56,6 +56,17 @@ def test_three_merged_shards_match_one_run_with_one_job(tmp_path):
     assert causes(merged) == causes(whole) == {("at-most-once", "key-changed-on-restart")}
 
 
+def test_pruning_saves_schedules_and_loses_no_cause(tmp_path):
+    pruned, whole = (
+        explore(tmp_path / str(len(flags)), "flaw-receipt-fails-payment", "--depth", 1, *flags)
+        for flags in ([], ["--no-prune"])
+    )
+    assert "covered all" in pruned.output
+    assert "covered all" in whole.output
+    assert pruned.verdicts.items() < whole.verdicts.items()
+    assert causes(pruned) == causes(whole) != set()
+
+
 @pytest.mark.parametrize(("arguments", "code"), [(("--budget", 0.001), 3), (("--max-schedules", 2), 0)])
 def test_a_search_that_played_nothing_is_no_pass(tmp_path, arguments, code):
     explored = explore(tmp_path, "hardened", *arguments)

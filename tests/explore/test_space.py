@@ -1,11 +1,16 @@
 """Which schedules follow from a played one, on small traces."""
 
+import itertools
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
 from paylab.checks.case import Case
 from paylab.engine.faults import Aim
+from paylab.explore import search
+from paylab.explore.app_space import AppSpace
 from paylab.explore.discoveries import Discoveries
 from paylab.explore.ground import Ground
 from paylab.explore.tool_moves import MOVES, ON_REQUESTS
@@ -54,6 +59,46 @@ def test_a_request_that_a_fault_reveals_is_faulted_too(prunes):
 def test_one_attempt_is_faulted_apart_only_if_there_were_more(attempts, prunes, tried):
     beside = list(space(prunes).beside(*lost_then_searched(attempts)))
     assert [each.calls for each in beside] == ([((Placed("lose-response", POST, once=True),),)] if tried else [])
+
+
+def test_shards_agree_on_a_first_fault_even_if_one_saw_more_requests():
+    def dealt(searches):
+        story = Story()
+        call = story.send()
+        for _ in range(searches):
+            story.arrive(story.request(method="GET"))
+        story.arrive(story.request(), 1000)
+        story.reply(call, "succeeded")
+        case = Case(story.answer_alone("succeeded").finish().events)
+        return {first: space().turn(first) % 3 for first in space().deeper(space().root(), case)}
+
+    few, more = dealt(0), dealt(2)
+    assert few.items() < more.items()
+    assert all(5 <= list(few.values()).count(shard) <= 9 for shard in range(3))
+
+
+def test_every_pair_of_an_apps_faults_is_reached_in_one_shard_only():
+    shop = SimpleNamespace(target=load_config(REFERENCE_CONFIG).targets["shop-fixed"], operation=None)
+    app, case = AppSpace(SimpleNamespace(plan=shop), prunes=True), Case(Story().finish().events)
+    firsts = list(app.deeper(app.root(), case))
+    reached = Counter(pair.moves for first in firsts for pair in app.deeper(first, case))
+    pairs = (one.with_move(*other.moves) for one, other in itertools.combinations(firsts, 2))
+    assert reached == Counter(pair.moves for pair in pairs if pair.is_playable())
+    assert len(reached) > 400
+    assert sorted(map(app.turn, firsts)) == list(range(len(firsts)))
+
+
+def test_a_budget_that_ends_between_two_looks_at_the_clock_is_no_crash(monkeypatch):
+    for looks in range(4):
+        clock = itertools.chain([0] * (looks + 1), itertools.repeat(2))
+        monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=clock.__next__))
+        with ThreadPoolExecutor(1) as pool:
+            held = SimpleNamespace(finding=Story().call("succeeded", commits=1000).judged(), case=Case([]))
+            session = SimpleNamespace(jobs=1, pool=pool, runner=SimpleNamespace(run=lambda _, held=held: held))
+            searching = search.Search(session, search.Bounds(depth=1, budget_s=1), None, lambda *_: None)
+            ground = Ground(space(), PLAN, None)
+            searching._play_level(1, [(ground, space().root().ending_in(Placed("restart")))])
+        assert ground.played[1] == (looks >= 2)
 
 
 def test_a_failure_is_shrunk_to_the_faults_that_it_needs(tmp_path):

@@ -33,6 +33,10 @@ class Move(NamedTuple):
     of: int
     at: int
 
+    @property
+    def place(self) -> tuple[int, int, str]:
+        return self.at, self.of, self.kind
+
 
 # How a chapter's first delivery is changed.
 _MANNERS: dict[str, dict[str, Any]] = {
@@ -100,7 +104,7 @@ class AppSchedule(Schedule):
             yield replace(self, story=self.story[:last])
 
     def with_move(self, move: Move) -> "AppSchedule":
-        return replace(self, moves=tuple(sorted((*self.moves, move), key=lambda each: (each.at, each.of, each.kind))))
+        return replace(self, moves=tuple(sorted((*self.moves, move), key=lambda each: each.place)))
 
     def is_playable(self) -> bool:
         """Only what has arrived can come again, and a delivery is late once, with one fault on its calls back."""
@@ -128,15 +132,27 @@ class AppSpace(Space):
         if rules.refunded:
             story.append(Chapter(f"refund-{len(story) - 1}", "the final refund", "refund"))
         self._story = tuple(story)
+        # Those that can be made with no other.
+        self._first_moves: set[Move] = set()
 
     def root(self) -> AppSchedule:
         return AppSchedule(self._story)
 
     def deeper(self, schedule: Schedule, case: Case) -> Iterator[AppSchedule]:
-        own = cast(AppSchedule, schedule)
-        for move in self._moves(_calls_back(case)):
-            if (deeper := own.with_move(move)).is_playable():
+        """Moves are added in their order, or two shards would both reach a pair. One that a fault revealed is free."""
+        own, moves = cast(AppSchedule, schedule), list(self._moves(_calls_back(case)))
+        if not own.moves:
+            self._first_moves = set(moves)
+        for move in moves:
+            is_free = not self._first_moves.issuperset((move, *own.moves))
+            in_order = all(move.place > each.place for each in own.moves)
+            if (is_free or in_order) and (deeper := own.with_move(move)).is_playable():
                 yield deeper
+
+    def turn(self, first: Schedule) -> int:
+        (move,) = cast(AppSchedule, first).moves
+        always = list(self._moves(set()))
+        return always.index(move) if move in always else 2 * move.of + _CALL_BACKS.index(move.kind)
 
     def _moves(self, calling_back: set[str]) -> Iterator[Move]:
         last = len(self._story) - 1

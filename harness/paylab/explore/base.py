@@ -60,6 +60,10 @@ class Space(ABC):
     def deeper(self, schedule: Schedule, case: Case) -> Iterable[Schedule]:
         """Every way to add one fault to a schedule that was played as `case`. The search drops repeats."""
 
+    @abstractmethod
+    def turn(self, first: Schedule) -> int:
+        """Deals a schedule with one fault to a shard. Shards must agree on it, whatever else each saw the target do."""
+
     def beside(self, schedule: Schedule, case: Case) -> Iterable[Schedule]:
         """Schedules of the same depth, which `case` has shown not to be equivalent to this one."""
         return ()

@@ -71,20 +71,22 @@ class Search:
             root = ground.space.root()
             self._take_verdict(ground, root, played)
             if played.finding.verdict in ("held", "violated") or is_usable(played):
-                first = list(ground.space.deeper(root, played.case))[index - 1 :: count]
-                yield from ((ground, schedule) for schedule in first if ground.admit(schedule))
+                first = ground.space.deeper(root, played.case)
+                yield from _new(ground, (each for each in first if ground.space.turn(each) % count == index - 1))
 
     def _play_level(self, depth: int, level: list[Item]) -> list[Item]:
         waiting = deque(sorted(level, key=self._place))
         running: deque[tuple[Ground, Schedule, Future[Played | None]]] = deque()
         below: list[Item] = []
         done = 0
-        while running or (waiting and self._may_start()):
+        while True:
             while waiting and self._may_start() and len(running) < self._session.jobs * _QUEUED_PER_JOB:
                 ground, schedule = waiting.popleft()
                 self._started += 1
                 plan = ground.plan(schedule, (1, depth, self._started))
                 running.append((ground, schedule, self._session.pool.submit(self._play_in_time, plan)))
+            if not running:
+                return below
             ground, schedule, future = running.popleft()
             if not (played := future.result()):
                 continue
@@ -96,7 +98,6 @@ class Search:
             if depth < self._bounds.depth and played.finding.verdict == "held":
                 below += _new(ground, ground.space.deeper(schedule, played.case))
             self._on_progress(depth, done, done + len(running) + len(waiting))
-        return below
 
     def _play_in_time(self, plan: Plan) -> Played | None:
         return self._session.runner.run(plan) if time.monotonic() < self._deadline else None

@@ -1,6 +1,7 @@
 """Schedules for a tool: some calls for one intent, with faults on them, and then a retry with none."""
 
 import math
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
@@ -100,6 +101,12 @@ class ToolSpace(Space):
             yield schedule.ending_in(*last, placed)
         for placed in self._placements(case, (), _requests_of(case, number + 1 + _overlaps(last), 1)):
             yield schedule.of((*schedule.calls, (placed,)))
+
+    def turn(self, first: Schedule) -> int:
+        assert isinstance(first, ToolSchedule)
+        (placed,) = first.calls[-1]
+        where = f"{first.operation} {len(first.calls)} {placed.aim}"
+        return zlib.crc32(where.encode()) + list(MOVES).index(placed.name)
 
     def beside(self, schedule: Schedule, case: Case) -> Iterator[ToolSchedule]:
         """To fault one attempt or all of them is the same, unless the target made more than one."""
