@@ -67,6 +67,12 @@ def test_storage_decides_and_the_status_does_not():
     assert verdict(caused(), delivered(), read(0, state={}, several={"credits": [1000, 1000]})) == "violated"
 
 
+def test_a_later_step_that_does_not_apply_hides_no_violation():
+    skipped = [ev.CaseSkipped(reason="nothing is left to refund")]
+    assert verdict(caused(), delivered(), read(1000), skipped) == "skipped"
+    assert verdict(caused(), delivered(), read(2000), skipped) == "violated"
+
+
 def test_state_is_not_judged_while_an_event_is_owed_or_the_app_is_busy():
     assert verdict(caused(), read(0), delivered(), read(1000)) == "held"
     assert verdict(caused(), delivered(), read(0), read(1000)) == "violated"

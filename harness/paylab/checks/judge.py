@@ -8,6 +8,7 @@ from paylab.checks.findings import Finding, Judgement
 from paylab.checks.proof import judge_proof
 from paylab.checks.tool import judge_tool
 from paylab.trace import events as ev
+from paylab.trace.app_events import StateRead
 
 JUDGES: dict[str, Callable[[Case], Judgement]] = {"tool": judge_tool, "app": judge_app}
 
@@ -18,7 +19,8 @@ def judge(case: Case) -> Finding:
         include={"target", "scenario", "kind", "operation", "suite", "asks", "assumes", "rerun"}
     )
     heading |= {"case": started.case or "", "attempts": started.attempt}
-    if skipped := case.of(ev.CaseSkipped):
+    # A step that turns out not to apply does not undo what an app had stored by then.
+    if (skipped := case.of(ev.CaseSkipped)) and not (case.of(StateRead) and judge_app(case).violations):
         return Finding(verdict="skipped", skipped_because=skipped[0].reason, **heading)
     proof, own = judge_proof(case), JUDGES[started.kind](case)
     finding = Finding(
