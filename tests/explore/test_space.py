@@ -17,6 +17,7 @@ from paylab.explore.tool_moves import MOVES, ON_REQUESTS
 from paylab.explore.tool_space import Placed, ToolSpace
 from paylab.inputs.catalogue import load_scenarios
 from paylab.inputs.config import REFERENCE_CONFIG, load_config
+from paylab.trace.app_events import DeliveryEnded, DeliverySent, WebhookCaused
 from support.tool_traces import Story
 
 POST, GET = Aim(method="POST", path="/charges"), Aim(method="GET", path="/charges")
@@ -77,9 +78,30 @@ def test_shards_agree_on_a_first_fault_even_if_one_saw_more_requests():
     assert all(5 <= list(few.values()).count(shard) <= 9 for shard in range(3))
 
 
-def test_every_pair_of_an_apps_faults_is_reached_in_one_shard_only():
+def app_space():
     shop = SimpleNamespace(target=load_config(REFERENCE_CONFIG).targets["shop-fixed"], operation=None)
-    app, case = AppSpace(SimpleNamespace(plan=shop), prunes=True), Case(Story().finish().events)
+    return AppSpace(SimpleNamespace(plan=shop), prunes=True)
+
+
+def answering(refund_status):
+    story = Story()
+    for number, change in enumerate(["pay-1", "refund-1", "refund-2"], 1):
+        about = {"event": change, "event_type": "any", "order": "order-1"}
+        story.add(WebhookCaused(change=change, **about))
+        story.add(DeliverySent(delivery=number, **about))
+        story.add(DeliveryEnded(delivery=number, status=200 if change == "pay-1" else refund_status))
+    return Case(story.finish().events)
+
+
+@pytest.mark.parametrize(("refund_status", "killed_on"), [(200, ["pay", "refund-1", "refund-2"]), (422, ["pay"])])
+def test_an_app_is_killed_only_on_acknowledgements_that_it_gives(refund_status, killed_on):
+    app = app_space()
+    names = [first.faults[0] for first in app.deeper(app.root(), answering(refund_status))]
+    assert [name.removeprefix("kill-on-ack-") for name in names if name.startswith("kill-on-ack-")] == killed_on
+
+
+def test_every_pair_of_an_apps_faults_is_reached_in_one_shard_only():
+    app, case = app_space(), answering(200)
     firsts = list(app.deeper(app.root(), case))
     reached = Counter(pair.moves for first in firsts for pair in app.deeper(first, case))
     pairs = (one.with_move(*other.moves) for one, other in itertools.combinations(firsts, 2))

@@ -59,6 +59,18 @@ def test_a_refused_event_comes_again_and_an_acknowledged_one_never(tmp_path):
     assert answers["payment_intent.created"] == [422] * 5
 
 
+def test_an_acknowledgement_that_comes_on_a_later_retry_kills_the_app_too(tmp_path):
+    steps = "[pay, refund, {deliver: {of: refund, kill_on_ack: true}}, {deliver: pay}]"
+    (tmp_path / "early.yaml").write_text(f"{{name: early, kind: app, steps: {steps}}}")
+    done = run(tmp_path, "--target", "shop-sound-deferring", "early.yaml")
+
+    assert done.verdicts == {("shop-sound-deferring", "early"): "held"}, done.output
+    events = done.events("shop-sound-deferring", "early", "delivery.sent", "delivery.ended", "part.killed")
+    (killed,) = [index for index, event in enumerate(events) if event["type"] == "part.killed"]
+    sent, ended = events[killed - 2 : killed]
+    assert (sent["event_type"], sent["why"], ended["status"]) == ("refund.created", "retry", 200)
+
+
 def test_the_explorer_finds_the_deep_flaw_and_its_file_fails_again(tmp_path):
     done = run(tmp_path, "--target", DEEP, "--max-schedules", "45", command="explore")
 

@@ -54,6 +54,8 @@ class Dispatch:
         self._holds: list[Armed] = []
         self._grace_s = min(max(_LEAST_GRACE_S, _GRACE_DELIVERIES * habits.step_s), _LONGEST_GRACE_S)
         self._excused_until = 0.0
+        # The app is killed once it acknowledges one of these, which may be several steps after it first refused it.
+        self._fatal: set[Parcel] = set()
 
     @property
     def withheld(self) -> list[Parcel]:
@@ -71,9 +73,9 @@ class Dispatch:
             if how.together:
                 self._send_together(parcels, how.signing, stall)
             for parcel in [] if how.together else parcels:
+                if how.kill_on_ack:
+                    self._fatal.add(parcel)
                 self.send(parcel, how.signing)
-                if how.kill_on_ack and parcel.acknowledged:
-                    self.restart()
         for parcel in set() if how.faults or failing_tables or self.withheld else set(parcels):
             parcel.refusals += not parcel.acknowledged
         self.retry(how.signing)
@@ -81,6 +83,7 @@ class Dispatch:
     def send(self, parcel: Parcel, signing: app.Signing) -> None:
         self.courier.ensure_ready()
         self.attend([self.courier.send([parcel], signing)])
+        self._kill_if_acknowledged()
 
     def retry(self, signing: app.Signing = "valid") -> None:
         """An app may refuse an event until an earlier one has come, so refusals count only once none is withheld."""
@@ -154,6 +157,11 @@ class Dispatch:
         for future in futures:
             future.result()
 
+    def _kill_if_acknowledged(self) -> None:
+        if due := {parcel for parcel in self._fatal if parcel.acknowledged}:
+            self._fatal -= due
+            self.restart()
+
     def _kill(self) -> None:
         if self._host.running:
             self._host.kill()
@@ -217,6 +225,7 @@ class Dispatch:
             if stall:
                 wait(futures, min(max(_LEAST_STALL_S, 2 * self._habits.delivery_s), _LONGEST_STALL_S))
         self.attend(futures)
+        self._kill_if_acknowledged()
 
     def _arrived_since(self, ms: float) -> int:
         sent = {seen.request for seen in self._recorder.of(ev.TapRequest) if seen.hop == APP_HOP and seen.ms > ms}

@@ -140,7 +140,7 @@ class AppSpace(Space):
 
     def deeper(self, schedule: Schedule, case: Case) -> Iterator[AppSchedule]:
         """Moves are added in their order, or two shards would both reach a pair. One that a fault revealed is free."""
-        own, moves = cast(AppSchedule, schedule), list(self._moves(_calls_back(case)))
+        own, moves = cast(AppSchedule, schedule), list(self._moves(_calls_back(case), _acknowledged(case)))
         if not own.moves:
             self._first_moves = set(moves)
         for move in moves:
@@ -151,10 +151,10 @@ class AppSpace(Space):
 
     def turn(self, first: Schedule) -> int:
         (move,) = cast(AppSchedule, first).moves
-        always = list(self._moves(set()))
+        always = list(self._moves(set(), {chapter.change for chapter in self._story}))
         return always.index(move) if move in always else 2 * move.of + _CALL_BACKS.index(move.kind)
 
-    def _moves(self, calling_back: set[str]) -> Iterator[Move]:
+    def _moves(self, calling_back: set[str], acknowledged: set[str]) -> Iterator[Move]:
         last = len(self._story) - 1
         for of, chapter in enumerate(self._story):
             later = range(of, last + 1)
@@ -163,16 +163,29 @@ class AppSpace(Space):
             yield from (Move("late", of, at) for at in later[1:])
             yield from (Move(kind, of, at) for kind in _REPEATS for at in (later[-1:] if is_opening else later))
             if not is_opening:
-                yield from (Move(kind, of, of) for kind in ("reverse", "kill-on-ack"))
-                if not calling_back.isdisjoint((chapter.change, f"{chapter.change}-1")):
+                names = (chapter.change, f"{chapter.change}-1")
+                yield Move("reverse", of, of)
+                if not acknowledged.isdisjoint(names):
+                    yield Move("kill-on-ack", of, of)
+                if not calling_back.isdisjoint(names):
                     yield from (Move(kind, of, of) for kind in _CALL_BACKS)
             yield Move("restart", of, of)
 
 
+def _changes(case: Case) -> dict[str, str]:
+    return {caused.event: caused.change for caused in case.of(app.WebhookCaused) if not caused.twin_of}
+
+
+def _acknowledged(case: Case) -> set[str]:
+    """The changes of which the app took some event, sooner or later."""
+    taken = {ended.delivery for ended in case.of(app.DeliveryEnded) if ended.acknowledged}
+    events = {sent.event for sent in case.of(app.DeliverySent) if sent.delivery in taken}
+    return {change for event, change in _changes(case).items() if event in events}
+
+
 def _calls_back(case: Case) -> set[str]:
     """The changes during whose first delivery the app called the provider."""
-    changes = {caused.event: caused.change for caused in case.of(app.WebhookCaused) if not caused.twin_of}
-    found, current = set(), None
+    changes, found, current = _changes(case), set(), None
     for event in case.events:
         if isinstance(event, app.StepBegan):
             current = None
