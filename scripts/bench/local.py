@@ -1,6 +1,7 @@
 """Measurements in the process runtime. Each runs the whole command, and fails unless that exits with 0."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from paylab.inputs.config import REFERENCE_CONFIG
 
 PAYLAB = str(Path(sys.executable).with_name("paylab"))
 TIMEOUT_S = 3600
-# The kernel's own high-water mark, of the harness alone. What a parent learns from wait4 includes the services.
+# The kernel's own high-water mark, of the harness alone. What wait4 tells includes the services, and this process.
 _REPORTING_PEAK = """
 import atexit, pathlib, re, sys
 from paylab.cli import main
@@ -29,7 +30,7 @@ main()
 _QUICK_SCENARIOS = ("reset-*", "rate-limited*", "repeat-after-success*", "two-purchases*", "error-after-commit*")
 
 
-class Exploration(NamedTuple):
+class Cost(NamedTuple):
     seconds: float
     peak_mb: float
     cpu_s: float
@@ -44,13 +45,16 @@ def core_suite() -> float:
     return _timed(PAYLAB, "run")[0]
 
 
-def exploration(schedules: int) -> Exploration:
-    arguments = ("explore", "--target", "hardened", "--depth", "3", "--max-schedules", str(schedules))
+def exploration(schedules: int) -> Cost:
+    return cost_of(schedules, "explore", "--target", "hardened", "--depth", "3", "--max-schedules", str(schedules))
+
+
+def cost_of(cases: int, *arguments: str) -> Cost:
     busy_s = machine_cpu_s()
     seconds, output = _timed(sys.executable, "-c", _REPORTING_PEAK, *arguments)
-    if f"{schedules} cases" not in output:
-        raise RuntimeError(f"The exploration did not play {schedules} schedules:\n{output}")
-    return Exploration(seconds, int(output.split()[-1]) / 1024, machine_cpu_s() - busy_s)
+    if f"{cases} cases" not in output:
+        raise RuntimeError(f"paylab {arguments[0]} did not get through {cases} cases:\n{output}")
+    return Cost(seconds, int(output.split()[-1]) / 1024, machine_cpu_s() - busy_s)
 
 
 def help_and_bare_start(repeats: int = 20) -> tuple[float, float]:
@@ -89,9 +93,10 @@ def _target_ms(case: list[dict[str, Any]]) -> float:
 
 
 def _timed(*command: str) -> tuple[float, str]:
+    env = {name: value for name, value in os.environ.items() if name != "GITHUB_STEP_SUMMARY"}
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT_S)
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=TIMEOUT_S)
         seconds = time.perf_counter() - began
     if done.returncode:
         raise RuntimeError(f"A measured command exited with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr}")
