@@ -73,8 +73,12 @@ class Caller:
         self._retired: list[ToolDriver] = []
 
     def load_driver(self) -> None:
-        """Begin to import the MCP SDK, so that it loads while the run's first stage starts."""
-        if self._target.kind == "mcp" and _MCP_DRIVER not in sys.modules:
+        """Begin to import the MCP SDK while the run's first stage starts.
+
+        Other stages import libraries for TLS or SQL, and two threads in one package can find it half loaded.
+        """
+        target = self._target
+        if target.kind == "mcp" and target.builtin and not target.database and _MCP_DRIVER not in sys.modules:
             threading.Thread(target=importlib.import_module, args=[_MCP_DRIVER], name="import").start()
 
     def connect(self, instance: int = 1) -> ToolDriver:
