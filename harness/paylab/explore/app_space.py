@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
+from paylab.checks.app_timeline import Timeline
 from paylab.checks.case import Case
 from paylab.engine.cases import Played
 from paylab.explore.base import Schedule, Space
@@ -178,8 +179,7 @@ def _changes(case: Case) -> dict[str, str]:
 
 def _acknowledged(case: Case) -> set[str]:
     """The changes of which the app took some event, sooner or later."""
-    taken = {ended.delivery for ended in case.of(app.DeliveryEnded) if ended.acknowledged}
-    events = {sent.event for sent in case.of(app.DeliverySent) if sent.delivery in taken}
+    events = {each.sent.event for each in Timeline(case).deliveries if each.acknowledged}
     return {change for event, change in _changes(case).items() if event in events}
 
 
