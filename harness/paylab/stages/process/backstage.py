@@ -3,9 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 class Backstage:
@@ -15,12 +12,13 @@ class Backstage:
         self._closed = False
         self._removals: list[Future[None]] = []
 
-    def do(self, work: Callable[[], Result]) -> Future[Result]:
+    def do(self, work: Callable[[], None]) -> Future[None]:
         with self._lock:
             if not self._closed:
                 return self._pool.submit(work)
-        done: Future[Result] = Future()
-        done.set_result(work())
+        work()
+        done: Future[None] = Future()
+        done.set_result(None)
         return done
 
     def remove(self, close: Callable[[], None]) -> None:
