@@ -5,11 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from paylab.checks.case import Case
+from paylab.evidence.folder import TRACE
 from paylab.reports.diagram import diagram_of, to_svg
-from paylab.reports.folder import TRACE
 from paylab.reports.judged import judge_trace
 from paylab.reports.review import PAGE
+from paylab.trace.case import Case
 from paylab.trace.reader import read_events
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "double-charge.svg"

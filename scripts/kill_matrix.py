@@ -11,11 +11,12 @@ from pathlib import Path
 import click
 
 from paylab.checks.findings import Finding, FindingsFile
-from paylab.engine.selection import EVERY_SUITE, Filters, Selection, choose_targets
-from paylab.inputs.config import Config
-from paylab.inputs.targets import BaseTarget, Reference
-from paylab.reports.folder import FINDINGS
-from paylab.running import RunOptions, choose, play
+from paylab.config.file import Config
+from paylab.config.launch import Reference
+from paylab.config.target import BaseTarget
+from paylab.evidence.folder import FINDINGS
+from paylab.runner.run import RunOptions, choose, play
+from paylab.runner.selection import EVERY_SUITE, Filters, Selection, choose_targets
 
 
 def reference_of(target: BaseTarget) -> Reference:

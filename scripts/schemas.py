@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from paylab.inputs.schemas import input_schemas
-from paylab.reports.schemas import pack_schemas
+from paylab.config.schemas import input_schemas
+from paylab.evidence.schemas import pack_schemas
 
 FOLDER = Path(__file__).parent.parent / "schemas"
 

@@ -20,12 +20,12 @@ from typing import Any, NamedTuple, NoReturn
 import docker
 from local import machine_cpu_s
 
-from paylab.engine.schedule import play_selection
-from paylab.engine.selection import Filters
-from paylab.engine.session import describe, open_session
-from paylab.inputs.placeholders import fill_text
-from paylab.inputs.targets import BaseTarget
-from paylab.running import RunOptions, choose, recording
+from paylab.config.placeholders import fill_text
+from paylab.config.target import BaseTarget
+from paylab.runner.run import RunOptions, choose, recording
+from paylab.runner.schedule import play_selection
+from paylab.runner.selection import Filters
+from paylab.runner.session import describe, open_session
 from paylab.stages.base import Address, Instance, Part, Runtime, Stage
 from paylab.stages.compose.stage import CONTROL_PORT, TARGET_PORT
 from paylab.trace import events as ev
@@ -63,8 +63,8 @@ def by_hand() -> float:
 
     This process plays the cases, so the time holds no start of a harness, no import and no report.
     """
-    importlib.import_module("paylab.engine.tool_player")
-    importlib.import_module("paylab.drivers.mcp")
+    importlib.import_module("paylab.play.tool_player")
+    importlib.import_module("paylab.clients.mcp")
     options = RunOptions()
     selection = choose(options.load_config(), options, Filters())
     with _project() as project:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import psutil
 import yaml
 
-from paylab.inputs.config import REFERENCE_CONFIG
+from paylab.config.file import REFERENCE_CONFIG
 
 PAYLAB = str(Path(sys.executable).with_name("paylab"))
 TIMEOUT_S = 3600

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from paylab.inputs.config import REFERENCE_CONFIG
+from paylab.config.file import REFERENCE_CONFIG
 from support.background import DEADLINE_S
 from support.inputs import save
 

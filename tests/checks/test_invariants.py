@@ -2,9 +2,9 @@
 
 import pytest
 
-from paylab.checks.case import Case
 from paylab.checks.judge import judge
 from paylab.trace import events as ev
+from paylab.trace.case import Case
 from support.tool_traces import Story, broken
 
 

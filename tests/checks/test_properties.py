@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paylab.checks.case import Case
 from paylab.checks.judge import judge
 from paylab.trace import events as ev
+from paylab.trace.case import Case
 from support.tool_traces import Story, broken
 
 ARRIVING = (None, "lose-response", "reset-response", "cut-response", "late-commit", "error-after-commit", "kill")

@@ -1,10 +1,10 @@
 import sys
 
-from paylab.checks.case import Case
 from paylab.checks.judge import judge
 from paylab.reports.diagram import diagram_of
 from paylab.reports.diagram.model import MOST_ROWS, Row, arranged
 from paylab.trace import events as ev
+from paylab.trace.case import Case
 from paylab.trace.registry import parse_event
 from support.packs import saved_events
 from support.runs import ROOT, paylab

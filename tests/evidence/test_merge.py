@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from paylab.reports.pack import write_pack
+from paylab.evidence.pack import write_pack
 from support.packs import command, files_of, saved_events, write_trace
 from support.runs import Run, run
 

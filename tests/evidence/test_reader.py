@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paylab import limits
-from paylab.checks.case import Case
 from paylab.errors import InputError
 from paylab.reports.diagram import diagram_of, to_svg
 from paylab.reports.judged import judge_trace
 from paylab.reports.junit import junit_xml
 from paylab.reports.markdown import summary_markdown
+from paylab.trace.case import Case
 from paylab.trace.reader import TraceIndex, lines_of, read_events
 from support.packs import saved_events
 

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paylab.checks.app_timeline import satisfies
+from paylab.evidence.verify import decided
 from paylab.reports.judged import judge_trace
-from paylab.reports.verify import decided
 from paylab.trace import app_events as app
 from paylab.trace import events as ev
 from paylab.trace.reader import read_events
 from paylab.trace.redact import MASK, Redactor
+from paylab.trace.timeline import satisfies
 from support.packs import saved_events
 
 SIGNATURE = "5257a869e7ecebeda32affa62cdca3fa51cad7e77a0e56ff536d0ce8e108d8bd"

@@ -7,12 +7,12 @@ from jsonschema import Draft202012Validator
 from pypdf import PdfReader
 
 from paylab.checks.judge import JUDGES
+from paylab.evidence.folder import PACK_NAMES, claim_folder
+from paylab.evidence.pack import write_pack
+from paylab.evidence.schemas import pack_schemas
 from paylab.reports import review
-from paylab.reports.folder import PACK_NAMES, claim_folder
-from paylab.reports.pack import write_pack
-from paylab.reports.schemas import pack_schemas
 from paylab.trace import events as ev
-from paylab.vocabulary import NetworkFault, ProviderFault
+from paylab.trace.vocabulary import NetworkFault, ProviderFault
 from support.packs import command, files_of, saved_events, write_trace
 from support.runs import ROOT
 

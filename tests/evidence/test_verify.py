@@ -200,5 +200,5 @@ def test_verify_loads_no_network_or_docker_code(drawn):
     done = subprocess.run(argv, env={"PATH": ""}, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "paylab.checks.judge" in loaded
-    unwanted = {"requests", "httpx2", "docker", "mcp", "toxiproxy", "ssl", "http.client", "paylab.engine"}
+    unwanted = {"requests", "httpx2", "docker", "mcp", "toxiproxy", "ssl", "http.client", "paylab.play"}
     assert not loaded & unwanted

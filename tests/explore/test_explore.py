@@ -6,7 +6,7 @@ import shlex
 import pytest
 import yaml
 
-from paylab.inputs.config import REFERENCE_CONFIG
+from paylab.config.file import REFERENCE_CONFIG
 from support.runs import Run, paylab, run
 
 

@@ -7,20 +7,20 @@ from types import SimpleNamespace
 
 import pytest
 
-from paylab.checks.case import Case
-from paylab.engine.faults import Aim
+from paylab.config.catalogue import load_scenarios
+from paylab.config.file import REFERENCE_CONFIG, load_config
 from paylab.explore import search
 from paylab.explore.app_space import AppSpace
 from paylab.explore.discoveries import Discoveries
 from paylab.explore.ground import Ground
 from paylab.explore.tool_moves import MOVES, ON_REQUESTS
 from paylab.explore.tool_space import Placed, ToolSpace
-from paylab.inputs.catalogue import load_scenarios
-from paylab.inputs.config import REFERENCE_CONFIG, load_config
+from paylab.play.faults import RequestFilter
 from paylab.trace.app_events import DeliveryEnded, DeliverySent, WebhookCaused
+from paylab.trace.case import Case
 from support.tool_traces import Story
 
-POST, GET = Aim(method="POST", path="/charges"), Aim(method="GET", path="/charges")
+POST, GET = RequestFilter(method="POST", path="/charges"), RequestFilter(method="GET", path="/charges")
 PLAN = SimpleNamespace(target=load_config(REFERENCE_CONFIG).targets["hardened"], operation="charge", order=(0,))
 
 

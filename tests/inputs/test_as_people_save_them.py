@@ -6,9 +6,9 @@ import unicodedata
 import pytest
 import yaml
 
-from paylab.inputs.catalogue import load_entries, load_scenarios
-from paylab.inputs.config import load_config
-from paylab.inputs.sequence import load_sequence
+from paylab.config.catalogue import load_entries, load_scenarios
+from paylab.config.file import load_config
+from paylab.config.sequence import load_sequence
 from support.inputs import APP_CONFIG, CONFIG, SCENARIO, SEQUENCE, changed, save
 
 SAVINGS = {

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paylab.config import placeholders
+from paylab.config.catalogue import load_scenarios
+from paylab.config.file import load_config
 from paylab.errors import InputError
-from paylab.inputs import placeholders
-from paylab.inputs.catalogue import load_scenarios
-from paylab.inputs.config import load_config
 from support.inputs import CONFIG, SCENARIO, save
 
 BRACES = st.lists(st.sampled_from(["{", "}", "{a}", "{b}", "a", "b", "$", " ", "\\1", "\n", "é", ":"])).map("".join)

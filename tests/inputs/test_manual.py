@@ -3,8 +3,8 @@
 import re
 
 from paylab import limits
-from paylab.inputs.config import ConfigFile, load_config
-from paylab.inputs.targets import Lookup, OutcomeRule, ToolTarget
+from paylab.config.file import ConfigFile, load_config
+from paylab.config.target import Lookup, OutcomeRule, ToolTarget
 from support.inputs import save
 from support.runs import ROOT
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from paylab import limits
-from paylab.inputs.catalogue import load_scenarios
-from paylab.inputs.config import load_config
+from paylab.config.catalogue import load_scenarios
+from paylab.config.file import load_config
 from support.inputs import APP_CONFIG, CONFIG, SCENARIO, changed, refusal, save
 
 # Built in two parts, so that no scanner takes this file for a leak.

@@ -6,9 +6,9 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from paylab.inputs.catalogue import BUILT_IN, load_scenarios
-from paylab.inputs.config import REFERENCE_CONFIG, load_config
-from paylab.inputs.schemas import input_schemas
+from paylab.config.catalogue import BUILT_IN, load_scenarios
+from paylab.config.file import REFERENCE_CONFIG, load_config
+from paylab.config.schemas import input_schemas
 from support.inputs import APP_CONFIG, CONFIG, SCENARIO, SEQUENCE, changed, save
 from support.runs import ROOT
 

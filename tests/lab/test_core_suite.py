@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
-from paylab.checks.case import Case
 from paylab.cli import cli
-from paylab.engine import faults
-from paylab.engine.cases import CaseRunner
+from paylab.play import faults
+from paylab.runner.cases import CaseRunner
+from paylab.trace.case import Case
 from support.runs import ROOT, run
 from support.tool_traces import Story
 

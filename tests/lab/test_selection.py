@@ -1,10 +1,10 @@
 import pytest
 
-from paylab.engine.route import path_glob
-from paylab.engine.selection import Filters, select
+from paylab.config.catalogue import load_catalogue, suites
+from paylab.config.file import REFERENCE_CONFIG, load_config
 from paylab.errors import InputError
-from paylab.inputs.catalogue import load_catalogue, suites
-from paylab.inputs.config import REFERENCE_CONFIG, load_config
+from paylab.play.route import path_glob
+from paylab.runner.selection import Filters, select
 
 CONFIG = """
 targets:

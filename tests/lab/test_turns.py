@@ -1,7 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from paylab.engine.turns import Turns
+from paylab.runner.turns import Turns
 
 
 def test_cases_run_together_but_never_beside_a_lone_one():

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from paylab.inputs.targets import ToolTarget
+from paylab.config.target import ToolTarget
 from paylab.stages.process.runtime import ProcessRuntime
 from paylab.stages.toxiproxy_binary import find_toxiproxy
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import requests
 
-from paylab.inputs.targets import ToolTarget
+from paylab.config.target import ToolTarget
 from paylab.stages.intercept import issue
 from paylab.stages.process.runtime import ProcessRuntime
 

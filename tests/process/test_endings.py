@@ -9,8 +9,8 @@ import psutil
 import pytest
 import requests
 
+from paylab.config.target import ToolTarget
 from paylab.errors import LabError
-from paylab.inputs.targets import ToolTarget
 from paylab.stages.process.runtime import ProcessRuntime
 
 WRAPPED_SERVER = {"command": ["sh", "-c", '"$0" -m http.server -b 127.0.0.1 {port} & wait', sys.executable]}

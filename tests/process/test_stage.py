@@ -9,8 +9,8 @@ import pytest
 import requests
 
 from paylab import limits
+from paylab.config.target import ToolTarget
 from paylab.errors import InputError, TargetError
-from paylab.inputs.targets import ToolTarget
 from paylab.stages.base import Address
 from paylab.stages.process.ports import Ports
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from paylab.inputs.targets import ToolTarget
+from paylab.config.target import ToolTarget
 from paylab.stages.process import head_start
 from paylab.stages.process.runtime import ProcessRuntime
 

@@ -1,8 +1,8 @@
 """Builds the trace of one tool case, event by event, as the witnesses would record it."""
 
-from paylab.checks.case import Case
 from paylab.checks.judge import judge
 from paylab.trace import events as ev
+from paylab.trace.case import Case
 
 
 class Story:

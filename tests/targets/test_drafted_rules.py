@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paylab.checks.drafted_rule import draft_rule
-from paylab.checks.replies import read
-from paylab.inputs.targets import LookupRule, OutcomeRule
+from paylab.config.target import LookupRule, OutcomeRule
 from paylab.trace.events import Reply
+from paylab.trace.replies import read
 from support.runs import run
 from support.targets import bare, run_servers
 

@@ -7,9 +7,9 @@ import pytest
 import yaml
 from mcp_types import Tool
 
-from paylab.drafts.operations import guess_operations, guess_statuses
-from paylab.drafts.variables import guess_env
-from paylab.inputs.config import load_config
+from paylab.cli.init.operations import guess_operations, guess_statuses
+from paylab.cli.init.variables import guess_env
+from paylab.config.file import load_config
 from support.runs import ROOT, paylab, run
 from support.targets import EXAMPLES, SERVERS, node_modules
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paylab.checks.app_timeline import same
-from paylab.checks.case import Case
 from paylab.checks.judge import judge
 from paylab.trace import app_events as app
 from paylab.trace import events as ev
+from paylab.trace.case import Case
+from paylab.trace.timeline import same
 
 _numbers = itertools.count(1)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from paylab.config.catalogue import load_scenarios
+from paylab.config.file import load_config
 from paylab.errors import InputError
-from paylab.inputs.catalogue import load_scenarios
-from paylab.inputs.config import load_config
 from support.runs import run
 
 BASELINE = "baseline-payment"

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from paylab.config.sequence import load_sequence
 from paylab.errors import InputError
-from paylab.inputs.sequence import load_sequence
 from support.runs import ROOT, paylab, run
 
 EXAMPLE = ROOT / "examples" / "webhooks"

@@ -3,7 +3,7 @@
 import pytest
 
 from paylab.checks.app_causes import APP_CAUSES
-from paylab.inputs.config import REFERENCE_CONFIG, load_config
+from paylab.config.file import REFERENCE_CONFIG, load_config
 from paylab_shop.cli import VARIANTS
 from support.runs import Run, paylab, run
 

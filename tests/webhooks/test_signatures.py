@@ -9,8 +9,8 @@ import stripe
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paylab.engine.storage_seeds import new_webhook_secret
-from paylab.signing import sign
+from paylab.clients.adapter_signing import sign
+from paylab.play.setup import new_webhook_secret
 from paylab.trace.app_events import Forgery, Genuine
 from paylab_shop import signatures
 

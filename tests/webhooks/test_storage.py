@@ -7,11 +7,11 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from paylab.engine.storage import Unreadable
-from paylab.engine.storage_postgres import PostgresStorage, Server
-from paylab.engine.storage_sqlite import SqliteStorage
+from paylab.clients.storage import Unreadable
+from paylab.clients.storage.postgres import PostgresStorage, Server
+from paylab.clients.storage.sqlite import SqliteStorage
+from paylab.config.database import parse_database
 from paylab.errors import InputError
-from paylab.inputs.database import parse_database
 from paylab.stages.base import Address
 
 SCHEMA = [

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from paylab.checks.app_causes import APP_CAUSES, of_forgery, of_parting
-from paylab.checks.app_timeline import MOST_REFUSALS, Delivery, Timeline, contents, same, satisfies, shown
-from paylab.checks.case import Case, lines
 from paylab.checks.findings import Comparison, Doubt, Judgement, LedgerEntry, Remark, Violation
 from paylab.checks.proof import lab_gaps
 from paylab.money import spell
 from paylab.trace import app_events as app
 from paylab.trace import events as ev
-from paylab.vocabulary import Invariant
+from paylab.trace.case import Case, lines
+from paylab.trace.timeline import MOST_REFUSALS, Delivery, Timeline, contents, same, satisfies, shown
+from paylab.trace.vocabulary import Invariant
 
 APP_HOP = "app"
 Breach = tuple[Violation, Comparison]

@@ -1,9 +1,9 @@
 """The likely cause of an app's violation, read from the trace. It explains a verdict and never decides one."""
 
-from paylab.checks.app_timeline import Timeline, contents
 from paylab.checks.causes import Cause
 from paylab.trace import app_events as app
 from paylab.trace import events as ev
+from paylab.trace.timeline import Timeline, contents
 
 _VERIFY = "Verify the raw body with the provider's library before anything else, and refuse whatever fails."
 _ONE_TRANSACTION = "Insert the change's own id under a unique constraint, in the transaction that applies it."

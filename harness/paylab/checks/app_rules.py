@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from paylab.checks.app_timeline import as_number, options
+from paylab.trace.timeline import as_number, options
 
 NO_COUNTING_FIELD = "No declared field could reveal a double credit. Add a sum or a count that a payment raises."
 _MONEY = re.compile(r"\{(?:amount|paid|net)(?:_decimal)?\}")

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from paylab.checks.attribution import Reading
-from paylab.checks.case import Call, Case
 from paylab.trace import events as ev
+from paylab.trace.attribution import Reading
+from paylab.trace.case import Call, Case
 
 
 class Cause(NamedTuple):

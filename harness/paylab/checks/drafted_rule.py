@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from paylab.checks.replies import decoded, documents, raw_text
 from paylab.trace.events import Reply
+from paylab.trace.replies import decoded, documents, raw_text
 
 _STATUS_FIELDS = ("status", "outcome", "state", "result", "code", "ok", "success", "paid", "found")
 _DEEPEST_FIELD = 3

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from paylab.trace.events import FORMAT, Record
-from paylab.vocabulary import Invariant, MoneyKind, Outcome, Verdict
+from paylab.trace.vocabulary import Invariant, MoneyKind, Outcome, Verdict
 
 DoubtCode = Literal[
     "target",  # It could not be put through the case.

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from paylab.checks import causes
-from paylab.checks.attribution import Reading
-from paylab.checks.case import Call, lines
-from paylab.checks.completion import standing
 from paylab.checks.findings import Violation
 from paylab.money import spell
 from paylab.trace import events as ev
-from paylab.vocabulary import Invariant
+from paylab.trace.attribution import Reading
+from paylab.trace.case import Call, lines
+from paylab.trace.intent_status import standing
+from paylab.trace.vocabulary import Invariant
 
 # Money that moved is a fact, whatever the lab got wrong before.
 ALWAYS = -math.inf

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from paylab.checks.app import judge_app
-from paylab.checks.case import Case
 from paylab.checks.findings import Finding, Judgement
 from paylab.checks.proof import judge_proof
 from paylab.checks.tool import judge_tool
 from paylab.trace import events as ev
 from paylab.trace.app_events import StateRead
+from paylab.trace.case import Case
 
 JUDGES: dict[str, Callable[[Case], Judgement]] = {"tool": judge_tool, "app": judge_app}
 

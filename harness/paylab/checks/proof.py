@@ -4,11 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from paylab.checks.case import Case, Exchange, lines
 from paylab.checks.findings import Doubt, Judgement, Remark
 from paylab.trace import events as ev
 from paylab.trace.app_events import DeliverySent
-from paylab.vocabulary import FaultKind
+from paylab.trace.case import Case, Exchange, lines
+from paylab.trace.vocabulary import FaultKind
 
 
 def _cut_off(exchange: Exchange, *, partly: bool = False) -> bool:

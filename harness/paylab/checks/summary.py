@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from paylab.checks.case import Case
 from paylab.checks.findings import Finding, FindingsFile
 from paylab.checks.judge import judge
 from paylab.trace import events as ev
-from paylab.vocabulary import EXPLORED_SUITE
+from paylab.trace.case import Case
+from paylab.trace.vocabulary import EXPLORED_SUITE
 
 EXIT_OK, EXIT_VIOLATION, EXIT_BROKEN, EXIT_DOUBT = 0, 1, 2, 3
 

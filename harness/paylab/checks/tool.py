@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterator
 
-from paylab.checks import replies
-from paylab.checks.attribution import Reading, readings, too_many_readings
-from paylab.checks.case import Case, lines
-from paylab.checks.completion import refused_input, standing
 from paylab.checks.drafted_rule import draft_rule
 from paylab.checks.findings import Claim, Doubt, Judgement, LedgerEntry, Reconciled, Remark, Violation
 from paylab.checks.invariants import ALWAYS, breaches
 from paylab.checks.proof import trusted_until_ms
 from paylab.trace import events as ev
+from paylab.trace import replies
+from paylab.trace.attribution import Reading, readings, too_many_readings
+from paylab.trace.case import Case, lines
+from paylab.trace.intent_status import refused_input, standing
 
 
 def judge_tool(case: Case) -> Judgement:

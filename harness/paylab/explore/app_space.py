@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
-from paylab.checks.app_timeline import Timeline
-from paylab.checks.case import Case
-from paylab.engine.cases import Played
+from paylab.config.app_target import AppTarget
 from paylab.explore.base import Schedule, Space
-from paylab.inputs.app_target import AppTarget
+from paylab.runner.cases import Played
 from paylab.trace import app_events as app
 from paylab.trace import events as ev
+from paylab.trace.case import Case
+from paylab.trace.timeline import Timeline
 
 Step = str | dict[str, Any]
 

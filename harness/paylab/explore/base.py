@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
-from paylab.checks.case import Case
-from paylab.engine.cases import Played
-from paylab.vocabulary import EXPLORED_SUITE
+from paylab.runner.cases import Played
+from paylab.trace.case import Case
+from paylab.trace.vocabulary import EXPLORED_SUITE
 
 _LABEL_CHARACTERS = 80
 

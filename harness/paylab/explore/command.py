@@ -8,17 +8,18 @@ from pathlib import Path
 
 import click
 
-from paylab.engine.plan import Plan
-from paylab.engine.selection import baselines, choose_targets
-from paylab.engine.session import describe, make_runtime, open_session
+from paylab.config.catalogue import load_catalogue
+from paylab.evidence.pack import save_inputs
 from paylab.explore.discoveries import Discoveries, Discovery, schedule_file
 from paylab.explore.search import Bounds, Search, as_probes
-from paylab.inputs.catalogue import load_catalogue
 from paylab.reports import console
-from paylab.reports.pack import save_inputs
 from paylab.reports.phrases import plural
 from paylab.reports.terminal import coloured, printable
-from paylab.running import RunOptions, launch_in_containers, recording
+from paylab.runner.plan import Plan
+from paylab.runner.run import RunOptions, launch_in_containers, recording
+from paylab.runner.selection import baselines, choose_targets
+from paylab.runner.session import describe, open_session
+from paylab.stages.runtimes import make_runtime
 from paylab.trace import events as ev
 
 DEFAULT_REFERENCE_TARGET = "hardened"

@@ -8,11 +8,11 @@ from pathlib import Path
 import yaml
 
 from paylab.checks.findings import Finding
-from paylab.engine.cases import Played
-from paylab.engine.plan import Plan
 from paylab.errors import LabError
 from paylab.explore.base import Schedule
 from paylab.explore.ground import Ground
+from paylab.runner.cases import Played
+from paylab.runner.plan import Plan
 
 FOUND = "found"
 # Every schedule that did not hold, as it was played.

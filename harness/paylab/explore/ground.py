@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from paylab.engine.plan import Plan
+from paylab.config.catalogue import SCENARIO_MODELS
 from paylab.explore.base import Schedule, Space
-from paylab.inputs.catalogue import SCENARIO_MODELS
+from paylab.runner.plan import Plan
 
 
 @dataclass(eq=False)

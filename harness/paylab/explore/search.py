@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
-from paylab.engine.cases import Played
-from paylab.engine.families import FAMILIES
-from paylab.engine.plan import Plan
-from paylab.engine.schedule import is_usable
-from paylab.engine.session import Session
 from paylab.explore.base import Schedule
 from paylab.explore.discoveries import Discoveries
 from paylab.explore.ground import Ground
 from paylab.explore.spaces import SPACES
 from paylab.reports.phrases import plural
+from paylab.runner.cases import Played
+from paylab.runner.families import FAMILIES
+from paylab.runner.plan import Plan
+from paylab.runner.schedule import is_usable
+from paylab.runner.session import Session
 
 Item = tuple[Ground, Schedule]
 # Results are taken in order, so a slow case must not leave the other jobs idle.

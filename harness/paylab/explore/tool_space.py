@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
-from paylab.checks.case import Case, Exchange
-from paylab.engine.faults import Aim
-from paylab.engine.route import stops_of
+from paylab.config.target import ToolTarget
 from paylab.explore.base import Schedule, Space
 from paylab.explore.tool_moves import MOVES, ON_REQUESTS, Move
-from paylab.inputs.targets import ToolTarget
+from paylab.play.faults import RequestFilter
+from paylab.play.route import stops_of
 from paylab.trace import events as ev
+from paylab.trace.case import Case, Exchange
 
 
 class Placed(NamedTuple):
     name: str
     # None for a fault on the call itself.
-    aim: Aim | None = None
+    aim: RequestFilter | None = None
     # Whether it spares the target's own repeats of the request.
     once: bool = False
 

@@ -8,14 +8,14 @@ import click
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import Summary, is_failure
-from paylab.inputs.targets import BaseTarget
+from paylab.config.target import BaseTarget
 from paylab.reports import phrases
 from paylab.reports.terminal import coloured, labelled, printable
 from paylab.stages.base import Stage
-from paylab.vocabulary import EXPLORED_SUITE, SAMPLED_SUITE
+from paylab.trace.vocabulary import EXPLORED_SUITE, SAMPLED_SUITE
 
 if TYPE_CHECKING:
-    from paylab.engine.cases import Played
+    from paylab.runner.cases import Played
 
 _COLOURS = {"held": "green", "violated": "red", "inconclusive": "yellow", "skipped": "white"}
 # More columns than this would not fit a terminal, so each target then gets a table of its own.

@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Iterable
 
-from paylab.inputs.catalogue import Suite, suites
-from paylab.inputs.scenario import Scenario
-from paylab.inputs.targets import BaseTarget
+from paylab.config.catalogue import Suite, suites
+from paylab.config.scenario import Scenario
+from paylab.config.target import BaseTarget
 from paylab.reports.terminal import printable
 
 _WIDTH = 118

@@ -11,8 +11,8 @@ import click
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import Summary
+from paylab.evidence.folder import SUMMARY
 from paylab.reports import overview, phrases
-from paylab.reports.folder import SUMMARY
 from paylab.reports.terminal import printable
 
 # GitHub drops a summary of over 1 MiB, and nobody reads one near that size.

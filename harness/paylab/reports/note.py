@@ -9,10 +9,10 @@ from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from paylab.checks.summary import Summary
+from paylab.evidence.folder import BOUNDARY, FINDINGS, NOTE, REVIEW, TRACE
+from paylab.evidence.manifest import file_sha256
 from paylab.reports import boundary, overview, phrases
-from paylab.reports.folder import BOUNDARY, FINDINGS, NOTE, REVIEW, TRACE
 from paylab.reports.judged import Judged
-from paylab.reports.manifest import file_sha256
 from paylab.reports.terminal import printable
 
 _LEFT, _WIDTH = 48.0, A4[0] - 96

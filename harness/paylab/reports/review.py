@@ -13,7 +13,6 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from paylab.checks.case import Case
 from paylab.checks.findings import Finding
 from paylab.checks.summary import Summary
 from paylab.money import spell
@@ -23,6 +22,7 @@ from paylab.reports.diagram.lab import key_words
 from paylab.reports.judged import Judged
 from paylab.reports.terminal import printable
 from paylab.trace import events as ev
+from paylab.trace.case import Case
 from paylab.trace.reader import TraceIndex, read_line
 
 PAGE = Path(__file__).with_name("page")

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from paylab.config.launch import Launch
 from paylab.errors import LabError
-from paylab.inputs.targets import BaseTarget
 
 # Below this, a write may have failed a moment ago, before another case freed its files.
 _LEAST_FREE_BYTES = 8 * 2**20
@@ -137,7 +137,7 @@ class Runtime(ABC):
     keeps_last_case: bool = False
 
     @abstractmethod
-    def stage(self, target: BaseTarget | None) -> Stage:
+    def stage(self, target: Launch | None) -> Stage:
         """A stage that is not started yet. Raises InputError if this runtime cannot run the target."""
 
     @abstractmethod

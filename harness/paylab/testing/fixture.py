@@ -9,11 +9,11 @@ from typing import Any
 
 import pytest
 
-from paylab.by_hand.standing import StandingLab, standing_lab
-from paylab.engine.faults import Armed
-from paylab.engine.waiting import polls
-from paylab.inputs.tool_scenario import DEFAULT_CURRENCY
-from paylab.reports.folder import TRACE
+from paylab.config.tool_scenario import DEFAULT_CURRENCY
+from paylab.evidence.folder import TRACE
+from paylab.play.faults import Armed
+from paylab.play.waiting import polls
+from paylab.runner.manual_lab import StandingLab, standing_lab
 from paylab.stages.base import Runtime
 from paylab.trace import events as ev
 

@@ -10,13 +10,13 @@ import pytest
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import is_failure
-from paylab.engine.plan import Plan
-from paylab.engine.selection import Filters
+from paylab.config.file import load_config
 from paylab.errors import PaylabError
-from paylab.inputs.config import load_config
 from paylab.reports.console import block
 from paylab.reports.terminal import error_block, labelled, printable
-from paylab.running import RunOptions, choose
+from paylab.runner.plan import Plan
+from paylab.runner.run import RunOptions, choose
+from paylab.runner.selection import Filters
 from paylab.testing.shared_run import Result, SharedRun
 
 

@@ -58,7 +58,7 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 
 @pytest.fixture(scope="session")
 def _paylab_runtime() -> Iterator["Runtime"]:
-    from paylab.engine.session import make_runtime
+    from paylab.stages.runtimes import make_runtime
 
     with closing(make_runtime("process", [])) as runtime:
         yield runtime

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import Summary
-from paylab.engine.cases import Played
-from paylab.engine.plan import Plan
-from paylab.engine.schedule import is_usable, unlocked
-from paylab.engine.selection import Group, Selection
-from paylab.engine.session import describe
+from paylab.config.file import Config
 from paylab.errors import LabError
-from paylab.inputs.config import Config
-from paylab.running import RunOptions, playing
+from paylab.runner.cases import Played
+from paylab.runner.plan import Plan
+from paylab.runner.run import RunOptions, playing
+from paylab.runner.schedule import is_usable, unlocked
+from paylab.runner.selection import Group, Selection
+from paylab.runner.session import describe
 
 
 @dataclass(frozen=True)

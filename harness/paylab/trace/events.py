@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from paylab.vocabulary import FaultKind, Invariant, MoneyKind, Outcome, Verdict
+from paylab.trace.vocabulary import FaultKind, Invariant, MoneyKind, Outcome, Verdict
 
 FORMAT = 1
 

@@ -11,8 +11,8 @@ import psycopg
 import requests
 
 from paylab import limits
+from paylab.config.target import ToolTarget
 from paylab.errors import InputError, TargetError
-from paylab.inputs.targets import ToolTarget
 from paylab.stages import intercept
 from paylab.stages.base import Address
 from paylab.stages.compose.runtime import ComposeRuntime

@@ -1,12 +1,12 @@
 """A case as a sequence diagram."""
 
-from paylab.checks.case import Case
 from paylab.checks.findings import Finding
 from paylab.reports.diagram.app import app_rows
 from paylab.reports.diagram.lab import lab_rows
 from paylab.reports.diagram.model import Diagram, arranged
 from paylab.reports.diagram.svg import to_svg
 from paylab.reports.diagram.tool import tool_rows
+from paylab.trace.case import Case
 from paylab.trace.events import PartStarted
 
 __all__ = ["Diagram", "diagram_of", "to_svg"]

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from paylab.checks.case import Case
 from paylab.checks.findings import Finding
 from paylab.reports.diagram.model import Row, Style
 from paylab.trace import app_events as app
+from paylab.trace.case import Case
 
 _WHY = {"first": "", "duplicate": "a duplicate", "retry": "a retry", "forged": "forged"}
 

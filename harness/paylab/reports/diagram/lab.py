@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from paylab.checks.case import Case, Exchange
 from paylab.checks.findings import Finding
 from paylab.money import spell
 from paylab.reports.diagram.model import Lane, Row
 from paylab.trace import events as ev
+from paylab.trace.case import Case, Exchange
 
 _KEY_CHARACTERS = 18
 _HELD_ON_THE_WAY_IN = ("hold-request", "late-commit")

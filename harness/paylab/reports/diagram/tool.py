@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from paylab.checks.case import Call, Case
 from paylab.money import spell
 from paylab.reports.diagram.lab import key_words
 from paylab.reports.diagram.model import Row
 from paylab.trace import events as ev
+from paylab.trace.case import Call, Case
 
 _NO_REPLY = {"no-reply": "no reply", "cancelled": "cancelled by the caller", "deadline": "no reply in time"}
 

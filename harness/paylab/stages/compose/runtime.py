@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from docker.errors import NotFound
 
+from paylab.config.launch import Launch
 from paylab.errors import InputError, LabError
-from paylab.inputs.targets import BaseTarget
 from paylab.stages.base import Runtime, Stage
 from paylab.stages.compose.lifeline import end_with_launcher
 from paylab.stages.compose.project import RUN_LABEL, SCRATCH, SERVICE_LABEL, Json, Project, asking_engine
@@ -42,7 +42,7 @@ class ComposeRuntime(Runtime):
         except OSError as error:
             raise LabError(f"The run's scratch folder could not be made: {error}") from error
 
-    def stage(self, target: BaseTarget | None) -> Stage:
+    def stage(self, target: Launch | None) -> Stage:
         for service in _LAB_SERVICES:
             if service not in self._templates:
                 raise LabError(f"Service `{service}` has no container to copy.", next_step="docker compose create")
@@ -87,7 +87,7 @@ class ComposeRuntime(Runtime):
         with self._lock:
             self._stages.discard(stage)
 
-    def _check(self, target: BaseTarget) -> None:
+    def _check(self, target: Launch) -> None:
         if not target.service:
             raise InputError(
                 f"Target `{target.name}` has a `command` but no `service`, so it cannot run under Compose.",

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from paylab import limits
+from paylab.config.launch import Launch
+from paylab.config.placeholders import fill_text
 from paylab.errors import LabError, TargetError
-from paylab.inputs.placeholders import fill_text
-from paylab.inputs.targets import BaseTarget
 from paylab.stages import intercept
 from paylab.stages.base import Address, Instance, Part, Stage, instance_name
 from paylab.stages.compose import sharing
@@ -50,7 +50,7 @@ class ComposeStage(Stage):
         self,
         project: Project,
         templates: Mapping[str, Template],
-        target: BaseTarget | None,
+        target: Launch | None,
         folder: Path,
         discard: Callable[["ComposeStage"], None],
     ) -> None:
@@ -193,7 +193,7 @@ class ComposeStage(Stage):
         container = self._containers[name]
         return Part(name, container.id, container.blueprint.template.image)
 
-    def _needed_target(self) -> BaseTarget:
+    def _needed_target(self) -> Launch:
         if self._target is None:
             raise LabError("This stage was made without a target.")
         return self._target

@@ -5,8 +5,8 @@ import os
 import threading
 from collections.abc import Sequence
 
+from paylab.config.launch import Launch
 from paylab.errors import InputError, LabError
-from paylab.inputs.targets import BaseTarget
 from paylab.stages.base import Runtime, Stage
 from paylab.stages.process.backstage import Backstage
 from paylab.stages.process.head_start import fork_server
@@ -27,7 +27,7 @@ class ProcessRuntime(Runtime):
         self._numbers = itertools.count(1)
         self._backstage = Backstage(_MOST_JOBS)
         self._lock = threading.Lock()
-        self._last_target: BaseTarget | None = None
+        self._last_target: Launch | None = None
         # Started ahead for the next case of the last target.
         self._spare: ProcessStage | None = None
         try:
@@ -35,7 +35,7 @@ class ProcessRuntime(Runtime):
         except OSError as error:
             raise LabError(f"The lab's fork server could not be started: {error}") from error
 
-    def stage(self, target: BaseTarget | None) -> Stage:
+    def stage(self, target: Launch | None) -> Stage:
         if target and not (target.builtin or target.command):
             raise InputError(
                 f"Target {target.name!r} has a Compose `service` and no `command`, so it cannot run as a process.",
@@ -64,6 +64,6 @@ class ProcessRuntime(Runtime):
                 self._spare.close()
         self._backstage.close()
 
-    def _new_stage(self, target: BaseTarget | None) -> ProcessStage:
+    def _new_stage(self, target: Launch | None) -> ProcessStage:
         folder = self._server.root / f"case-{next(self._numbers)}"
         return ProcessStage(self._server, self._backstage, self._toxiproxy, folder, target)

@@ -16,9 +16,9 @@ from shlex import quote
 from typing import Any
 
 from paylab import limits
+from paylab.config.launch import Launch
+from paylab.config.placeholders import fill_text
 from paylab.errors import InputError, LabError, NotApplicable, TargetError
-from paylab.inputs.placeholders import fill_text
-from paylab.inputs.targets import BaseTarget
 from paylab.stages import intercept
 from paylab.stages.base import Address, Instance, Part, Stage, instance_name
 from paylab.stages.process.backstage import Backstage
@@ -34,7 +34,7 @@ _FIXED_PORT_PAUSE_S = 0.02
 
 class ProcessStage(Stage):
     def __init__(
-        self, server: ForkServer, backstage: Backstage, toxiproxy: Path, folder: Path, target: BaseTarget | None
+        self, server: ForkServer, backstage: Backstage, toxiproxy: Path, folder: Path, target: Launch | None
     ) -> None:
         self._server, self._toxiproxy, self._folder, self._target = server, toxiproxy, folder, target
         self._backstage = backstage
@@ -209,7 +209,7 @@ class ProcessStage(Stage):
             self._server.check()
             raise LabError(f"The lab could not use a file, port or process of its own: {error}") from error
 
-    def _needed_target(self) -> BaseTarget:
+    def _needed_target(self) -> Launch:
         if self._target is None:
             raise LabError("This stage was made without a target.")
         return self._target
@@ -282,7 +282,7 @@ class ProcessStage(Stage):
             raise TargetError(f"The target's port {port} is in use by another program.")
         return port
 
-    def _prepare_for_commands(self, target: BaseTarget, near_port: int, tls_port: int | None) -> None:
+    def _prepare_for_commands(self, target: Launch, near_port: int, tls_port: int | None) -> None:
         hosts_file = None
         if target.intercept:
             intercept.issue(tuple(target.intercept)).write(self._folder / "intercept")

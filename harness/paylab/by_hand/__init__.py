@@ -1,1 +1,0 @@
-"""A provider and a proxy with no target and no scenario, for `paylab up` and the pytest fixture."""

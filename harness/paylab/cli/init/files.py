@@ -1,0 +1,162 @@
+"""Renders the drafts and writes them, never over a file that is there."""
+
+import json
+import os
+import re
+import shlex
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import click
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from paylab.cli.init.variables import guess_env
+from paylab.config.file import load_config
+from paylab.config.placeholders import fill_text, names
+from paylab.config.target import BaseTarget, ToolTarget
+from paylab.errors import InputError
+from paylab.reports.terminal import labelled, printable
+from paylab.stages.compose.stage import STATE_DIR, TARGET_PORT
+
+_OVERRIDE = "compose.paylab.yaml"
+_WORKFLOW = Path(".github/workflows/paylab.yml")
+_IN_A_CONTAINER = {"host": "0.0.0.0", "port": TARGET_PORT, "state_dir": STATE_DIR}
+
+
+@dataclass(frozen=True)
+class InitOptions:
+    config_path: Path
+    argv: list[str]
+    env: dict[str, str]
+    http: bool = False
+    app: bool = False
+    compose: bool = False
+    ci: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return self.config_path.parent.resolve()
+
+    @property
+    def repository(self) -> Path:
+        return next((each for each in (self.folder, *self.folder.parents) if (each / ".git").exists()), self.folder)
+
+
+def draft(wishes: InitOptions) -> None:
+    override, workflow = wishes.folder / _OVERRIDE, wishes.repository / _WORKFLOW
+    if not wishes.folder.is_dir():
+        raise InputError(f"There is no folder {wishes.config_path.parent} for the command to run in.")
+    for path, wanted in ((wishes.config_path, wishes.argv), (override, wishes.compose), (workflow, wishes.ci)):
+        if wanted and os.path.lexists(path):
+            raise InputError(
+                f"{os.path.relpath(path)} exists, and paylab init overwrites nothing.",
+                next_step="Move it away." + (" Or name another file with -c." if path == wishes.config_path else ""),
+            )
+    texts: dict[Path, str] = {}
+    if wishes.argv:
+        texts[wishes.config_path], target = _config(wishes)
+        targets = [target]
+    else:
+        targets = list(load_config(wishes.config_path).targets.values())
+    if wishes.compose:
+        texts[override] = _render(_OVERRIDE, services=[_service(target) for target in targets])
+    if wishes.ci:
+        config = (wishes.folder / wishes.config_path.name).relative_to(wishes.repository)
+        node = any(map(_runs_on_node, targets))
+        texts[workflow] = _render("workflow.yml", config=str(config), folder=str(config.parent), node=node)
+    for path, text in texts.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+        click.echo(f"Wrote {printable(os.path.relpath(path))}. Check each line that is marked GUESS.")
+    run = ["paylab", "run", "-c", str(wishes.config_path), *([] if wishes.app else ["--suite", "core"])]
+    click.echo("\n".join(labelled([("next", shlex.join(run))])))
+
+
+def _config(wishes: InitOptions) -> tuple[str, BaseTarget]:
+    guessed, unfilled = guess_env(wishes.argv, wishes.folder, listens=wishes.http or wishes.app, app=wishes.app)
+    facts = {
+        "wishes": wishes,
+        "name": re.sub(r"[^a-z0-9]+", "-", wishes.folder.name.lower())[:40].strip("-") or "mine",
+        "env": guessed | wishes.env,
+        "unfilled": [name for name in unfilled if name not in wishes.env],
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        if wishes.app:
+            databases = [value for value in (guessed | wishes.env).values() if value.startswith("{state_dir}/")]
+            text = _render("app.yaml", database=next(iter(databases), "{state_dir}/data.db"), **facts)
+            return text, _loaded(text, wishes, Path(scratch))
+        bare = _loaded(_render("tool.yaml", operations={}, others=[], statuses={}, **facts), wishes, Path(scratch))
+        return _surveyed(cast(ToolTarget, bare), facts, Path(scratch)), bare
+
+
+def _surveyed(bare: ToolTarget, facts: dict[str, Any], scratch: Path) -> str:
+    # The MCP SDK takes a second to import, which the other drafts can do without.
+    from paylab.cli.init.operations import guess_operations, guess_statuses
+    from paylab.cli.init.survey import survey
+
+    tools, isolated = survey(bare, scratch)
+    operations = guess_operations(tools)
+    click.echo(f"The server lists {printable(', '.join(tool.name for tool in tools)) or 'no tools'}. None was called.")
+    if not isolated:
+        click.echo("It was not cut off from the network: this system did not allow it.")
+    moving = [guess for name, guess in operations.items() if name != "lookup"]
+    if not moving:
+        click.echo("None looks like a charge or a refund, so `charge` is left for you to fill in.")
+    others = [tool.name for tool in tools if all(tool is not guess.tool for guess in operations.values())]
+    return _render("tool.yaml", operations=operations, others=others, statuses=guess_statuses(moving), **facts)
+
+
+def _loaded(text: str, wishes: InitOptions, scratch: Path) -> BaseTarget:
+    """The loader refuses a live key or an unknown placeholder, before anything is started or written."""
+    path = scratch / "paylab.yaml"
+    path.write_text(text, encoding="utf-8")
+    try:
+        [target] = load_config(path).targets.values()
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), "The draft"), next_step=error.next_step) from error
+    return target.place(target.name, wishes.folder)
+
+
+def _service(target: BaseTarget) -> dict[str, Any]:
+    program, *words = target.command or ["python", "server.py"]
+    # Only `env` is filled in for each case. The rest is the same in every container.
+    values = {name: f"{{{name}}}" for name in names(words)} | _IN_A_CONTAINER
+    command = [Path(program).name if Path(program).is_absolute() else program, *(fill_text(w, values) for w in words)]
+    return {
+        "name": target.service or re.sub(r"[^a-z0-9]+", "-", f"{target.name.lower()}-target").strip("-"),
+        "named": bool(target.service),
+        "node": _runs_on_node(target),
+        # Compose would read a dollar as the start of one of its own variables.
+        "command": [word.replace("$", "$$") for word in command],
+    }
+
+
+def _runs_on_node(target: BaseTarget) -> bool:
+    return bool(target.command and re.search(r"^(node|npx|npm|tsx)$|\.[cm]?js$", Path(target.command[0]).name))
+
+
+def _as_yaml(value: Any) -> str:
+    """On one line, and quoted unless it is a plain word."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_yaml, value))}]"
+    if isinstance(value, str) and re.fullmatch(r"-*[A-Za-z.][\w./=@-]*", value, re.ASCII):
+        return value if yaml.safe_load(f"[{value}]") == [value] else json.dumps(value)
+    if isinstance(value, str):
+        return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=float("inf")).strip()
+    return json.dumps(value)
+
+
+def _render(template: str, **facts: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("paylab.cli.init"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"yaml": _as_yaml, "printable": printable}
+    return environment.get_template(f"{template}.j2").render(facts)

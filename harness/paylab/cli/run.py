@@ -1,0 +1,67 @@
+"""`paylab run`."""
+
+from pathlib import Path
+
+import click
+
+from paylab.cli import options
+
+
+@click.command("run")
+@options.config
+@click.option(
+    "--suite",
+    "suites",
+    multiple=True,
+    shell_complete=options.completing("suites"),
+    metavar="NAME",
+    help="Only this suite, or `all`. Repeatable.",
+)
+@click.option(
+    "--only",
+    multiple=True,
+    shell_complete=options.completing("scenarios"),
+    metavar="GLOB",
+    help="Only scenarios with such a name. Repeatable.",
+)
+@options.target
+@click.option(
+    "--scenario",
+    "scenario_paths",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Run this scenario file, or a folder of them. Repeatable.",
+)
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[SCENARIO_FILE]...")
+@options.runtime
+@options.jobs
+@options.shard
+@click.option("--keep", is_flag=True, help="Leave the last case standing, to inspect it.")
+@options.out
+@click.pass_context
+def command(
+    context: click.Context,
+    config_path: Path | None,
+    suites: tuple[str, ...],
+    only: tuple[str, ...],
+    targets: tuple[str, ...],
+    scenario_paths: tuple[Path, ...],
+    files: tuple[Path, ...],
+    runtime_name: str | None,
+    jobs: int | None,
+    shard: tuple[int, int] | None,
+    keep: bool,
+    out: Path,
+) -> None:
+    """Take targets through scenarios, and judge them.
+
+    Without -c it tests the reference targets on suite core. With -c it runs every scenario that applies to the file's
+    targets, opt-in suites aside.
+    """
+    with options.starting_early(config_path, targets, runtime_name):
+        from paylab.runner.run import RunOptions, run
+        from paylab.runner.selection import Filters
+
+        settings = RunOptions(config_path, runtime_name, jobs, keep, out, scenario_paths + files)
+        context.exit(run(settings, Filters(suites, only, targets, shard=shard)))

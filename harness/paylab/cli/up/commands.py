@@ -1,0 +1,115 @@
+"""The commands that `paylab up` takes while it stands."""
+
+import inspect
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any, get_args
+
+from paylab.cli.up.live_log import movement_words
+from paylab.config.document import nearest
+from paylab.config.tool_scenario import DEFAULT_CURRENCY
+from paylab.config.typo_hints import shortened
+from paylab.errors import InputError
+from paylab.play.faults import Armed
+from paylab.runner.manual_lab import StandingLab, Switch
+
+FAULTS: tuple[str, ...] = get_args(Switch.model_fields["fault"].annotation)
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
+_USAGE = {
+    "FAULT [NAME=VALUE]...": "Switch a fault on, as in: lose-response attempts=1 path=/v1/payment_intents",
+    "off [FAULT]": "Switch every fault off, or one by its id or kind. What it holds goes on.",
+    "faults": "List the faults that are on.",
+    "ledger": "List the money that has moved.",
+    "seed AMOUNT [CURRENCY]": "Make a payment, in minor units, to refund.",
+    "resolve [failed]": "End every processing payment.",
+    "clock SECONDS": "Move the provider's clock on. Keys expire after 86400.",
+    "help": "Show this.",
+    "quit": "Stop the lab.",
+}
+
+
+class Orders:
+    def __init__(self, lab: StandingLab) -> None:
+        self.has_quit = False
+        self._lab = lab
+        self._verbs: dict[str, Callable[..., list[str]]] = {
+            "off": self._off,
+            "faults": self._faults,
+            "ledger": self._ledger,
+            "seed": self._seed,
+            "resolve": self._resolve,
+            "clock": self._clock,
+            "help": self._help,
+            "quit": self._quit,
+        }
+
+    def obey(self, line: str) -> list[str]:
+        """The lines of the answer. Raises InputError, having changed nothing."""
+        try:
+            verb, *words = shlex.split(line) or [""]
+        except ValueError as error:
+            raise InputError("A quote never closes, or the line ends in a backslash.") from error
+        if not verb:
+            return []
+        if verb in FAULTS:
+            return [f"{_described(self._lab.switch_on(verb, _settings(words)))} is on."]
+        if verb not in self._verbs:
+            raise InputError(f"`{shortened(verb)}` is no command. {nearest(verb, [*self._verbs, *FAULTS])}")
+        try:
+            inspect.signature(self._verbs[verb]).bind(*words)
+        except TypeError as error:
+            raise InputError(f"Write: {next(usage for usage in _USAGE if usage.split()[0] == verb)}") from error
+        return self._verbs[verb](*words)
+
+    def _off(self, which: str | None = None) -> list[str]:
+        chosen = [armed for armed in self._lab.switched_on if which in (None, armed.id, armed.fault.kind)]
+        if which and not chosen:
+            raise InputError(f"`{shortened(which)}` is not on.", next_step="faults")
+        for armed in chosen:
+            self._lab.switch_off(armed)
+        lines = [
+            f"{_described(armed)} is off.{' It took no request.' * self._lab.took_nothing(armed)}" for armed in chosen
+        ]
+        return lines or ["No fault is on."]
+
+    def _faults(self) -> list[str]:
+        return [f"{_described(armed)} is on." for armed in self._lab.switched_on] or ["No fault is on."]
+
+    def _ledger(self) -> list[str]:
+        return [movement_words(movement) for movement in self._lab.ledger().movements] or ["The ledger is empty."]
+
+    def _seed(self, amount: str, currency: str = DEFAULT_CURRENCY) -> list[str]:
+        payment = self._lab.seed_payment(amount, currency)
+        return [f"Seeded payment {payment['id']}, with charge {payment['charge_id']} (native: {payment['charge']})."]
+
+    def _resolve(self, outcome: str = "succeeded") -> list[str]:
+        self._lab.resolve(outcome)
+        return [f"Every processing payment has {outcome}."]
+
+    def _clock(self, seconds: str) -> list[str]:
+        self._lab.advance_clock(seconds)
+        return [f"The provider's clock moved on by {seconds} s."]
+
+    def _help(self) -> list[str]:
+        settings = [name for name in Switch.model_fields if name != "fault"]
+        usage = [f"{form:<24}{meaning}" for form, meaning in _USAGE.items()]
+        return [*usage, f"FAULT: {', '.join(FAULTS)}", f"NAME: {', '.join(settings)}"]
+
+    def _quit(self) -> list[str]:
+        self.has_quit = True
+        return ["Stopping."]
+
+
+def _settings(words: list[str]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not equals or name in settings:
+            raise InputError(f"`{shortened(word)}`: write each setting once, as NAME=VALUE, such as attempts=1.")
+        settings[name] = int(value) if _WHOLE_NUMBER.fullmatch(value) else value
+    return settings
+
+
+def _described(armed: Armed) -> str:
+    return f"{armed.id} {armed.fault.kind}"

@@ -1,0 +1,1 @@
+"""Clients of targets, of their storage, and of the control APIs of provider and proxy."""

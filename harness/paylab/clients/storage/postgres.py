@@ -1,0 +1,200 @@
+"""A PostgreSQL database that belongs to one case, and the server that it is made on."""
+
+import secrets
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import make_conninfo
+from psycopg.sql import SQL, Identifier
+
+from paylab.clients.storage import MOST_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
+from paylab.config.database import PostgresUrl, replace_parameters
+from paylab.errors import InputError, LabError, NotApplicable, TargetError
+from paylab.stages.base import Address
+
+_CONNECT_TIMEOUT_S = 10
+_LOCK_TIMEOUT_MS = 500
+_ADMIN_TIMEOUT_S = 300
+_USER_TABLES = (
+    "select c.oid::regclass::text from pg_class c join pg_namespace n on n.oid = c.relnamespace "
+    "where c.relkind in ('r', 'p') and n.nspname !~ '^pg_' and n.nspname <> 'information_schema'"
+)
+_LOCKED_BY_US = " and c.oid in (select relation from pg_locks where pid = pg_backend_pid())"
+_FAILURE = (
+    "create or replace function paylab_fails() returns trigger language plpgsql "
+    "as $$ begin raise 'paylab made this write fail' using errcode = 'io_error'; end $$"
+)
+# A database cannot be copied while anyone is connected to it, and two targets may name the same one.
+_copying = threading.Lock()
+
+
+class Server:
+    """paylab writes only to databases that it has made here itself."""
+
+    def __init__(self, url: PostgresUrl, address: Address) -> None:
+        self._url, self._address = url, address
+
+    def connect(self, name: str, timeout_s: float) -> psycopg.Connection[Any]:
+        where = make_conninfo(**self._url.options, host=self._address.host, port=self._address.port, dbname=name)
+        db = psycopg.connect(where, autocommit=True, connect_timeout=_CONNECT_TIMEOUT_S, prepare_threshold=None)
+        db.execute("select set_config('statement_timeout', %s, false)", [str(round(timeout_s * 1000))])
+        return db
+
+    def copy_users_database(self, *, may_start_empty: bool) -> str:
+        """A copy of the database that the config names, or an empty one if that has no tables or does not exist."""
+        source = self._url.name
+        with _copying, self._admin() as db:
+            if not db.execute("select from pg_database where datname = %s", [source]).rowcount:
+                return _create(db, "template0")
+            in_use = "select from pg_stat_activity where datname = %s and pid <> pg_backend_pid()"
+            if db.execute(in_use, [source]).rowcount and self._is_empty(source):
+                return _create(db, "template0")
+            try:
+                return _create(db, source)
+            except (errors.ObjectInUse, errors.InsufficientPrivilege) as error:
+                if may_start_empty or self._is_empty(source):
+                    return _create(db, "template0")
+                raise InputError(
+                    f"Each case needs a copy of the database `{source}`, and it cannot be copied: {_reason(error)}",
+                    next_step="Close its other connections and make this role its owner, or build it in `setup`.",
+                ) from error
+
+    def copy(self, template: str) -> str:
+        with self._admin() as db:
+            return _create(db, template)
+
+    def drop(self, name: str) -> None:
+        with self._admin() as db:
+            db.execute(SQL("drop database if exists {} with (force)").format(Identifier(name)))
+
+    def _is_empty(self, name: str) -> bool:
+        with self.connect(name, _ADMIN_TIMEOUT_S) as db:
+            return not db.execute(_USER_TABLES).rowcount
+
+    @contextmanager
+    def _admin(self) -> Iterator[psycopg.Connection[Any]]:
+        try:
+            try:
+                db = self.connect("postgres" if self._url.name != "postgres" else "template1", _ADMIN_TIMEOUT_S)
+            except psycopg.OperationalError:
+                db = self.connect(self._url.name, _ADMIN_TIMEOUT_S)
+            with db:
+                yield db
+        except errors.InsufficientPrivilege as error:
+            raise InputError(
+                "Each case gets a throwaway database, and the role in `database` may not create one.",
+                next_step=f"As a superuser, run: ALTER ROLE {self._url.options.get('user', 'NAME')} CREATEDB",
+            ) from error
+        except psycopg.Error as error:
+            raise LabError(
+                f"PostgreSQL at {self._address} cannot be used, so your target was not tested: {_reason(error)}",
+                next_step="Check that it runs, and the user and password in `database`.",
+            ) from error
+
+
+class PostgresStorage(Storage):
+    def __init__(self, server: Server, name: str, timeout_s: float) -> None:
+        self._server, self._name, self._timeout_s = server, name, timeout_s
+        self._db: psycopg.Connection[Any] | None = None
+
+    def _read(self, queries: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, list[Any]]:
+        with self._reader() as db:
+            return {name: _rows(db, name, query, parameters) for name, query in queries.items()}
+
+    def tables_read(self, query: str, parameters: Mapping[str, Any]) -> list[str]:
+        with self._reader() as db:
+            _rows(db, "state", query, parameters)
+            return sorted(name for (name,) in db.execute(_USER_TABLES + _LOCKED_BY_US))
+
+    @contextmanager
+    def failing_writes(self, tables: list[str]) -> Iterator[None]:
+        db = self._connection()
+        trigger = "create trigger paylab_fails before insert or update or delete on {} execute function paylab_fails()"
+        try:
+            with db.transaction():
+                # The server has quoted the names.
+                for statement in (_FAILURE, *map(trigger.format, tables)):
+                    db.execute(statement)
+        except psycopg.Error as error:
+            raise NotApplicable(f"its writes could not be made to fail: {_reason(error)}") from error
+        yield
+        try:
+            db.execute("drop function paylab_fails() cascade")
+        except psycopg.Error as error:
+            raise TargetError(f"its writes could not be made to work again: {_reason(error)}") from error
+
+    @contextmanager
+    def stalling_writes(self) -> Iterator[None]:
+        db = self._connection()
+        with suppress(psycopg.Error):
+            db.execute(f"begin; set local lock_timeout = {_LOCK_TIMEOUT_MS}")
+            db.execute(f"lock table {', '.join(name for (name,) in db.execute(_USER_TABLES))} in share mode")
+        try:
+            yield
+        finally:
+            with suppress(psycopg.Error):
+                db.execute("rollback")
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+
+    def _connection(self) -> psycopg.Connection[Any]:
+        if self._db is None or self._db.closed:
+            try:
+                self._db = self._server.connect(self._name, self._timeout_s)
+            except psycopg.Error as error:
+                raise LabError(f"PostgreSQL refused paylab, so your target was not judged: {_reason(error)}") from error
+        return self._db
+
+    @contextmanager
+    def _reader(self) -> Iterator[psycopg.Connection[Any]]:
+        db = self._connection()
+        try:
+            with db.transaction(force_rollback=True):
+                # Once a transaction has read something, no query can make it writable again.
+                db.execute("set transaction isolation level repeatable read, read only; select 1")
+                yield db
+        except psycopg.OperationalError as error:
+            raise LabError(f"PostgreSQL failed, so your target was not judged: {_reason(error)}") from error
+
+
+def _create(db: psycopg.Connection[Any], template: str) -> str:
+    name = f"paylab_{secrets.token_hex(8)}"
+    db.execute(SQL("create database {} template {}").format(Identifier(name), Identifier(template)))
+    return name
+
+
+def _rows(db: psycopg.Connection[Any], name: str, query: str, parameters: Mapping[str, Any]) -> list[Any]:
+    values: list[str | None] = []
+
+    def bind(parameter: str) -> str:
+        # As text, which the server reads as whatever type the column has.
+        values.append(None if parameters[parameter] is None else str(parameters[parameter]))
+        return f"${len(values)}"
+
+    try:
+        # A pipeline uses the extended protocol, in which the server takes one statement only.
+        with db.pipeline():
+            cursor = psycopg.RawCursor(db).execute(replace_parameters(query, bind), values)
+        return cursor.fetchmany(MOST_ROWS)
+    except errors.ReadOnlySqlTransaction as error:
+        raise refused_write(name) from error
+    except errors.UndefinedTable as error:
+        raise Unreadable(f"`{name}` could not be read: {_reason(error)}") from error
+    except errors.QueryCanceled as error:
+        raise TargetError(f"the query of `{name}` did not end within `timeout`") from error
+    except (errors.DeadlockDetected, errors.LockNotAvailable) as error:
+        raise Locked(f"the target kept its tables locked, so `{name}` could not be read") from error
+    except psycopg.OperationalError:
+        raise
+    except psycopg.Error as error:
+        raise bad_query(name, _reason(error)) from error
+
+
+def _reason(error: psycopg.Error) -> str:
+    return error.diag.message_primary or str(error).partition("\n")[0]

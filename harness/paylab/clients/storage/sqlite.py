@@ -1,0 +1,118 @@
+"""A SQLite file in the case's `{state_dir}`."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from paylab.clients.storage import MOST_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
+from paylab.errors import NotApplicable, TargetError
+
+_LOCK_TIMEOUT_S = 2
+_STEPS_BETWEEN_DEADLINE_CHECKS = 10_000
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+# A connection that has not read the schema yet reports a mistake in a query as the second.
+_QUERY_ERRORS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_SCHEMA)
+# An overflow. RAISE() would read as a broken constraint, which a sound app takes for a duplicate.
+_FAILURE = "select abs(-9223372036854775807 - 1)"
+
+
+class SqliteStorage(Storage):
+    """Each use has a connection of its own, so that the lab holds no lock between two readings."""
+
+    def __init__(self, path: Path, timeout_s: float) -> None:
+        self._path, self._timeout_s = path, timeout_s
+
+    def _read(self, queries: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, list[Any]]:
+        with self._reader(set()) as db:
+            return {name: self._rows(db, name, query, parameters) for name, query in queries.items()}
+
+    def tables_read(self, query: str, parameters: Mapping[str, Any]) -> list[str]:
+        seen: set[str] = set()
+        with self._reader(seen) as db:
+            self._rows(db, "state", query, parameters)
+            tables = db.execute("select name from sqlite_master where type = 'table' and rootpage > 0").fetchall()
+        return sorted(name for (name,) in tables if name.lower() in seen)
+
+    @contextmanager
+    def failing_writes(self, tables: list[str]) -> Iterator[None]:
+        triggers = {
+            f"paylab_fails_{verb}_{number}": f"before {verb} on {_quoted(table)}"
+            for number, table in enumerate(tables)
+            for verb in ("insert", "update", "delete")
+        }
+        try:
+            self._change([f"create trigger {name} {when} begin {_FAILURE}; end" for name, when in triggers.items()])
+        except sqlite3.Error as error:
+            raise NotApplicable(f"its writes could not be made to fail: {error}") from error
+        yield
+        try:
+            self._change([f"drop trigger if exists {name}" for name in triggers])
+        except sqlite3.Error as error:
+            raise TargetError(f"its writes could not be made to work again: {error}") from error
+
+    @contextmanager
+    def stalling_writes(self) -> Iterator[None]:
+        with closing(self._connect()) as db:
+            with suppress(sqlite3.Error):
+                db.execute("begin immediate")
+            yield
+
+    def close(self) -> None:
+        """Nothing is held."""
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            # Not `ro`: only a connection that may write can recover the journal of a target that was killed.
+            uri = f"{self._path.absolute().as_uri()}?mode=rw"
+            db = sqlite3.connect(uri, uri=True, timeout=_LOCK_TIMEOUT_S, isolation_level=None)
+        except sqlite3.Error as error:
+            raise Unreadable(
+                f"the target has made no {self._path.name} in `{{state_dir}}`. Does `env` give it that path?"
+            ) from error
+        db.text_factory = lambda raw: raw.decode(errors="replace")
+        return db
+
+    @contextmanager
+    def _reader(self, tables: set[str]) -> Iterator[sqlite3.Connection]:
+        def authorize(action: int, subject: str | None, *_: str | None) -> int:
+            if action == sqlite3.SQLITE_READ:
+                tables.add(str(subject).lower())
+            # SQLite asks for this as it sets up json_each() and its kin. `query_only` stops a real write.
+            declaring = action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master"
+            return sqlite3.SQLITE_OK if action in _READING or declaring else sqlite3.SQLITE_DENY
+
+        deadline = time.monotonic() + self._timeout_s
+        with closing(self._connect()) as db:
+            db.execute("pragma query_only = on")
+            db.execute("begin")
+            db.set_authorizer(authorize)
+            db.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_DEADLINE_CHECKS)
+            yield db
+
+    def _rows(self, db: sqlite3.Connection, name: str, query: str, parameters: Mapping[str, Any]) -> list[Any]:
+        try:
+            with closing(db.execute(query, parameters)) as cursor:
+                return cursor.fetchmany(MOST_ROWS)
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+            if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
+                raise refused_write(name) from error
+            if code in _BUSY:
+                raise Locked(f"the target kept its database locked, so `{name}` could not be read") from error
+            if code == sqlite3.SQLITE_INTERRUPT:
+                raise TargetError(f"the query of `{name}` took over {self._timeout_s:g} s (`timeout`)") from error
+            if code in _QUERY_ERRORS and not str(error).startswith("no such table"):
+                raise bad_query(name, str(error)) from error
+            raise Unreadable(f"`{name}` could not be read: {error}") from error
+
+    def _change(self, statements: list[str]) -> None:
+        with closing(self._connect()) as db:
+            db.executescript(f"begin immediate; {'; '.join(statements)}; commit")
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,90 @@
+"""Loads `paylab.yaml`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from paylab.config import placeholders
+from paylab.config.app_target import AppTarget
+from paylab.config.document import Document, nearest
+from paylab.config.model import FileModel, Name
+from paylab.config.source import near_path
+from paylab.config.target import BaseTarget, ToolTarget
+
+REFERENCE_CONFIG = Path(__file__).parent.parent / "reference.yaml"
+
+TARGET_MODELS: dict[str, type[BaseTarget]] = {"mcp": ToolTarget, "http": ToolTarget, "app": AppTarget}
+
+# A shorter text would be cut out of every word and number that has it.
+_LEAST_SECRET_CHARACTERS = 4
+
+
+class ConfigFile(FileModel):
+    targets: dict[Name, dict[str, Any]] = Field(min_length=1)
+    scenarios: list[str] = Field(default_factory=list, description="Your own scenario files, or folders of them.")
+    secrets: list[str] = Field(
+        default_factory=list, description="Texts to keep out of the evidence, or the names of `env` entries."
+    )
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    targets: dict[str, BaseTarget]
+    scenario_paths: list[Path]
+    secrets: list[str]
+
+    @property
+    def is_reference(self) -> bool:
+        return self.path == REFERENCE_CONFIG
+
+
+def load_config(path: Path) -> Config:
+    document = Document(path)
+    for place, text in placeholders.texts(document.data):
+        if "\0" in text:
+            raise document.error(place, "this text holds a NUL character, which no command or request can carry.")
+    file = document.validate(ConfigFile, document.data)
+    folder = path.parent.resolve()
+    targets = {name: _target(document, name, data).place(name, folder) for name, data in file.targets.items()}
+    return Config(path, targets, _scenario_paths(document, file), _secrets(document, file, targets.values()))
+
+
+def _scenario_paths(document: Document, file: ConfigFile) -> list[Path]:
+    paths = [document.path.parent / each for each in file.scenarios]
+    for index, path in enumerate(paths):
+        if not path.exists():
+            raise document.error(("scenarios", index), f"there is no file or folder `{path}`.{near_path(path)}")
+    return paths
+
+
+def _secrets(document: Document, file: ConfigFile, targets: Collection[BaseTarget]) -> list[str]:
+    secrets: list[str] = []
+    for index, entry in enumerate(file.secrets):
+        texts = [target.env[entry] for target in targets if entry in target.env] or [entry]
+        if any(0 < len(text) < _LEAST_SECRET_CHARACTERS for text in texts):
+            message = (
+                f"a secret needs {_LEAST_SECRET_CHARACTERS} characters or more, or masking it garbles the evidence."
+            )
+            raise document.error(("secrets", index), message)
+        secrets += filter(None, texts)
+    return secrets
+
+
+def _target(document: Document, name: str, data: dict[str, Any]) -> BaseTarget:
+    at = ("targets", name)
+    kind = data.get("kind")
+    if kind is None:
+        # A misspelt `kind` is then reported as the unknown key that it is.
+        kind = "app" if "webhook" in data else "mcp"
+    if not isinstance(kind, str) or kind not in TARGET_MODELS:
+        raise document.error((*at, "kind"), f"`kind` cannot be `{kind}`. {nearest(str(kind), TARGET_MODELS)}")
+    target = document.validate(TARGET_MODELS[kind], data, at)
+    for field, known in target.placeholders_by_field().items():
+        for place, text in placeholders.texts(data.get(field), (*at, field)):
+            if "outcomes" not in place[3:4]:
+                document.check_placeholders(place, text, known)
+    return target

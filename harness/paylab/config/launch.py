@@ -1,0 +1,134 @@
+"""The keys of a target that say how it is started, and on what storage."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
+
+from paylab.config import placeholders
+from paylab.config.database import (
+    NAME_PLACEHOLDER,
+    PostgresUrl,
+    check_query,
+    parse_database,
+    rename_in_argv,
+    rename_in_env,
+)
+from paylab.config.model import Argv, Mismatch, Model
+from paylab.trace.vocabulary import Invariant
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+HostName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
+_Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+Method = Annotated[
+    _Method,
+    BeforeValidator(
+        lambda value: value.upper() if isinstance(value, str) else value,
+        json_schema_input_type=Literal[_Method, "get", "post", "put", "patch", "delete"],
+    ),
+]
+UrlPath = Annotated[str, Field(pattern=r"^/")]
+Barrier = Annotated[str, AfterValidator(check_query)]
+
+START_PLACEHOLDERS = frozenset({"provider_url", "provider_direct_url", "provider_key", "state_dir", "host", "port"})
+DATABASE_PLACEHOLDERS = frozenset({"database_url", "database_name"})
+
+
+def _database(text: str) -> str:
+    parse_database(text)
+    return text
+
+
+class Reference(Model):
+    """What a reference target is expected to show. It is compared with the findings after they are judged."""
+
+    about: str = ""
+    flawed: bool = False
+    caught_by: dict[str, Invariant] = Field(default_factory=dict, description="Scenario, and the invariant it breaks.")
+    holds: list[str] = Field(default_factory=list, description="Scenarios that hold in spite of the flaw.")
+
+
+class Launch(Model):
+    command: Argv | None = Field(None, description="Starts the target in the process runtime.")
+    service: str | None = Field(None, description="The target's Compose service.")
+    builtin: Argv | None = Field(None, description="One of paylab's own packages, and its arguments.")
+    provider: Literal["stripe", "native"] = Field("stripe", description="The dialect that the target speaks.")
+    env: dict[str, str] = Field(default_factory=dict)
+    port: Port | None = Field(None, description="For a target that cannot be told to listen on {port}.")
+    ready: UrlPath | None = Field(None, description="A path that answers 2xx once the target is up.")
+    headers: dict[str, str] = Field(default_factory=dict, description="Sent with every HTTP request to the target.")
+    intercept: list[HostName] = Field(default_factory=list, description="HTTPS hosts to lead into the proxy.")
+    allow_ports: list[Port] = Field(default_factory=list, description="Loopback ports that the target may reach.")
+    sidecars: list[str] = Field(default_factory=list, description="Compose services made anew beside the target.")
+    setup: Argv | None = Field(None, description="Runs once. Each case starts from a copy of the result.")
+    database: Annotated[str, AfterValidator(_database)] | None = Field(None, description="A SQLite or PostgreSQL URL.")
+    settled: Barrier | None = Field(None, description="SQL that is true once no background work is left.")
+    timeout: Seconds = Field(30, description="Seconds that a call, a delivery or settling may take.")
+    start_timeout: Seconds = Field(30, description="Seconds that starting may take.")
+    setup_timeout: Seconds = Field(600, description="Seconds that `setup` may take.")
+    skip: list[str] = Field(default_factory=list, description="Globs of scenarios to list as not covered.")
+    reference: Reference | None = None
+
+    _name: str = PrivateAttr("")
+    _folder: Path = PrivateAttr(Path())
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def folder(self) -> Path:
+        """Where its commands run: the folder of the config file."""
+        return self._folder
+
+    @property
+    def family(self) -> str:
+        """Which scenarios are for it: `tool` or `app`."""
+        return "tool"
+
+    @property
+    def stdio(self) -> bool:
+        """Whether its caller speaks over the target's stdin and stdout."""
+        return False
+
+    @property
+    def listens(self) -> bool:
+        """Whether it serves HTTP on its port."""
+        return not self.stdio
+
+    def placeholders_by_field(self) -> dict[str, frozenset[str]]:
+        at_start = START_PLACEHOLDERS | DATABASE_PLACEHOLDERS if self.database else START_PLACEHOLDERS
+        known = dict.fromkeys(("command", "builtin", "setup", "env"), at_start)
+        return known | {"database": frozenset({"state_dir"}), "headers": frozenset({"provider_key"})}
+
+    def place(self, name: str, folder: Path) -> Self:
+        self._name, self._folder = name, folder
+        return self
+
+    @model_validator(mode="after")
+    def _can_start(self) -> Self:
+        if not (self.command or self.service or self.builtin):
+            raise ValueError("a target needs `command`, or `service` under Compose")
+        if self.settled and not self.database:
+            raise Mismatch("`settled` needs `database`, to say where the query runs", "settled")
+        return self
+
+    @model_validator(mode="after")
+    def _uses_throwaway_database(self) -> Self:
+        """On a server that outlives the case, each case gets a database under a new name."""
+        url = parse_database(self.database) if self.database else None
+        if not isinstance(url, PostgresUrl) or url.host in self.sidecars:
+            return self
+        self.env = rename_in_env(self.env, url.name)
+        for field in ("command", "builtin", "setup"):
+            if argv := getattr(self, field):
+                setattr(self, field, rename_in_argv(argv, url.name))
+        for field in ("command", "builtin", "setup"):
+            argv = getattr(self, field)
+            if argv and not placeholders.names([self.env, argv]) & DATABASE_PLACEHOLDERS:
+                raise ValueError(
+                    f"each case gets a throwaway copy of the database `{url.name}`, and nothing tells `{field}` its "
+                    f"name. In `env`, give the URL as `{{database_url}}`, or the name as `{NAME_PLACEHOLDER}`"
+                )
+        return self

@@ -1,0 +1,165 @@
+"""JSON Schemas of the files that users write, for editors. Made from the models, they take what the loader takes."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic_core import core_schema
+
+from paylab.config.catalogue import DEFAULT_KIND, SCENARIO_MODELS
+from paylab.config.file import TARGET_MODELS, ConfigFile
+from paylab.config.model import FOREIGN_KEY, FileModel
+from paylab.config.scenario import BaseStep
+from paylab.config.sequence import Sequence
+
+_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+_MERGE = {"<<": {"type": ["object", "array"], "description": "Takes in the keys of the mappings that it names."}}
+_SHARED = {
+    "QuotedNumber": {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"},
+    "UnquotedPlaceholder": {
+        "type": "object",
+        "minProperties": 1,
+        "maxProperties": 1,
+        "additionalProperties": {"type": "null"},
+    },
+}
+_EACH: dict[str, Any] = {"anyOf": [{"type": "string", "pattern": r"\{each\}"}, {"const": {"each": None}}]}
+
+
+def input_schemas() -> dict[str, dict[str, Any]]:
+    """By file name."""
+    return {
+        "paylab.schema.json": _config_schema(),
+        "scenario.schema.json": _scenario_schema(),
+        "sequence.schema.json": _sequence_schema(),
+    }
+
+
+def _config_schema() -> dict[str, Any]:
+    definitions = _definitions([ConfigFile, *TARGET_MODELS.values()], _AsTyped)
+    target = {"type": "object", **_requiring(["kind"]), **_by_kind(TARGET_MODELS)}
+    top: dict[str, Any] = definitions.pop(ConfigFile.__name__)
+    top["properties"]["targets"]["additionalProperties"] = target
+    return _DIALECT | top | {"title": "paylab.yaml", "$defs": definitions}
+
+
+def _scenario_schema() -> dict[str, Any]:
+    definitions = _definitions(list(SCENARIO_MODELS.values()), _WithEach)
+    definitions["Each"] = _EACH
+    each = {"type": "object", "minProperties": 1, "description": "Makes a scenario of each entry, filling in {each}."}
+    for model in SCENARIO_MODELS.values():
+        own = definitions[model.__name__]
+        own["properties"]["each"] = each
+        own["else"]["required"].remove("name")  # The file's name stands in.
+    choice = _by_kind(SCENARIO_MODELS, DEFAULT_KIND)
+    return _DIALECT | {"title": "A paylab scenario", "type": "object", **choice, "$defs": definitions}
+
+
+def _sequence_schema() -> dict[str, Any]:
+    definitions = _definitions([Sequence], _AsTyped)
+    top: dict[str, Any] = definitions.pop(Sequence.__name__)
+    return _DIALECT | top | {"title": "A paylab sequence", "$defs": definitions}
+
+
+def _definitions(models: list[type[BaseModel]], generator: type[GenerateJsonSchema]) -> dict[str, Any]:
+    _, top = models_json_schema([(model, "validation") for model in dict.fromkeys(models)], schema_generator=generator)
+    # pydantic follows every `$ref` that it meets, so ours get their real name only now.
+    definitions: dict[str, Any] = _with_references(top["$defs"])
+    return definitions | _SHARED
+
+
+def _with_references(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {"$ref" if key == "$shared" else key: _with_references(item) for key, item in value.items()}
+    return [_with_references(item) for item in value] if isinstance(value, list) else value
+
+
+def _shared(name: str) -> JsonSchemaValue:
+    return {"$shared": f"#/$defs/{name}"}
+
+
+def _by_kind(models: Mapping[str, type[BaseModel]], default: str | None = None) -> dict[str, Any]:
+    """With `if`, an editor reports against the one model that is meant."""
+    branches = [
+        {
+            "if": {"properties": {"kind": {"const": kind}}, "required": [] if kind == default else ["kind"]},
+            "then": {"$ref": f"#/$defs/{model.__name__}"},
+        }
+        for kind, model in models.items()
+    ]
+    return {"properties": {"kind": {"enum": list(models)}}, "allOf": branches}
+
+
+def _requiring(keys: list[str]) -> dict[str, Any]:
+    """Not every editor expands `<<`, which may bring them."""
+    return {"if": {"required": ["<<"]}, "else": {"required": keys}}
+
+
+def _bare_verbs(step: type[BaseStep]) -> list[str]:
+    verbs = []
+    for verb in step.model_fields:
+        with suppress(ValidationError):
+            verbs.append(step.model_validate(verb).verb)
+    return verbs
+
+
+def _main_key(model: type[BaseModel]) -> str | None:
+    """The key whose value may stand for the whole mapping, as a fault's `kind` may. Its validators tell."""
+    value: Any = "word"
+    for validator in model.__pydantic_decorators__.model_validators.values():
+        if validator.info.mode == "before":
+            value = validator.func(value)
+    return next(iter(value)) if isinstance(value, dict) else None
+
+
+class _AsTyped(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        text = super().str_schema(schema)
+        if "pattern" in text or schema.get("strict"):
+            return text
+        return {"anyOf": [text | {"type": ["string", "number", "boolean", "null"]}, _shared("UnquotedPlaceholder")]}
+
+    def int_schema(self, schema: core_schema.IntSchema) -> JsonSchemaValue:
+        number = super().int_schema(schema)
+        return number if schema.get("strict") else {"anyOf": [number, _shared("QuotedNumber")]}
+
+    def float_schema(self, schema: core_schema.FloatSchema) -> JsonSchemaValue:
+        number = super().float_schema(schema)
+        return number if schema.get("strict") else {"anyOf": [number, _shared("QuotedNumber")]}
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
+        return super().dict_schema(schema) | {"properties": _MERGE}
+
+    def model_field_schema(self, schema: core_schema.ModelField) -> JsonSchemaValue:
+        value = super().model_field_schema(schema)
+        may_be_empty = "default_factory" in schema["schema"] and "type" in value
+        return value | {"type": [value["type"], "null"]} if may_be_empty else value
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        model, mapping = schema["cls"], super().model_schema(schema)
+        mapping["properties"] |= _MERGE
+        if "required" in mapping:
+            mapping |= _requiring(mapping.pop("required"))
+        if issubclass(model, FileModel):
+            mapping["patternProperties"] = {FOREIGN_KEY: True}
+        if issubclass(model, BaseStep):
+            return {"anyOf": [mapping | {"minProperties": 1, "maxProperties": 1}, {"enum": _bare_verbs(model)}]}
+        key = _main_key(model)
+        return {"anyOf": [mapping, deepcopy(mapping["properties"][key])]} if key else mapping
+
+
+class _WithEach(_AsTyped):
+    def model_field_schema(self, schema: core_schema.ModelField) -> JsonSchemaValue:
+        value = super().model_field_schema(schema)
+        notes = {key: value.pop(key) for key in ("description", "default") if key in value}
+        return notes | {"anyOf": [*(value["anyOf"] if list(value) == ["anyOf"] else [value]), _shared("Each")]}
+
+    def list_schema(self, schema: core_schema.ListSchema) -> JsonSchemaValue:
+        listed = super().list_schema(schema)
+        return listed | {"items": {"anyOf": [listed["items"], _shared("Each")]}}

@@ -1,1 +1,0 @@
-"""What `paylab init` drafts, and the guesses that go into it."""

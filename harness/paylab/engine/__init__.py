@@ -1,1 +1,0 @@
-"""Plays scenarios on stages and records what happens."""

@@ -1,0 +1,85 @@
+"""Turns a folder with a trace in it into an evidence pack."""
+
+import importlib
+import json
+import threading
+import time
+from pathlib import Path
+
+from paylab.checks.summary import Summary
+from paylab.evidence import folder as names
+from paylab.evidence.archives import write_archives
+from paylab.evidence.manifest import describe_folder
+from paylab.evidence.source_copies import save_inputs
+from paylab.reports.boundary import boundary_text
+from paylab.reports.judged import Judged, judge_trace
+from paylab.reports.junit import junit_xml
+from paylab.reports.markdown import summary_markdown
+from paylab.reports.readme import readme_text
+from paylab.trace.reader import TraceIndex
+
+__all__ = ["draw", "save_inputs", "seal", "warm_up", "write_pack"]
+
+# The harness counts as waiting once it has used less than this share of a core for one look.
+_IDLE_SHARE, _LOOK_S, _MOST_LOOKS = 0.25, 0.05, 200
+
+
+def warm_up() -> None:
+    """Half the cost of a small pack is loading libraries and templates, which can happen while the cases wait."""
+
+    def load() -> None:
+        for _ in range(_MOST_LOOKS):
+            used_s = time.process_time()
+            time.sleep(_LOOK_S)
+            if time.process_time() - used_s < _LOOK_S * _IDLE_SHARE:
+                break
+        importlib.import_module("paylab.reports.note")
+        importlib.import_module("paylab.reports.review").template()
+
+    threading.Thread(target=load, name="warm-up", daemon=True).start()
+
+
+def write_pack(folder: Path, *, in_haste: bool = False) -> Summary:
+    """Judge the trace and write all that derives from it. `in_haste` leaves out what is slow to draw."""
+    judged = draw(folder, in_haste=in_haste)
+    seal(folder, judged, in_haste=in_haste)
+    return judged.summary
+
+
+def draw(folder: Path, *, in_haste: bool = False) -> Judged:
+    with (folder / names.TRACE).open("rb") as trace:
+        index = TraceIndex(trace)
+        judged = judge_trace(index.events())
+        summary = judged.summary
+        # Only now, so that a trace that cannot be read costs nothing. A link goes too, and is never written through.
+        for name in names.DRAWN_NAMES:
+            (folder / name).unlink(missing_ok=True)
+        _write_findings(folder / names.FINDINGS, summary)
+        (folder / names.BOUNDARY).write_text(boundary_text(summary), "utf-8")
+        (folder / names.README).write_text(readme_text(summary, in_haste=in_haste), "utf-8")
+        (folder / names.JUNIT).write_bytes(junit_xml(summary))
+        (folder / names.SUMMARY).write_text(summary_markdown(summary), "utf-8")
+        if not in_haste:
+            from paylab.reports.note import write_note
+            from paylab.reports.review import write_review
+
+            write_review(folder / names.REVIEW, judged, index)
+            write_note(folder, judged)
+    return judged
+
+
+def seal(folder: Path, judged: Judged, *, in_haste: bool = False) -> None:
+    manifest = describe_folder(folder, judged)
+    (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")
+    if not in_haste:
+        write_archives(folder, manifest)
+
+
+def _write_findings(path: Path, summary: Summary) -> None:
+    """One finding at a time, each on a line of its own, so that memory stays flat and grep finds a whole finding."""
+    document = summary.findings_file()
+    with path.open("w", encoding="utf-8") as file:
+        file.write(json.dumps(document.model_dump(exclude={"findings"})).removesuffix("}") + ', "findings": [')
+        for number, finding in enumerate(document.findings):
+            file.write(f"{',' if number else ''}\n{json.dumps(finding.model_dump())}")
+        file.write("\n]}\n")

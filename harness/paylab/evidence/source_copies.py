@@ -1,0 +1,71 @@
+"""`ran/`: copies of what ran. The user's own source is never among them."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yaml.reader import Reader
+
+import paylab
+from paylab.evidence.folder import RAN
+from paylab.trace.redact import Redactor
+
+if TYPE_CHECKING:
+    from paylab.config.file import Config
+
+SOURCE = f"{RAN}/source"
+CONFIG = f"{RAN}/config.json"
+SCENARIOS = f"{RAN}/scenarios"
+_HARNESS = Path(paylab.__file__).parent
+_ALWAYS_RUN = ("paylab", "paylab_provider", "paylab_proxy")
+_REFERENCE_PACKAGES = ("paylab_tool", "paylab_shop")
+_SOURCE_SUFFIXES = (".py", ".cjs")
+
+
+def save_inputs(folder: Path, config: "Config | None", scenario_files: Sequence[Path], redactor: Redactor) -> None:
+    """Copy what is about to run."""
+    packages = ["paylab"]
+    if config:
+        targets = {name: each.model_dump(mode="json", exclude_unset=True) for name, each in config.targets.items()}
+        # Twice, since one target's secret may stand in another's settings under a harmless name.
+        safe = [{name: redactor.config(settings) for name, settings in targets.items()} for _ in range(2)][-1]
+        _write(folder / CONFIG, json.dumps({"targets": safe}, indent=1).encode() + b"\n")
+        built_in = {target.builtin[0] for target in config.targets.values() if target.builtin}
+        packages = [*_ALWAYS_RUN, *(name for name in _REFERENCE_PACKAGES if name in built_in)]
+    for file in scenario_files:
+        _save_scenario(folder / SCENARIOS, file, redactor)
+    for package in packages:
+        _save_source(folder / SOURCE, package)
+
+
+def _save_scenario(scenarios: Path, file: Path, redactor: Redactor) -> None:
+    data = file.read_bytes()
+    if file.is_relative_to(_HARNESS):
+        _write(scenarios / file.parent.name / file.name, data)
+        return
+    safe = redactor.text(Reader(data).prefix(len(data)).removesuffix("\0")).encode()
+    # Files of several folders may share a name.
+    _write(scenarios / "own" / f"{file.stem}.{hashlib.sha256(safe).hexdigest()[:8]}{file.suffix}", safe)
+
+
+def _save_source(source: Path, package: str) -> None:
+    """In the harness container the services' packages are absent. Their image ids then stand for them."""
+    spec = find_spec(package)
+    if spec is None or spec.origin is None:
+        return
+    root = Path(spec.origin).parent
+    for here, _, names in os.walk(root):
+        if chosen := [name for name in names if name.endswith(_SOURCE_SUFFIXES)]:
+            copies = source / package / Path(here).relative_to(root)
+            copies.mkdir(parents=True, exist_ok=True)
+            for name in chosen:
+                (copies / name).write_bytes(Path(here, name).read_bytes())
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)

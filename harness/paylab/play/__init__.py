@@ -1,0 +1,1 @@
+"""Plays a scenario on a stage, and records what happens."""

@@ -1,0 +1,138 @@
+"""The caller of a tool: connects to its instances, sends calls, and records how each one ends."""
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any, Literal
+
+from paylab.clients.base import Endpoint, ToolDriver
+from paylab.clients.http import HttpDriver
+from paylab.config.target import Request, ToolTarget
+from paylab.errors import TargetError
+from paylab.play.host import Host
+from paylab.play.waiting import polls
+from paylab.trace import events as ev
+from paylab.trace import replies
+from paylab.trace.writer import Recorder
+
+_WATCH_EVERY_S = 0.05
+# A closed pipe is seen a moment before the exit code is known.
+_EXIT_NOTICE_S = 0.5
+
+
+class OpenCall:
+    """Ends exactly once, whichever of reply, cancellation and deadline comes first."""
+
+    def __init__(self, recorder: Recorder, sent: ev.CallSent, rules: Sequence[replies.Rule], lost_to: str | None):
+        self.sent = sent
+        self.began = time.monotonic()
+        self.ended: Future[ev.CallEnded] = Future()
+        self._recorder, self._rules, self._lost_to = recorder, rules, lost_to
+        self._lock = threading.Lock()
+
+    def follow(self, reply: Future[ev.Reply | None]) -> None:
+        self._reply = reply
+        # The reply is stamped in the driver's thread, so a busy engine cannot make it look late.
+        reply.add_done_callback(self._on_reply)
+
+    def give_up(self, how: Literal["cancelled", "deadline"]) -> None:
+        with self._lock:
+            if not self.ended.done():
+                self._end(how, None)
+        self._reply.cancel()
+
+    def _on_reply(self, future: Future[ev.Reply | None]) -> None:
+        with self._lock:
+            if self.ended.done() or future.cancelled():
+                return
+            try:
+                reply = future.result()
+                if reply and self._lost_to:
+                    self._recorder.record(ev.ReplyDropped(fault=self._lost_to))
+                    reply = None
+                self._end("replied" if reply else "no-reply", reply)
+            except Exception as error:
+                self.ended.set_exception(error)
+
+    def _end(self, how: Literal["replied", "no-reply", "cancelled", "deadline"], reply: ev.Reply | None) -> None:
+        outcome = replies.read(reply, self._rules) if reply else "unknown"
+        elapsed_ms = round((time.monotonic() - self.began) * 1000, 3)
+        ended = ev.CallEnded(call=self.sent.call, how=how, outcome=outcome, reply=reply, elapsed_ms=elapsed_ms)
+        self.ended.set_result(self._recorder.record(ended))
+
+
+class Caller:
+    def __init__(self, host: Host, target: ToolTarget) -> None:
+        self._host, self._target, self._recorder = host, target, host.lab.recorder
+        self._drivers: dict[int, ToolDriver] = {}
+        self._retired: list[ToolDriver] = []
+
+    def connect(self, instance: int = 1) -> ToolDriver:
+        """Start the instance if need be, and wait until it can take a call."""
+        if self._host.ensure_started(instance) and instance in self._drivers:
+            # Its last call may not have noticed the end yet.
+            self._retired.append(self._drivers.pop(instance))
+        if instance not in self._drivers:
+            self._drivers[instance] = self._driver(instance)
+            self._await_connected(self._drivers[instance].connect(), instance)
+        return self._drivers[instance]
+
+    def send(
+        self,
+        sent: ev.CallSent,
+        request: Request,
+        values: Mapping[str, Any],
+        rules: Sequence[replies.Rule],
+        lost_to: str | None = None,
+    ) -> OpenCall:
+        """`lost_to` names a fault that swallows the reply."""
+        driver = self._drivers[sent.instance]
+        prepared = sent.request = driver.prepare(request, values)
+        call = OpenCall(self._recorder, self._recorder.record(sent), rules, lost_to)
+        call.follow(driver.send(prepared))
+        return call
+
+    def close(self) -> None:
+        for driver in (*self._drivers.values(), *self._retired):
+            driver.close()
+
+    def _driver(self, instance: int) -> ToolDriver:
+        running = self._host.running[instance]
+        if running.address:
+            self._host.await_listening(instance)
+            near = self._host.lab.open_hop(caller_hop(instance), running.address)
+            endpoint = Endpoint(near, self._host.headers(instance))
+            if self._target.kind == "http":
+                return HttpDriver(endpoint)
+        # The SDK takes a second to import, which an HTTP target can do without.
+        from paylab.clients.mcp import McpDriver
+
+        requests = (self._target.charge, self._target.refund, self._target.lookup)
+        tools = [request.tool for request in requests if request and request.tool]
+        witness = partial(self._witness, instance)
+        channel, noise = running.stdio or endpoint, self._host.keep_stdout
+        return McpDriver(channel, self._target.path, tools, witness, noise, discover=self._target.discover)
+
+    def _witness(self, instance: int, direction: Literal["sent", "received"], message: dict[str, Any]) -> None:
+        self._recorder.record(ev.McpMessage(direction=direction, instance=instance, message=message))
+
+    def _await_connected(self, connected: Future[None], instance: int) -> None:
+        deadline = time.monotonic() + self._target.start_timeout
+        while not wait([connected], _WATCH_EVERY_S).done:
+            self._host.check_alive(instance, "as it started")
+            if time.monotonic() > deadline:
+                limit_s = self._target.start_timeout
+                hint = ". If it serves HTTP, set `transport: http`" if self._target.stdio else ""
+                raise TargetError(
+                    f"the target did not answer the MCP handshake within {limit_s:g} s (`start_timeout`){hint}"
+                )
+        if "connection failed" in str(connected.exception()):
+            for _ in polls(_EXIT_NOTICE_S):
+                self._host.check_alive(instance, "as it started")
+        connected.result()
+
+
+def caller_hop(instance: int) -> str:
+    return "caller" if instance == 1 else f"caller-{instance}"

@@ -1,0 +1,177 @@
+"""The provider and the proxy of one case, and the copying of what they witness into the trace."""
+
+import itertools
+import secrets
+import string
+import time
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from paylab.clients.control import Control
+from paylab.clients.toxics import Lane, Toxic
+from paylab.errors import LabError, TargetError
+from paylab.play.waiting import polls
+from paylab.stages import intercept
+from paylab.stages.base import Address, Part, Stage
+from paylab.trace import events as ev
+from paylab.trace.registry import parse_event
+from paylab.trace.writer import Recorder
+
+# Generous, since the first start of a run may import Python packages on a busy machine.
+READY_TIMEOUT_S = 60
+# The longest hold that a scenario may ask for, and then some.
+DRAIN_TIMEOUT_S = 70
+# Stripe's test card that always pays.
+PAYMENT_METHOD = "pm_card_visa"
+_LONG_POLL_S = 0.25
+_CRASH_TIMEOUT_S = 5
+# Node prints an error's stack and fields after its message.
+_OUTPUT_LINES = 30
+_KEY_CHARACTERS = 24
+
+
+def fake_key(tenant: int = 1) -> str:
+    """Shaped like a Stripe test key, which some libraries insist on. The provider reads the account from its start."""
+    start = "" if tenant == 1 else f"tenant{tenant}"
+    rest = (secrets.choice(string.ascii_uppercase + string.digits) for _ in range(_KEY_CHARACTERS - len(start)))
+    return f"sk_test_{start}{''.join(rest)}"
+
+
+def last_lines(text: str) -> str:
+    distinct = [line[:300] for line, _ in itertools.groupby(text.strip().splitlines())]
+    return "\n".join(distinct[-_OUTPUT_LINES:])
+
+
+class Lab:
+    """Used by one thread. Raises LabError when either service fails."""
+
+    def __init__(self, stage: Stage, recorder: Recorder) -> None:
+        self.stage, self.recorder = stage, recorder
+        self.keys = {tenant: fake_key(tenant) for tenant in (1, 2)}
+        # Set while a fault is about to crash the provider, which is then started again.
+        self.expects_crash = False
+        # The provider forgets its faults when it restarts.
+        self.provider_faults: dict[str, dict[str, Any]] = {}
+        self._far_sides: dict[str, str] = {}
+        self._lane_numbers = itertools.count(1)
+        self._controls: list[Control] = []
+
+    def start(self) -> None:
+        for part in self.stage.start():
+            self.record_part(part)
+        self.provider = Control("provider", self.stage.provider_control, self.stage.token)
+        self.proxy = Control("proxy", self.stage.proxy_control, self.stage.token)
+        # The proxy holds an early health check until it is ready, and by then the provider seldom needs asking twice.
+        self._controls = [self.proxy, self.provider]
+
+    def await_ready(self, intercepted_hosts: Sequence[str] = ()) -> None:
+        for control in self._controls:
+            self._await_healthy(control)
+        self._open_clean_lane("provider", self.proxy.call("GET", "/hops/provider"))
+        if intercepted_hosts:
+            issued = intercept.issue(tuple(intercepted_hosts))
+            self.proxy.call("PUT", "/tls", {"certificate": issued.certificate, "key": issued.key})
+        if (dump := self.dump("start")).movements or dump.payments:
+            raise LabError("The provider's ledger was not empty at the start of the case.")
+
+    def record_part(self, part: Part, isolated: bool | None = None) -> None:
+        self.recorder.record(ev.PartStarted(name=part.name, id=part.id, image=part.image, isolated=isolated))
+
+    def open_hop(self, name: str, upstream: Address) -> Address:
+        """Where to connect in order to reach `upstream` through the proxy."""
+        hop = self.proxy.call("PUT", f"/hops/{name}", {"upstream": str(upstream)})
+        if name not in self._far_sides:
+            self._open_clean_lane(name, hop)
+        return Address(self.proxy.address.host, hop["port"])
+
+    def lane(self, hop: str, toxics: Sequence[Toxic] = ()) -> Lane:
+        return Lane(self.proxy, f"{hop}-{next(self._lane_numbers)}", self._far_sides[hop], toxics)
+
+    def ask_provider(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        try:
+            return self.provider.call(method, path, body, **query)
+        except LabError as error:
+            self._recover(error)
+            return self.provider.call(method, path, body, **query)
+
+    def sync(self, wait_s: float = 0) -> None:
+        """Record what tap and provider have seen since the last time. Waits that long for news from the tap."""
+        witnessed = self.proxy.new_events(wait_s)
+        try:
+            witnessed += self.provider.new_events()
+        except LabError as error:
+            self._recover(error)
+            witnessed += self.provider.new_events()
+        for fields in sorted(witnessed, key=lambda fields: fields["clock_ns"]):
+            event = self.recorder.record(parse_event(fields), fields["clock_ns"])
+            if isinstance(event, ev.TapBroken):
+                raise LabError(f"The proxy broke, so your target was not judged: {event.detail}")
+
+    def dump(self, when: Literal["start", "step", "final"]) -> ev.LedgerDumped:
+        ledger = self.ask_provider("GET", "/ledger")
+        if when != "start":
+            self.sync()
+        return self.recorder.record(ev.LedgerDumped(when=when, **ledger))
+
+    def drain(self) -> None:
+        """Wait until no request is open, in the proxy or in the provider."""
+        for _ in polls(DRAIN_TIMEOUT_S):
+            idle = self.proxy.call("GET", "/idle", wait=_LONG_POLL_S)["idle"]
+            if idle and not self.ask_provider("GET", "/ledger", wait=_LONG_POLL_S)["open"]:
+                return
+        raise TargetError(f"the target still had requests open after {DRAIN_TIMEOUT_S} s")
+
+    def resolve(self, outcome: str) -> None:
+        self.ask_provider("POST", "/resolve", {"outcome": outcome})
+
+    def advance_clock(self, seconds: float) -> None:
+        self.ask_provider("POST", "/clock", {"advance_s": seconds})
+        self.recorder.record(ev.ClockAdvanced(seconds=seconds))
+
+    def kill(self, name: str) -> None:
+        # Stamped before, recorded after: what the kill causes comes later, and a kill that failed is never claimed.
+        clock_ns = time.monotonic_ns()
+        self.stage.kill(name)
+        self.recorder.record(ev.PartKilled(name=name), clock_ns)
+
+    def restart_provider(self) -> None:
+        self.record_part(self.stage.restart_provider())
+        self.provider.address = self.stage.provider_control
+        self._await_healthy(self.provider)
+        for fault_id, settings in self.provider_faults.items():
+            if settings["kind"] != "provider-crash":
+                self.provider.call("PUT", f"/faults/{fault_id}", settings)
+
+    def check(self) -> None:
+        """Whatever the target seemed to do, it is not to be judged if the lab broke under it."""
+        self.stage.check()
+        if self._far_sides:
+            self.proxy.call("GET", "/health")
+
+    def close(self) -> None:
+        for control in self._controls:
+            control.close()
+
+    def _open_clean_lane(self, name: str, hop: dict[str, Any]) -> None:
+        self._far_sides[name] = hop["far"]
+        self.proxy.call("PUT", f"/hops/{name}/lane", {"listen": self.lane(name).listen})
+
+    def _recover(self, error: LabError) -> None:
+        if not self.expects_crash or all(self.stage.exit_code("provider") is None for _ in polls(_CRASH_TIMEOUT_S)):
+            raise error
+        self.expects_crash = False
+        self.restart_provider()
+
+    def _await_healthy(self, control: Control) -> None:
+        problem = f"was not ready after {READY_TIMEOUT_S} s"
+        for _ in polls(READY_TIMEOUT_S):
+            if control.healthy():
+                return
+            if (code := self.stage.exit_code(control.name)) is not None:
+                problem = f"exited with code {code} as it started"
+                break
+        output = last_lines(self.stage.logs().get(control.name, ""))
+        raise LabError(
+            f"The lab's {control.name} {problem}, so your target was not tested.\n{output}".strip(),
+            next_step=self.stage.logs_hint(control.name),
+        )

@@ -1,0 +1,171 @@
+"""What each case of a target starts from: the result of its `setup`, which runs once in a run."""
+
+import secrets
+import shutil
+import string
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from paylab.clients.storage import Storage
+from paylab.config.database import PostgresUrl, SqliteFile, parse_database
+from paylab.config.launch import Launch
+from paylab.errors import LabError, PaylabError, TargetError
+from paylab.stages.base import Address, Stage
+
+if TYPE_CHECKING:
+    from paylab.clients.storage.postgres import Server
+
+# Letters and digits in this number are also base64, so one secret suits both signature schemes.
+_SECRET_CHARACTERS = 32
+_DUMP = "/tmp/paylab-setup.dump"
+
+
+def new_webhook_secret() -> str:
+    return "whsec_" + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(_SECRET_CHARACTERS))
+
+
+class Seed:
+    """Safe to use from several threads. The first case to come runs `setup`, and the others wait for it."""
+
+    def __init__(self, target: Launch, *, keep: bool = False) -> None:
+        # One for the run, since `setup` may store it.
+        self.webhook_secret = new_webhook_secret()
+        self._target, self._keep = target, keep
+        self._database = parse_database(target.database) if target.database else None
+        self._lock = threading.Lock()
+        self._grown = False
+        self._failure: TargetError | None = None
+        self._folder: Path | None = None
+        self._dump = b""
+        self._server: Server | None = None
+        self._template = ""
+        # The throwaway databases of cases that have not ended.
+        self._in_use: set[str] = set()
+
+    @contextmanager
+    def planted(self, stage: Stage, values: dict[str, Any]) -> Iterator[Storage | None]:
+        """Give the stage storage of its own, and add to `values` what tells the target where it is."""
+        url = self._database if isinstance(self._database, PostgresUrl) else None
+        server = self._reach(stage, url) if url else None
+        shared = server if url and url.host not in self._target.sidecars else None
+        with self._lock:
+            if self._failure:
+                raise self._failure
+            is_first = not self._grown
+            if is_first:
+                self._grow(stage, values, url, shared)
+        if not is_first:
+            self._copy_to(stage, url)
+        name = self._new_database(shared) if shared else url.name if url else ""
+        values |= self._naming(url, name, stage)
+        storage = self._open(stage, server, name)
+        try:
+            yield storage
+        finally:
+            if storage:
+                storage.close()
+            if shared and not self._keep:
+                self._drop(name)
+
+    def close(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+        for name in [*([] if self._keep else self._in_use), self._template]:
+            self._drop(name)
+
+    def _reach(self, stage: Stage, url: PostgresUrl) -> "Server":
+        from paylab.clients.storage.postgres import Server
+
+        address = Address(url.host, url.port)
+        # A Unix socket is a file, which the target can open from any network.
+        return Server(url, address if url.host.startswith("/") else stage.reach(address))
+
+    def _grow(self, stage: Stage, values: dict[str, Any], url: PostgresUrl | None, shared: "Server | None") -> None:
+        target = self._target
+        if shared and not self._template:
+            self._server = shared
+            self._template = shared.copy_users_database(may_start_empty=bool(target.setup))
+        if target.setup:
+            naming = self._naming(url, self._template or (url.name if url else ""), stage)
+            if (code := stage.run(target.setup, values | naming, target.setup_timeout)) != 0:
+                overdue = f"did not end within {target.setup_timeout:g} s (`setup_timeout`)"
+                self._failure = TargetError(f"`setup` {overdue if code is None else f'exited with code {code}'}")
+                raise self._failure
+            self._folder = Path(tempfile.mkdtemp(prefix="paylab-setup-"))
+            _copy_files(stage.state_dir, self._folder / "state")
+            if url and not shared:
+                self._dump = stage.run_in_sidecar(url.host, ["pg_dump", "-Fc", "-Z0", *_login(url)], {})
+        self._grown = True
+
+    def _copy_to(self, stage: Stage, url: PostgresUrl | None) -> None:
+        if self._folder:
+            _copy_files(self._folder / "state", stage.state_dir)
+        if url and self._dump:
+            # The image's own init scripts may have made some of the tables again.
+            restore = ["pg_restore", "--clean", "--if-exists", "--single-transaction", *_login(url), _DUMP]
+            stage.run_in_sidecar(url.host, restore, {_DUMP: self._dump})
+
+    def _new_database(self, server: "Server") -> str:
+        if self._keep:
+            # Cases then run one at a time, and only the last one stays.
+            for earlier in list(self._in_use):
+                self._drop(earlier)
+        name = server.copy(self._template)
+        self._in_use.add(name)
+        return name
+
+    def _naming(self, url: PostgresUrl | None, name: str, stage: Stage) -> dict[str, str]:
+        sqlite = (self._target.database or "").replace("{state_dir}", stage.values["state_dir"])
+        return {"database_name": name, "database_url": url.named(name) if url else sqlite}
+
+    def _open(self, stage: Stage, server: "Server | None", name: str) -> Storage | None:
+        if isinstance(self._database, SqliteFile):
+            from paylab.clients.storage.sqlite import SqliteStorage
+
+            return SqliteStorage(stage.state_dir / self._database.path, self._target.timeout)
+        if server:
+            from paylab.clients.storage.postgres import PostgresStorage
+
+            return PostgresStorage(server, name, self._target.timeout)
+        return None
+
+    def _drop(self, name: str) -> None:
+        # If the server has gone, that is already the run's error.
+        with suppress(PaylabError):
+            if self._server and name:
+                self._server.drop(name)
+                self._in_use.discard(name)
+
+
+class Seeds:
+    """One seed for each target of a run."""
+
+    def __init__(self, *, keep: bool = False) -> None:
+        self._keep = keep
+        self._seeds: dict[str, Seed] = {}
+
+    def of(self, target: Launch) -> Seed:
+        return self._seeds.get(target.name) or self._seeds.setdefault(target.name, Seed(target, keep=self._keep))
+
+    def close(self) -> None:
+        while self._seeds:
+            self._seeds.popitem()[1].close()
+
+
+def _login(url: PostgresUrl) -> list[str]:
+    """Inside the sidecar, over its own socket, where the official image asks for no password."""
+    return ["--username", url.options.get("user", "postgres"), "--port", str(url.port), "--dbname", url.name]
+
+
+def _copy_files(source: Path, destination: Path) -> None:
+    def unfit(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if (path := Path(folder, name)).is_socket() or path.is_fifo()]
+
+    try:
+        shutil.copytree(source, destination, symlinks=True, ignore=unfit, dirs_exist_ok=True)
+    except OSError as error:
+        raise LabError(f"The result of `setup` could not be copied: {error}") from error

@@ -1,0 +1,1 @@
+"""Which cases run, in what order, and when one is played again."""

@@ -1,0 +1,177 @@
+"""Runs single cases, each on a stage of its own, and judges them."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from paylab.checks.findings import Finding
+from paylab.checks.judge import judge
+from paylab.errors import LabError, NotApplicable, PaylabError, TargetError
+from paylab.play.host import Host, own_output
+from paylab.play.lab import Lab
+from paylab.play.setup import Seeds
+from paylab.runner.families import FAMILIES
+from paylab.runner.plan import Plan
+from paylab.runner.turns import Turns
+from paylab.stages.base import Runtime, Stage
+from paylab.trace import events as ev
+from paylab.trace.case import Case
+from paylab.trace.writer import Recorder, TraceWriter
+
+MOST_ATTEMPTS = 4
+# From here on no other case runs meanwhile, since the load may be our own.
+FIRST_LONE_ATTEMPT = 3
+# A busy machine can cause these. Any other doubt would only come again.
+_PASSING_DOUBTS = ("timeout", "unfired")
+
+
+@dataclass(frozen=True)
+class Played:
+    plan: Plan
+    case: Case
+    finding: Finding
+
+
+class CaseRunner:
+    """Safe to use from several threads."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        writer: TraceWriter,
+        folder: Path,
+        rerun_command: Callable[[Plan], str],
+        *,
+        keep: bool = False,
+        label: str = "",
+    ) -> None:
+        """`label` tells this run's cases from those of other shards."""
+        self.saves_every_log = True
+        self._runtime, self._writer, self._folder = runtime, writer, folder
+        self._rerun_command, self._label = rerun_command, label
+        self._keep, self._keeps_last = keep, keep or runtime.keeps_last_case
+        self._standing: tuple[tuple[int, ...], Stage] | None = None
+        self._lock = threading.Lock()
+        self._turns = Turns()
+        self.seeds = Seeds(keep=keep)
+
+    def run(self, plan: Plan) -> Played:
+        """Try it again, on the record, if the machine's timing got in the way."""
+        reason = violated = None
+        for attempt in range(1, MOST_ATTEMPTS + 1):
+            with self._turns.together() if attempt < FIRST_LONE_ATTEMPT else self._turns.alone():
+                case = self._attempt(plan, attempt, reason)
+            played = Played(plan, case, judge(case))
+            if played.finding.verdict == "violated":
+                violated = played
+            if not (reason := _rerun_reason(played)):
+                break
+        return violated or played  # No rerun undoes a proven violation.
+
+    def leave_last_standing(self) -> Stage | None:
+        if self._standing:
+            self._standing[1].close(keep=True)
+        return self._standing[1] if self._standing else None
+
+    def _attempt(self, plan: Plan, attempt: int, reason: str | None) -> Case:
+        family = FAMILIES[plan.target.family]
+        suffix = plan.label + self._label + (f".attempt-{attempt}" if attempt > 1 else "")
+        recorder = Recorder(self._writer, f"{plan.target.name}/{plan.name}{suffix}")
+        recorder.record(self._heading(plan, attempt, reason))
+        try:
+            if any(fnmatchcase(name, glob) for glob in plan.target.skip for name in (plan.name, plan.scenario.name)):
+                raise NotApplicable("the config lists it under `skip`")
+            family.check_applies(plan)
+        except NotApplicable as lack:
+            recorder.record(ev.CaseSkipped(reason=str(lack)))
+            recorder.record(ev.CaseFinished())
+        else:
+            self._play_on_new_stage(plan, recorder)
+        return Case(recorder.events)
+
+    def _heading(self, plan: Plan, attempt: int, reason: str | None) -> ev.CaseStarted:
+        return ev.CaseStarted(
+            target=plan.target.name,
+            scenario=plan.name,
+            kind=plan.target.family,
+            operation=plan.operation,
+            order=list(plan.order),
+            attempt=attempt,
+            rerun_because=reason,
+            baseline=plan.is_baseline,
+            probe=plan.probe,
+            trial=plan.trial,
+            suite=plan.scenario.suite,
+            asks=plan.scenario.asks,
+            assumes=plan.scenario.assumes,
+            definition=plan.scenario.definition,
+            rerun=self._rerun_command(plan),
+            **FAMILIES[plan.target.family].heading(plan),
+        )
+
+    def _play_on_new_stage(self, plan: Plan, recorder: Recorder) -> None:
+        if self._keep and self._standing:
+            # It may hold a fixed port that this case needs.
+            self._standing[1].close()
+            self._standing = None
+        stage = self._runtime.stage(plan.target)
+        host = Host(Lab(stage, recorder), plan.target, self.seeds.of(plan.target))
+        try:
+            self._play(plan, host)
+        except PaylabError as error:
+            with suppress(PaylabError):
+                self._save_logs(recorder.case, host.logs())
+            with suppress(PaylabError):
+                recorder.record(ev.CaseAborted(reason=str(error)))
+            raise
+        finally:
+            host.close()
+            self._retire(plan, stage)
+
+    def _play(self, plan: Plan, host: Host) -> None:
+        recorder = host.lab.recorder
+        try:
+            FAMILIES[plan.target.family].play(plan, host)
+        except NotApplicable as lack:
+            recorder.record(ev.CaseSkipped(reason=str(lack)))
+        except TargetError as error:
+            recorder.record(ev.CaseDoubted(reason=str(error)))
+        host.lab.check()
+        logs = host.logs()
+        # Only to decide what is worth keeping. The verdict comes from the finished trace.
+        end = ev.CaseFinished(ms=max(event.ms for event in recorder.events))
+        if self.saves_every_log and not plan.is_baseline and not recorder.of(ev.CaseDoubted):
+            recorder.record(ev.CaseFinished(logs=self._save_logs(recorder.case, logs)))
+            return
+        held = judge(Case([*recorder.events, end])).verdict == "held"
+        saved = self._save_logs(recorder.case, logs) if self.saves_every_log or not held else []
+        shows_output = not held and (plan.is_baseline or recorder.of(ev.CaseDoubted))
+        recorder.record(ev.CaseFinished(logs=saved, output=own_output(logs) if shows_output else ""))
+
+    def _save_logs(self, case: str, logs: dict[str, str]) -> list[str]:
+        paths = {f"logs/{case}/{name}.log": text for name, text in logs.items()}
+        try:
+            (self._folder / "logs" / case).mkdir(parents=True, exist_ok=True)
+            for path, text in paths.items():
+                (self._folder / path).write_text(self._writer.redactor.text(text), encoding="utf-8")
+        except OSError as error:
+            raise LabError(f"A log could not be saved: {error}") from error
+        return sorted(paths)
+
+    def _retire(self, plan: Plan, stage: Stage) -> None:
+        spent: Stage | None = stage
+        with self._lock:
+            if self._keeps_last and (self._standing is None or plan.order >= self._standing[0]):
+                spent, self._standing = self._standing and self._standing[1], (plan.order, stage)
+        if spent:
+            spent.retire()
+
+
+def _rerun_reason(played: Played) -> str | None:
+    passing = next((doubt for doubt in played.finding.doubts if doubt.code in _PASSING_DOUBTS), None)
+    if passing:
+        return passing.message
+    return FAMILIES[played.plan.target.family].rerun_reason(played.case)

@@ -1,0 +1,129 @@
+"""A lab that stands while somebody else's code uses it, with faults that are switched on and off."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, StrictInt
+
+from paylab.checks.proof import witness
+from paylab.config.document import validate_settings
+from paylab.config.launch import Method, UrlPath
+from paylab.config.model import Currency, MinorUnits, Model
+from paylab.config.scenario import DEFAULT_HOLD_MS, Fault, Position
+from paylab.config.tool_scenario import DEFAULT_CURRENCY, HOLDS
+from paylab.errors import InputError
+from paylab.evidence.folder import TRACE
+from paylab.play.faults import CONDITIONS, Armed, Faults, RequestFilter
+from paylab.play.lab import Lab
+from paylab.stages.base import Runtime
+from paylab.trace import events as ev
+from paylab.trace.case import Case
+from paylab.trace.redact import Redactor
+from paylab.trace.vocabulary import NetworkFault, ProviderFault
+from paylab.trace.writer import Recorder, TraceWriter
+
+# In effect "until it is switched off", and still an end for a client that retries for ever.
+_MOST_ATTEMPTS = 1000
+
+
+class Switch(Model):
+    """A fault and its aim. There is no baseline to learn from, so it takes every POST unless it is told more."""
+
+    fault: Literal[NetworkFault, ProviderFault]
+    method: Method = "POST"
+    path: UrlPath | None = None
+    nth: Position = 1
+    attempts: Position = _MOST_ATTEMPTS
+    hold_ms: int = Field(DEFAULT_HOLD_MS, ge=10, le=60_000)
+    keep_bytes: StrictInt = Field(40, gt=0)
+    status: Literal[401, 429, 500, 503] = 500
+    stored: bool = False
+
+
+class _Seed(Model):
+    amount: MinorUnits
+    currency: Currency
+
+
+class _Resolution(Model):
+    outcome: Literal["succeeded", "failed"]
+
+
+class _Advance(Model):
+    seconds: int = Field(gt=0, le=10**9)
+
+
+class StandingLab:
+    """Used by one thread. Raises InputError for a bad setting."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self._faults = Faults(lab)
+
+    @property
+    def provider_url(self) -> str:
+        return str(self.lab.stage.values["provider_url"])
+
+    @property
+    def provider_direct_url(self) -> str:
+        return str(self.lab.stage.values["provider_direct_url"])
+
+    @property
+    def switched_on(self) -> list[Armed]:
+        return [armed for armed in self._faults.armed if not armed.disarmed]
+
+    def switch_on(self, fault: str, settings: dict[str, Any]) -> Armed:
+        switch = validate_settings(Switch, {**settings, "fault": fault})
+        if switch.fault in CONDITIONS and settings:
+            raise InputError(f"{switch.fault} applies to every request, and takes no `{next(iter(settings))}`.")
+        own = switch.model_dump(exclude={"fault", "method", "path", "nth"})
+        aim = RequestFilter(method=switch.method, path=switch.path, nth=switch.nth)
+        return self._faults.arm(Fault(kind=switch.fault, **own), aim, [] if switch.fault in HOLDS else None)
+
+    def switch_off(self, armed: Armed) -> None:
+        """What it holds goes on its way."""
+        self._faults.disarm(armed)
+        self._faults.release(armed)
+
+    def is_holding(self, armed: Armed) -> bool:
+        self.lab.sync()
+        return self._faults.is_holding(armed)
+
+    def has_fired(self, armed: Armed) -> bool:
+        self.lab.sync()
+        case = Case(self.lab.recorder.events)
+        return any(witness(case, event) for event in case.of(ev.FaultArmed) if event.fault == armed.id)
+
+    def took_nothing(self, armed: Armed) -> bool:
+        """Known once it is switched off."""
+        return any(event.fault == armed.id and not event.matched for event in self.lab.recorder.of(ev.FaultDisarmed))
+
+    def ledger(self) -> ev.LedgerDumped:
+        """Once open requests have ended, unless a fault may be holding one."""
+        if not any(armed.holding_toxic or armed.fault.kind in HOLDS for armed in self.switched_on):
+            self.lab.drain()
+        return self.lab.dump("step")
+
+    def seed_payment(self, amount: Any, currency: str = DEFAULT_CURRENCY) -> dict[str, Any]:
+        seed = validate_settings(_Seed, {"amount": amount, "currency": currency}).model_dump()
+        payment: dict[str, Any] = self.lab.ask_provider("POST", "/payments", seed | {"outcome": "succeeded"})
+        return payment
+
+    def resolve(self, outcome: str = "succeeded") -> None:
+        self.lab.resolve(validate_settings(_Resolution, {"outcome": outcome}).outcome)
+
+    def advance_clock(self, seconds: Any) -> None:
+        self.lab.advance_clock(validate_settings(_Advance, {"seconds": seconds}).seconds)
+
+
+@contextmanager
+def standing_lab(runtime: Runtime, folder: Path) -> Iterator[StandingLab]:
+    """What happens in it is recorded in `folder`."""
+    with closing(TraceWriter(folder / TRACE, Redactor())) as writer, closing(runtime.stage(None)) as stage:
+        lab = Lab(stage, Recorder(writer, "by-hand"))
+        with closing(lab):
+            lab.start()
+            lab.await_ready()
+            yield StandingLab(lab)

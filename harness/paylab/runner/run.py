@@ -1,0 +1,186 @@
+"""What every command that runs cases does around them: evidence folder, trace, pack and the closing report."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from paylab.config.catalogue import load_catalogue, load_entries
+from paylab.config.file import REFERENCE_CONFIG, Config, load_config
+from paylab.config.target import BaseTarget
+from paylab.errors import PaylabError
+from paylab.evidence.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
+from paylab.evidence.pack import save_inputs, warm_up, write_pack
+from paylab.reports import console
+from paylab.reports.markdown import publish_step_summary
+from paylab.reports.phrases import plural
+from paylab.runner.cases import Played
+from paylab.runner.plan import Plan
+from paylab.runner.schedule import play_selection
+from paylab.runner.selection import Filters, Selection, select
+from paylab.runner.session import (
+    Session,
+    describe,
+    open_session,
+    recorded_run,
+    signals_interrupt,
+)
+from paylab.stages import default_runtime
+from paylab.stages.runtimes import make_runtime
+from paylab.trace import events as ev
+from paylab.trace.redact import Redactor
+from paylab.trace.writer import TraceWriter
+
+# Ctrl-C must end a run within two seconds, and judging this much of a trace takes about a quarter of one.
+_QUICKLY_JUDGED_BYTES = 500_000
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    config_path: Path | None = None
+    runtime_name: str | None = None
+    jobs: int | None = None
+    keep: bool = False
+    out: Path = Path("evidence")
+    scenario_paths: Sequence[Path] = ()
+
+    @property
+    def runtime(self) -> str:
+        return self.runtime_name or default_runtime()
+
+    @property
+    def needs_containers_made(self) -> bool:
+        """Whether Compose is asked for from outside the harness service."""
+        return self.runtime == "compose" and default_runtime() != "compose"
+
+    def load_config(self) -> Config:
+        return load_config(self.config_path or REFERENCE_CONFIG)
+
+    def rerun_command(self, plan: Plan) -> str:
+        words = ["paylab", "run", *(["-c", str(self.config_path)] if self.config_path else [])]
+        if self.runtime == "compose" and self.runtime_name is None:
+            words[:1] = ["docker", "compose", "run", "--rm", "harness"]
+        elif self.runtime_name == "compose":
+            words += ["--runtime", "compose"]
+        if not plan.is_baseline:
+            words += [word for path in self.scenario_paths for word in ("--scenario", str(path))]
+        return shlex.join([*words, "--only", plan.name, "--target", plan.target.name])
+
+
+@dataclass
+class Evidence:
+    folder: Path
+    writer: TraceWriter
+    finished: ev.RunFinished
+    # Known once the block has ended.
+    exit_code: int = 2
+
+
+@contextmanager
+def recording(
+    out: Path, started: ev.RunStarted, secrets: Sequence[str] = (), quiet: bool = False
+) -> Iterator[Evidence]:
+    """Open a trace for the block. Afterwards judge it from the file, as a stranger would, and write the pack."""
+    with signals_interrupt(), claim_folder(out) as folder:
+        writer = TraceWriter(folder / TRACE, Redactor(secrets))
+        try:
+            with recorded_run(writer, started) as finished:
+                evidence = Evidence(folder, writer, finished)
+                warm_up()
+                yield evidence
+        except BaseException as error:
+            if isinstance(error, PaylabError):
+                error.args = (writer.redactor.text(str(error)),)  # It may quote a service's output.
+            # The first failure is the one to report, and the trace alone is enough for `paylab report`.
+            with suppress(PaylabError, OSError):
+                _sum_up_so_far(folder, isinstance(error, KeyboardInterrupt))
+            raise
+        summary = write_pack(folder)
+        publish_step_summary(folder)
+        evidence.exit_code = summary.exit_code
+        if not quiet:
+            console.report(summary, folder)
+
+
+def _sum_up_so_far(folder: Path, interrupted: bool) -> None:
+    hint = ""
+    if interrupted and (folder / TRACE).stat().st_size > _QUICKLY_JUDGED_BYTES:
+        hint = f" To judge it, run: {shlex.join(['paylab', 'report', str(folder)])}"
+    else:
+        write_pack(folder, in_haste=True)
+        publish_step_summary(folder)
+    console.say(f"The evidence so far is in {folder}.{hint}", to_stderr=True)
+
+
+def run(options: RunOptions, filters: Filters) -> int:
+    config = options.load_config()
+    selection = choose(config, options, filters)
+    if options.needs_containers_made:
+        return launch_in_containers(options, selection.targets)
+    console.introduce(selection.targets, f"Running {plural(len(selection.plans), 'case')}", options.runtime)
+    return play(config, selection, options, console.progress).exit_code
+
+
+def choose(config: Config, options: RunOptions, filters: Filters) -> Selection:
+    entries = load_catalogue([*config.scenario_paths, *options.scenario_paths])
+    given = [entry.scenario.name for path in options.scenario_paths for entry in load_entries(path)]
+    return select(config, entries, replace(filters, given=given))
+
+
+def play(
+    config: Config, selection: Selection, options: RunOptions, on_case: Callable[[Played], None], quiet: bool = False
+) -> Evidence:
+    with playing(config, selection, options, quiet) as (evidence, session):
+        for played in play_selection(selection, session.runner, session.pool, session.jobs):
+            on_case(played)
+        if options.keep and (stage := session.runner.leave_last_standing()):
+            console.kept(stage)
+    return evidence
+
+
+@contextmanager
+def playing(
+    config: Config, selection: Selection, options: RunOptions, quiet: bool = False
+) -> Iterator[tuple[Evidence, Session]]:
+    """A recorded run that is ready for the selection's cases."""
+    filters = selection.filters
+    chosen: dict[str, Any] = {name: list(getattr(filters, name)) for name in ("suites", "only", "targets", "given")}
+    started = ev.RunStarted(runtime=options.runtime, selection=chosen, shard=filters.shard)
+    used = {plan.scenario.name for plan in selection.plans}
+    with recording(_sparing_inputs(options), started, config.secrets, quiet) as evidence:
+        runtime = make_runtime(options.runtime, selection.targets)
+        with open_session(
+            runtime,
+            evidence.writer,
+            evidence.folder,
+            options.rerun_command,
+            jobs=options.jobs,
+            keep=options.keep,
+            shard=filters.shard,
+        ) as session:
+            for target in selection.targets:
+                planned = [plan.name for plan in selection.plans if plan.target is target]
+                evidence.writer.write(describe(target, planned, selection.left_out(target)))
+            files = {entry.path for entry in selection.entries if entry.scenario.name in used}
+            save_inputs(evidence.folder, config, sorted(files), evidence.writer.redactor)
+            yield evidence, session
+
+
+def _sparing_inputs(options: RunOptions) -> Path:
+    """A run that replays a file from the pack in `--out` must not move that pack aside."""
+    packed = [(options.out / name).resolve() for name in PACK_NAMES]
+    replays = any(path.resolve().is_relative_to(part) for path in options.scenario_paths for part in packed)
+    return options.out / EARLIER_RUNS / "replay" if replays else options.out
+
+
+def launch_in_containers(options: RunOptions, targets: Sequence[BaseTarget]) -> int:
+    """Run this very command again, in the harness service of a Compose project that is made for it."""
+    from paylab.stages.compose.launcher import launch
+
+    services = [service for target in targets for service in (target.service, *target.sidecars) if service]
+    with signals_interrupt():
+        return launch(sys.argv[1:], options.config_path, Path(os.path.abspath(options.out)), services)

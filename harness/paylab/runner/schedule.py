@@ -1,0 +1,46 @@
+"""Runs a selection's cases side by side, each after the baseline that it depends on."""
+
+import heapq
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import replace
+
+from paylab.runner.cases import CaseRunner, Played
+from paylab.runner.families import FAMILIES
+from paylab.runner.plan import Plan
+from paylab.runner.selection import Selection
+
+
+def play_selection(selection: Selection, runner: CaseRunner, pool: Executor, jobs: int) -> Iterator[Played]:
+    """Yield each case as it ends."""
+    waiting = {id(group.baseline): group for group in selection.groups if group.baseline}
+    ready = [plan for group in selection.groups for plan in ([group.baseline] if group.baseline else group.plans)]
+    queue = sorted((plan.order, id(plan), plan) for plan in ready)
+    running: set[Future[Played]] = set()
+    while queue or running:
+        while queue and len(running) < jobs:
+            running.add(pool.submit(runner.run, heapq.heappop(queue)[2]))
+        done, running = wait(running, return_when=FIRST_COMPLETED)
+        for future in done:
+            played = future.result()
+            if group := waiting.pop(id(played.plan), None):
+                for plan in unlocked(group.plans, played):
+                    if selection.filters.admit(plan.name):
+                        heapq.heappush(queue, (plan.order, id(plan), plan))
+            yield played
+
+
+def is_usable(baseline: Played) -> bool:
+    """A gap in the lab makes later cases inconclusive, but they can still prove that money moved twice."""
+    finding = baseline.finding
+    only_gaps = finding.verdict == "inconclusive" and all(doubt.code == "unmodelled" for doubt in finding.doubts)
+    return finding.verdict == "held" or (only_gaps and bool(finding.ledger))
+
+
+def unlocked(plans: list[Plan], baseline: Played) -> list[Plan]:
+    """The cases that the plans make, now that their baseline has run."""
+    if not is_usable(baseline):
+        return []
+    family = FAMILIES[baseline.plan.target.family]
+    learnt = family.learn(baseline.case)
+    return [each for plan in plans for each in family.expand(replace(plan, learnt=learnt))]

@@ -1,0 +1,61 @@
+"""Which call does a movement belong to?"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from paylab.trace import events as ev
+from paylab.trace.case import Call, Case
+
+# Past this many readings of one case, they are not all tried and the case cannot hold.
+MAX_READINGS = 256
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to assign every movement to a call. Money that nobody asked for has none."""
+
+    case: Case
+    owners: dict[str, Call | None]
+
+    def of_call(self, call: Call) -> list[ev.ProviderMoved]:
+        return [movement for movement in self.case.movements if self.owners[movement.id] is call]
+
+    def of_intent(self, intent: str) -> list[ev.ProviderMoved]:
+        owned = ((movement, self.owners[movement.id]) for movement in self.case.movements)
+        return [movement for movement, call in owned if call and call.intent == intent]
+
+    def unasked(self) -> list[ev.ProviderMoved]:
+        return [movement for movement in self.case.movements if self.owners[movement.id] is None]
+
+
+def readings(case: Case) -> Iterator[Reading]:
+    choices = [_owners(case, movement) for movement in case.movements]
+    for chosen in itertools.islice(itertools.product(*choices), MAX_READINGS):
+        yield Reading(case, {movement.id: call for movement, call in zip(case.movements, chosen, strict=True)})
+
+
+def too_many_readings(case: Case) -> bool:
+    return math.prod(len(_owners(case, movement)) for movement in case.movements) > MAX_READINGS
+
+
+def calls_behind(case: Case, seen_ms: float) -> list[Call]:
+    """The calls that may have caused a request first seen then."""
+    if open_calls := [call for call in case.calls if call.open_at(seen_ms)]:
+        return open_calls
+    earlier = [call for call in case.calls if call.sent.ms <= seen_ms]
+    # A target that had settled had no work left from the calls before that.
+    settled_ms = max((event.ms for event in case.of(ev.TargetSettled) if event.ms < seen_ms), default=-math.inf)
+    return [call for call in earlier if call.sent.ms > settled_ms] or earlier
+
+
+def _owners(case: Case, movement: ev.ProviderMoved) -> list[Call | None]:
+    seen_ms = case.first_seen_ms(movement)
+    calls = [call for call in calls_behind(case, seen_ms) if call.sent.operation == movement.kind]
+    candidates = [call for call in calls if call.asked_for(movement)] or [c for c in calls if c.open_at(seen_ms)]
+    # Calls that ask the same for one intent are one candidate. Only `conflict` is a claim about the call's own part.
+    distinct: dict[tuple[str, str, str | None], Call | None] = {}
+    for call in sorted(candidates, key=lambda call: call.outcome == "conflict"):
+        distinct.setdefault((call.intent, repr(call.sent.amount), call.sent.currency), call)
+    return list(distinct.values()) or [None]

@@ -1,0 +1,133 @@
+"""One case's events, indexed for the checks."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar, cast
+
+from paylab.trace import events as ev
+from paylab.trace.vocabulary import Outcome
+
+E = TypeVar("E", bound=ev.Event)
+
+
+@dataclass
+class Exchange:
+    """One request, as the tap and the provider saw it."""
+
+    request: ev.TapRequest
+    passed: ev.TapPassed | None = None
+    answered: ev.TapAnswered | None = None
+    left: ev.TapLeft | None = None
+    ended: ev.TapEnded | None = None
+
+    @property
+    def delivered(self) -> bool:
+        return self.ended is not None and self.ended.how == "delivered"
+
+
+@dataclass(eq=False)
+class Call:
+    sent: ev.CallSent
+    ended: ev.CallEnded | None
+
+    @property
+    def intent(self) -> str:
+        return self.sent.intent
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.ended.outcome if self.ended else "unknown"
+
+    @property
+    def ended_ms(self) -> float:
+        return self.ended.ms if self.ended else math.inf
+
+    @property
+    def last_event(self) -> ev.Event:
+        return self.ended or self.sent
+
+    def open_at(self, ms: float) -> bool:
+        return self.sent.ms <= ms <= self.ended_ms
+
+    def asked_for(self, movement: ev.Movement) -> bool:
+        amount, currency = self.sent.amount, self.sent.currency
+        # To Python `True` is 1, and one cent is not what was asked for.
+        same_amount = amount is None or (
+            not isinstance(amount, bool) and amount in (movement.amount, str(movement.amount))
+        )
+        return self.sent.operation == movement.kind and same_amount and currency in (None, movement.currency)
+
+
+class Case:
+    def __init__(self, events: Iterable[ev.Event]) -> None:
+        self.events = sorted(events, key=lambda event: (event.ms, event.line))
+        self._by_model: dict[type[ev.Event], list[ev.Event]] = defaultdict(list)
+        for event in self.events:
+            self._by_model[type(event)].append(event)
+        self.started = next(iter(self.of(ev.CaseStarted)), ev.CaseStarted(target="", scenario=""))
+
+    def of(self, model: type[E]) -> list[E]:
+        return cast(list[E], self._by_model.get(model, []))
+
+    @cached_property
+    def exchanges(self) -> dict[str, Exchange]:
+        found = {event.request: Exchange(event) for event in self.of(ev.TapRequest)}
+        for event in self.events:
+            if isinstance(event, ev.TapPassed | ev.TapAnswered | ev.TapLeft | ev.TapEnded) and event.request in found:
+                setattr(found[event.request], event.type.removeprefix("tap."), event)
+        return found
+
+    @cached_property
+    def provider_exchanges(self) -> list[Exchange]:
+        return [each for each in self.exchanges.values() if each.request.hop == "provider"]
+
+    @cached_property
+    def all_calls(self) -> list[Call]:
+        ended = {event.call: event for event in self.of(ev.CallEnded)}
+        return [Call(sent, ended.get(sent.call)) for sent in self.of(ev.CallSent)]
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """Those that ask for money to move."""
+        return [call for call in self.all_calls if call.sent.operation != "lookup"]
+
+    @cached_property
+    def lookups(self) -> list[Call]:
+        return [call for call in self.all_calls if call.sent.operation == "lookup"]
+
+    @cached_property
+    def intents(self) -> dict[str, list[Call]]:
+        grouped: dict[str, list[Call]] = {}
+        for call in self.calls:
+            grouped.setdefault(call.intent, []).append(call)
+        return grouped
+
+    @cached_property
+    def movements(self) -> list[ev.ProviderMoved]:
+        return [event for event in self.of(ev.ProviderMoved) if not event.seeded]
+
+    @cached_property
+    def _requests(self) -> dict[str, ev.TapRequest | ev.ProviderReceived]:
+        # The tap saw a request first, unless it went straight to the provider.
+        received: dict[str, ev.TapRequest | ev.ProviderReceived] = {e.request: e for e in self.of(ev.ProviderReceived)}
+        return received | {event.request: event for event in self.of(ev.TapRequest)}
+
+    def request(self, request: str | None) -> ev.TapRequest | ev.ProviderReceived | None:
+        return self._requests.get(request or "")
+
+    def first_seen_ms(self, event: ev.ProviderMoved | ev.ProviderAnswered | ev.ProviderRefused) -> float:
+        """When the request behind one of the provider's events was first seen."""
+        return (self.request(event.request) or event).ms
+
+    def faults_during(self, call: Call) -> list[ev.FaultArmed]:
+        """The faults that took a request while the call was open."""
+        hits: list[ev.TapRequest | ev.ProviderFaulted] = [*self.of(ev.TapRequest), *self.of(ev.ProviderFaulted)]
+        taken = {hit.fault for hit in hits if call.open_at(hit.ms)}
+        return [fault for fault in self.of(ev.FaultArmed) if fault.fault in taken]
+
+
+def lines(*events: ev.Event | None) -> list[int]:
+    return sorted({event.line for event in events if event})

@@ -1,0 +1,72 @@
+"""Reads a target's reply with the user's outcome rules."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from paylab.trace.events import Reply
+from paylab.trace.vocabulary import Outcome
+
+SHOWN_CHARACTERS = 600
+
+
+class Rule(Protocol):
+    json_: Any
+    text: str | None
+    is_error: bool | None
+    status: int | None
+
+    @property
+    def outcome(self) -> Outcome: ...
+
+
+def read(reply: Reply, rules: Sequence[Rule]) -> Outcome:
+    return next((rule.outcome for rule in rules if _matches(rule, reply)), "unmatched")
+
+
+def raw_text(reply: Reply) -> str:
+    return "\n".join(reply.texts) or ("" if reply.structured is None else json.dumps(reply.structured))
+
+
+def shown(reply: Reply | None) -> str:
+    if reply is None:
+        return "(no reply)"
+    flags = f"HTTP {reply.status} " if reply.status else "(error) " if reply.is_error else ""
+    text = flags + re.sub(r"\s*\n\s*", " ", raw_text(reply))
+    return text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]}..."
+
+
+def _matches(rule: Rule, reply: Reply) -> bool:
+    return (
+        rule.is_error in (None, reply.is_error)
+        and rule.status in (None, reply.status)
+        and (rule.text is None or rule.text in raw_text(reply))
+        and (rule.json_ is None or any(_is_subset(rule.json_, document) for document in documents(reply)))
+    )
+
+
+def documents(reply: Reply) -> list[Any]:
+    return ([] if reply.structured is None else [reply.structured]) + [decoded(text) for text in reply.texts]
+
+
+def decoded(value: Any) -> Any:
+    """Real servers put JSON in text, and some encode it twice."""
+    while isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            break
+    return value
+
+
+def _is_subset(wanted: Any, value: Any) -> bool:
+    if isinstance(wanted, dict):
+        value = decoded(value)
+        return isinstance(value, dict) and all(k in value and _is_subset(v, value[k]) for k, v in wanted.items())
+    if isinstance(wanted, list):
+        value = decoded(value)
+        if not isinstance(value, list) or (value and not wanted):
+            return False  # `[]` in a rule means "nothing came back".
+        return all(any(_is_subset(item, candidate) for candidate in value) for item in wanted)
+    return bool(wanted == value) and isinstance(wanted, bool) == isinstance(value, bool)

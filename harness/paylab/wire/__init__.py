@@ -1,1 +1,0 @@
-"""Clients of the control APIs of provider and proxy."""
