@@ -9,8 +9,10 @@ from flask import Blueprint, Flask, Response, request
 from paylab_provider import native
 from paylab_provider.gateway import Call, Dialect, Exchange
 from paylab_provider.refusals import Json, Reason, Refusal, Unmodelled, shown
-from paylab_provider.state import Provider, attach, new_app
+from paylab_provider.state import Provider, attach, current, new_app
 from paylab_provider.stripe import dialect as stripe
+
+DIALECTS = {dialect.name: dialect for dialect in (native.DIALECT, stripe.DIALECT)}
 
 
 def create_api(provider: Provider) -> WSGIApplication:
@@ -44,7 +46,11 @@ def _broken(error: Exception) -> tuple[Json, int]:
 
 
 def _spoken() -> Dialect:
-    return stripe.DIALECT if request.path.lstrip("/").startswith(("v1", "v2")) else native.DIALECT
+    for dialect in DIALECTS.values():
+        if request.path.lstrip("/").startswith(dialect.path_prefixes):
+            return dialect
+    with current().store.lock:
+        return DIALECTS[current().store.dialect() or "native"]
 
 
 def _build() -> Flask:

@@ -10,12 +10,13 @@ from flask import request
 from werkzeug.exceptions import HTTPException
 
 from paylab_provider import fields, native
+from paylab_provider.api import DIALECTS
 from paylab_provider.faults import ERRORS, KINDS, Fault
 from paylab_provider.ledger import Ledger, Origin, R, dump, summarise
-from paylab_provider.records import Charge, Payment, Refund, WebhookEvent
+from paylab_provider.records import Charge, Payment, Refund, Setting, WebhookEvent
 from paylab_provider.refusals import Json, Reason, Refusal, invalid, shown
 from paylab_provider.state import ACCOUNTS, Provider, attach, current, new_app
-from paylab_provider.stripe import webhooks
+from paylab_provider.stripe import signatures, webhooks
 
 MAX_WAIT_S = 600
 MAX_ADVANCE_S = 10 * 366 * 24 * 60 * 60
@@ -26,6 +27,7 @@ FAULT = {
     "status": fields.one_of(*ERRORS),
     "stored": fields.of_type(bool, "true or false"),
 }
+CAUSE = {"caused_by": fields.one_of("lab", "buyer")}
 PAYMENT = {
     "amount": fields.amount,
     "currency": fields.currency,
@@ -34,6 +36,15 @@ PAYMENT = {
     "outcome": fields.one_of(*ATTEMPT_OUTCOMES, "none"),
 }
 REFUND = {"payment": fields.text(), "amount": fields.amount, "outcome": fields.one_of("succeeded", "pending")}
+SIGN = {
+    "event": fields.of_type(dict, "an object"),
+    "id": fields.text(),
+    "created": fields.number(0, 2**53),
+    "secret": fields.text(),
+    "signing": fields.one_of(*signatures.SIGNINGS),
+    "scheme": fields.one_of(*signatures.SCHEMES),
+    "url": fields.text(),
+}
 
 app = new_app()
 
@@ -72,6 +83,15 @@ def events() -> Json:
     with store.lock:
         found = store.lock.wait_for(lambda: store.events(after), _query_number("wait", MAX_WAIT_S))
         return {"events": found, "clock_ns": time.monotonic_ns()}
+
+
+@app.put("/dialect")
+def choose_dialect() -> Json:
+    name = _body({"name": fields.one_of(*DIALECTS)}, required=["name"])["name"]
+    with current().store.transaction():
+        current().store.put(Setting(id="dialect", value=name))
+    keys = {account: signatures.new_key(account) for account in ACCOUNTS}
+    return {"name": name, "payment_method": "pm_card_visa", "keys": keys, "webhook_secret": signatures.new_secret()}
 
 
 @app.get("/ledger")
@@ -134,8 +154,9 @@ def advance_clock() -> Json:
 
 @app.post("/payments")
 def seed_payment() -> Json:
-    values = _body(PAYMENT, required=["amount", "currency"])
-    books, outcome = _books(values.pop("account", ACCOUNTS[0])), values.pop("outcome", "succeeded")
+    values = _body(PAYMENT | CAUSE, required=["amount", "currency"])
+    books = _books(values.pop("account", ACCOUNTS[0]), values.pop("caused_by", "lab"))
+    outcome = values.pop("outcome", "succeeded")
     metadata = {name: str(value) for name, value in values.pop("metadata", {}).items()}
     with books.store.transaction():
         payment = books.open_payment(metadata=metadata, **values)
@@ -146,11 +167,11 @@ def seed_payment() -> Json:
 
 @app.post("/payments/<payment_id>/attempt")
 def attempt(payment_id: str) -> Json:
-    outcome = _body({"outcome": fields.one_of(*ATTEMPT_OUTCOMES)}).get("outcome", "succeeded")
+    values = _body({"outcome": fields.one_of(*ATTEMPT_OUTCOMES), **CAUSE})
     store = current().store
     with store.transaction():
         payment = _existing(Payment, payment_id)
-        _books(payment.account).attempt(payment, outcome)
+        _books(payment.account, values.get("caused_by", "buyer")).attempt(payment, values.get("outcome", "succeeded"))
         return summarise(store, payment)
 
 
@@ -174,13 +195,14 @@ def forecast(payment_id: str) -> Json:
 
 @app.post("/refunds")
 def seed_refund() -> Json:
-    values = _body(REFUND, required=["payment"])
+    values = _body(REFUND | CAUSE, required=["payment"])
     store = current().store
     with store.transaction():
         charge = store.get(Charge, _existing(Payment, values["payment"]).charge)
         if charge is None:
             raise invalid("This payment has no charge to refund")
-        refund = _books(charge.account).refund(charge, values.get("amount"), values.get("outcome", "succeeded"))
+        books = _books(charge.account, values.get("caused_by", "lab"))
+        refund = books.refund(charge, values.get("amount"), values.get("outcome", "succeeded"))
     return {"id": refund.ledger_id, "stripe_id": refund.id}
 
 
@@ -207,12 +229,20 @@ def twin(event_id: str) -> Json:
         return _entry(webhooks.twin(store, _existing(WebhookEvent, event_id), new_id))
 
 
+@app.post("/webhook-events/sign")
+def sign() -> Json:
+    values = _body(SIGN, required=["event", "secret"])
+    event = values["event"] | {name: values[name] for name in ("id", "created") if name in values}
+    return signatures.sign(event, values["secret"], values.get("signing", "valid"), values.get("scheme", "both"))
+
+
 def _entry(event: WebhookEvent) -> Json:
-    return {"seq": event.seq, "payment": event.payment, "event": webhooks.render(event)}
+    names = ("seq", "payment", "id", "type", "created", "change")
+    return {name: getattr(event, name) for name in names} | {"event": webhooks.render(event)}
 
 
-def _books(account: str) -> Ledger:
-    return current().ledger(Origin(account))
+def _books(account: str, caused_by: str = "lab") -> Ledger:
+    return current().ledger(Origin(account, caused_by=caused_by))
 
 
 def _existing(kind: type[R], record_id: str) -> R:

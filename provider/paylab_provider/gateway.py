@@ -63,6 +63,8 @@ class Dialect:
     read_params: Callable[[], Json]
     word_refusal: Callable[[Refusal], tuple[int, Json]]
     created_status: int
+    # How its paths begin, modelled or not.
+    path_prefixes: tuple[str, ...]
 
 
 class Exchange:

@@ -24,6 +24,7 @@ class Origin:
     key: str | None = None
     # The id that the caller is told, as opposed to the lab's own id for the request.
     public_id: str | None = None
+    caused_by: str = "target"
 
 
 @dataclass
@@ -32,8 +33,8 @@ class Ledger:
 
     store: Store
     origin: Origin
-    # Told of every change, by the name of Stripe's event for it.
-    on_change: Callable[["Ledger", str, Payment | Transfer], None]
+    # Told of every change, and of the name of Stripe's event for it.
+    on_change: Callable[["Ledger", str, str, Payment | Transfer], None]
 
     def create(self, kind: type[R], **values: Any) -> R:
         seeded = self.origin.request is None
@@ -51,14 +52,14 @@ class Ledger:
             raise Refusal(Reason.NOT_FOUND, f"No such {kind.kind}: {shown(ledger_id)}")
         return found[0]
 
-    def save(self, record: Payment | Transfer, *changes: str) -> None:
+    def save(self, record: Payment | Transfer, change: str = "", *event_types: str) -> None:
         self.store.put(record)
-        for change in changes:
-            self.on_change(self, change, record)
+        for event_type in event_types:
+            self.on_change(self, change, event_type, record)
 
     def open_payment(self, **values: Any) -> Payment:
-        payment = self.create(Payment, **values)
-        self.on_change(self, "payment_intent.created", payment)
+        payment = self.create(Payment, request=self.origin.request, **values)
+        self.on_change(self, "open", "payment_intent.created", payment)
         return payment
 
     def attempt(self, payment: Payment, outcome: str, decline_code: str = GENERIC_DECLINE) -> Charge:
@@ -75,8 +76,8 @@ class Ledger:
         charge.ledger_id = f"C{self.store.count('charges')}"
         if payment.manual_capture:
             charge.status, payment.status = "succeeded", "requires_capture"
-            self.save(charge, "charge.succeeded")
-            self.save(payment, "payment_intent.amount_capturable_updated")
+            self.save(charge, "pay", "charge.succeeded")
+            self.save(payment, "pay", "payment_intent.amount_capturable_updated")
         else:
             self._take(payment, charge, payment.amount, outcome)
         return charge
@@ -87,7 +88,7 @@ class Ledger:
             raise invalid(f"Only {payment.amount} can be captured, not {amount}", code="amount_too_large")
         charge = self.store.load(Charge, payment.charge)
         # The capture moves the money, so the movement is its request's and not the authorisation's.
-        charge.request, charge.key = self.origin.request, self.origin.key
+        charge.request, charge.key, charge.caused_by = self.origin.request, self.origin.key, self.origin.caused_by
         self._take(payment, charge, amount or payment.amount, outcome)
         return charge
 
@@ -95,7 +96,7 @@ class Ledger:
         require_status(payment, "cancel", *UNPAID, "requires_capture")
         payment.status = "canceled"
         payment.details |= {"canceled_at": self.store.now_s(), "cancellation_reason": reason}
-        self.save(payment, "payment_intent.canceled")
+        self.save(payment, "cancel", "payment_intent.canceled")
 
     def refund(self, charge: Charge, amount: int | None, outcome: str, **values: Any) -> Refund:
         """Refunds `amount`, or all that is left. Pending refunds count against the cap."""
@@ -110,8 +111,8 @@ class Ledger:
         charge.refund_pending += amount
         if outcome == "succeeded":
             self._pay_back(charge, refund)
-        self.save(refund, "refund.created")
-        self.save(charge, "charge.refunded")
+        self.save(refund, "refund", "refund.created")
+        self.save(charge, "refund", "charge.refunded")
         return refund
 
     def resolve_payment(self, payment: Payment, outcome: str) -> None:
@@ -131,23 +132,23 @@ class Ledger:
             self._fail_refund(charge, refund)
             changes.append("refund.failed")
         self.save(charge)
-        self.save(refund, *changes)
+        self.save(refund, "settle_refund" if outcome == "succeeded" else "fail_refund", *changes)
 
     def _begin(self, kind: type[T], payment: Payment, amount: int, **values: Any) -> T:
-        values |= {"request": self.origin.request, "key": self.origin.key}
+        values |= {"request": self.origin.request, "key": self.origin.key, "caused_by": self.origin.caused_by}
         return self.create(kind, payment=payment.id, amount=amount, currency=payment.currency, **values)
 
     def _take(self, payment: Payment, charge: Charge, amount: int, outcome: str) -> None:
         charge.capture = amount
         if outcome == "processing":
             charge.status, payment.status = "pending", "processing"
-            self.save(charge, "charge.pending")
-            self.save(payment, "payment_intent.processing")
+            self.save(charge, "processing", "charge.pending")
+            self.save(payment, "processing", "payment_intent.processing")
             return
         payment.status = "succeeded"
         self._move(charge, amount)
-        self.save(charge, "charge.captured" if payment.manual_capture else "charge.succeeded")
-        self.save(payment, "payment_intent.succeeded")
+        self.save(charge, "pay", "charge.captured" if payment.manual_capture else "charge.succeeded")
+        self.save(payment, "pay", "payment_intent.succeeded")
 
     def _pay_back(self, charge: Charge, refund: Refund) -> None:
         charge.refund_pending -= refund.amount
@@ -166,6 +167,7 @@ class Ledger:
             key=transfer.key,
             request=transfer.request,
             seeded=transfer.request is None,
+            caused_by=transfer.caused_by,
         )
         self.store.put(movement)
         self.store.record("provider.moved", **vars(movement))
@@ -174,8 +176,8 @@ class Ledger:
         charge.status, charge.decline_code, charge.capture = "failed", decline_code, 0
         payment.status, payment.method = "requires_payment_method", None
         self.store.record("provider.refused", request=charge.request, detail=f"the charge failed: {decline_code}")
-        self.save(charge, "charge.failed")
-        self.save(payment, "payment_intent.payment_failed")
+        self.save(charge, "decline", "charge.failed")
+        self.save(payment, "decline", "payment_intent.payment_failed")
 
     def _fail_refund(self, charge: Charge, refund: Refund) -> None:
         if refund.status == "failed":
@@ -211,8 +213,11 @@ def _require_refundable(charge: Charge, amount: int) -> None:
 def summarise(store: Store, payment: Payment) -> Json:
     """A payment as the control API shows it."""
     charge = store.get(Charge, payment.charge)
+    ids = [charge and charge.ledger_id] * 2 if store.dialect() == "native" else [payment.id, payment.charge]
     return {
         "id": payment.id,
+        "request": payment.request,
+        "ids": {"payment_id": ids[0], "charge_id": ids[1]},
         "charge": charge and charge.ledger_id,
         "charge_id": payment.charge,
         **{name: getattr(payment, name) for name in ("status", "amount", "currency", "metadata", "account")},

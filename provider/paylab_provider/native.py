@@ -84,4 +84,4 @@ ROUTES: dict[str, Callable[..., Json]] = {
     "GET /refunds": partial(search, Refund),
     "GET /refunds/<ledger_id>": partial(retrieve, Refund),
 }
-DIALECT = Dialect("native", ROUTES, read_params, word_refusal, created_status=201)
+DIALECT = Dialect("native", ROUTES, read_params, word_refusal, created_status=201, path_prefixes=("charges", "refunds"))

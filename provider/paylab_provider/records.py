@@ -60,6 +60,7 @@ class Payment(Record):
     is_intent: bool = True
     method: str | None = None
     charge: str | None = None
+    request: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -76,6 +77,7 @@ class Transfer(Record):
     ledger_id: str | None = None
     request: str | None = None
     key: str | None = None
+    caused_by: str | None = None
     # The id of the entry in the account's balance, once there is one.
     transaction: str | None = None
 
@@ -121,6 +123,10 @@ class Movement:
     request: str | None
     seeded: bool
     reversed: bool = False
+    caused_by: str | None = None
+
+    def __post_init__(self) -> None:
+        self.caused_by = self.caused_by or ("lab" if self.seeded else "target")
 
 
 @dataclass(kw_only=True)
@@ -132,6 +138,14 @@ class WebhookEvent(Record):
     payment: str
     snapshot: Json
     request: Json
+    change: str | None = None
+
+
+@dataclass(kw_only=True)
+class Setting:
+    id: str
+    value: str
+    account: str = ""
 
 
 @dataclass(kw_only=True)

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from paylab_provider.records import Movement, Record, StoredAnswer
+from paylab_provider.records import Movement, Record, Setting, StoredAnswer
 from paylab_provider.refusals import Json
 
-Stored = TypeVar("Stored", bound=Record | Movement | StoredAnswer)
+Stored = TypeVar("Stored", bound=Record | Movement | StoredAnswer | Setting)
 
 # No fsync: the lab kills the process, never the machine, and the kernel keeps what was written.
 SCHEMA = """
@@ -56,7 +56,7 @@ class Store:
             finally:
                 self._db.execute("RELEASE work")
 
-    def put(self, record: Record | Movement | StoredAnswer) -> None:
+    def put(self, record: Record | Movement | StoredAnswer | Setting) -> None:
         self._db.execute(
             "INSERT INTO records (kind, id, account, body) VALUES (?, ?, ?, ?) "
             "ON CONFLICT (kind, id, account) DO UPDATE SET body = excluded.body",
@@ -95,6 +95,10 @@ class Store:
 
     def _counter(self, name: str) -> Any:
         return self._db.execute("SELECT coalesce(max(value), 0) FROM counters WHERE name = ?", (name,)).fetchone()[0]
+
+    def dialect(self) -> str | None:
+        chosen = self.get(Setting, "dialect")
+        return chosen.value if chosen else None
 
     def now_s(self) -> int:
         """The provider's clock, which a scenario can move forward."""

@@ -83,4 +83,4 @@ def retrieve_event(call: Call, values: Json, event_id: str) -> Json:
     raise missing("event", event_id)
 
 
-DIALECT = Dialect("stripe", routes, read_params, word_refusal, created_status=200)
+DIALECT = Dialect("stripe", routes, read_params, word_refusal, created_status=200, path_prefixes=("v1", "v2"))

@@ -98,9 +98,9 @@ routes = Endpoints()
 
 @routes.add("POST /v1/payment_intents", CREATE, required=params.MONEY)
 def create(call: Call, values: Json) -> Payment:
-    payment = call.ledger.create(Payment, **params.picked(values, params.MONEY))
+    payment = call.ledger.create(Payment, request=call.ledger.origin.request, **params.picked(values, params.MONEY))
     _apply(call.ledger, payment, values)
-    call.ledger.save(payment, "payment_intent.created")
+    call.ledger.save(payment, "open", "payment_intent.created")
     if values.get("confirm"):
         payers.pay(call, payment)
     return payment

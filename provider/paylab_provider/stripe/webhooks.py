@@ -12,13 +12,14 @@ from paylab_provider.stripe import objects
 API_VERSION = "2026-12-16.endive"
 
 
-def announce(ledger: Ledger, event_type: str, changed: Payment | Transfer) -> None:
+def announce(ledger: Ledger, change: str, event_type: str, changed: Payment | Transfer) -> None:
     if isinstance(changed, Payment) and not changed.is_intent:
         return
     ledger.create(
         WebhookEvent,
         seq=ledger.store.count("webhook_events"),
         type=event_type,
+        change=change,
         payment=changed.id if isinstance(changed, Payment) else changed.payment,
         snapshot=objects.render(ledger.store, changed),
         request={"id": ledger.origin.public_id, "idempotency_key": ledger.origin.key},
