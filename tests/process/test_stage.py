@@ -1,7 +1,9 @@
 import os
 import signal
+import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import psutil
@@ -9,6 +11,7 @@ import pytest
 import requests
 
 from paylab import limits
+from paylab.config.launch import Launch
 from paylab.config.target import ToolTarget
 from paylab.errors import InputError, TargetError
 from paylab.stages.base import Address
@@ -23,6 +26,14 @@ if pid := os.fork():
 else:
     os.close(1)
     time.sleep(600)
+"""
+GREETER = """
+import contextlib, os, socket, sys
+os.write(1, b"stdio")
+server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+while True:
+    with contextlib.suppress(OSError), server.accept()[0] as connection:
+        connection.send(b"port")
 """
 
 
@@ -77,6 +88,26 @@ def test_a_command_gets_a_clean_environment_in_the_configs_folder(start, puppet,
     stage.close()
     assert (folder / ".pyenv").exists()
     assert not os.path.exists(env["HOME"])
+
+
+@pytest.mark.parametrize(("on_stdio", "on_port"), [(True, True), (True, False), (False, True), (False, False)])
+def test_stdio_and_a_port_are_independent(runtime, folder, until, listens, on_stdio, on_port):
+    class Target(Launch):
+        stdio = property(lambda _: on_stdio)
+        listens = property(lambda _: on_port)
+
+    command = [sys.executable, "-S", "-c", GREETER, "{port}"]
+    with closing(runtime.stage(Target(command=command).place("greeter", folder))) as stage:
+        stage.start()
+        instance = stage.start_target({})
+        assert (instance.stdio is not None, instance.address is not None) == (on_stdio, on_port)
+        if on_stdio:
+            instance.stdio.settimeout(60)
+            assert instance.stdio.recv(5) == b"stdio"
+        if on_port:
+            until(lambda: listens(instance.address))
+            with socket.create_connection(instance.address, 60) as connection:
+                assert connection.recv(4) == b"port"
 
 
 def test_node_can_be_a_stdio_target_and_ends_with_its_input(start, until):

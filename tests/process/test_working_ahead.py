@@ -4,10 +4,8 @@ import sys
 from contextlib import closing
 
 import psutil
-import pytest
 
 from paylab.config.target import ToolTarget
-from paylab.stages.process import head_start
 from paylab.stages.process.runtime import ProcessRuntime
 
 # Fails if another of its kind is alive, since the lock ends only with its holder.
@@ -50,13 +48,3 @@ def test_a_stage_that_was_started_early_is_as_fresh_as_any(folder, until, living
             stage.retire()
         until(lambda: not living(used | unused))
     assert early == [False, False, True, True, False]
-
-
-@pytest.mark.parametrize(("guess", "is_taken"), [(["json"], True), ([], False)])
-def test_a_head_start_is_taken_only_if_it_guessed_right(guess, is_taken, living):
-    with head_start.head_start(guess):
-        (early,) = head_start._waiting
-        with closing(head_start.fork_server(["json"])) as server:
-            assert (server is early) == is_taken
-    assert not living([early.pid, server.pid])
-    assert not early.root.exists()

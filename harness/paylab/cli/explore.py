@@ -44,10 +44,9 @@ def command(
     It tries every placement of up to K faults on the requests that the target really makes. Each failure is shrunk,
     confirmed and saved as a scenario file in DIR/found.
     """
-    with options.starting_early(config_path, targets, runtime_name):
-        from paylab.explore.command import explore
-        from paylab.explore.search import Bounds
-        from paylab.runner.run import RunOptions
+    from paylab.explore.command import explore
+    from paylab.explore.search import Bounds
+    from paylab.runner.run import RunOptions
 
-        bounds = Bounds(depth, seed, budget, max_schedules, not no_prune, shard)
-        context.exit(explore(RunOptions(config_path, runtime_name, jobs, out=out), targets, bounds))
+    bounds = Bounds(depth, seed, budget, max_schedules, not no_prune, shard)
+    context.exit(explore(RunOptions(config_path, runtime_name, jobs, out=out), targets, bounds))

@@ -1,15 +1,13 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
 from paylab.errors import InputError
-from paylab.stages import default_runtime
 
 
 def _shard(_context: click.Context, _parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -41,18 +39,6 @@ def completing(names: Literal["targets", "scenarios", "suites"]) -> Callable[[cl
         return sorted(name for name in known[names] if name.startswith(typed))
 
     return complete
-
-
-def starting_early(
-    config_path: Path | None, targets: Sequence[str], runtime_name: str | None
-) -> AbstractContextManager[None]:
-    """A head start for the reference tools, which import the MCP SDK just as the harness does."""
-    on_processes = (runtime_name or default_runtime()) == "process"
-    if config_path or not on_processes or any(name.startswith("shop") for name in targets):
-        return nullcontext()
-    from paylab.stages.process.head_start import head_start
-
-    return head_start(["paylab_tool"])
 
 
 config = click.option(

@@ -59,9 +59,8 @@ def command(
     Without -c it tests the reference targets on suite core. With -c it runs every scenario that applies to the file's
     targets, opt-in suites aside.
     """
-    with options.starting_early(config_path, targets, runtime_name):
-        from paylab.runner.run import RunOptions, run
-        from paylab.runner.selection import Filters
+    from paylab.runner.run import RunOptions, run
+    from paylab.runner.selection import Filters
 
-        settings = RunOptions(config_path, runtime_name, jobs, keep, out, scenario_paths + files)
-        context.exit(run(settings, Filters(suites, only, targets, shard=shard)))
+    settings = RunOptions(config_path, runtime_name, jobs, keep, out, scenario_paths + files)
+    context.exit(run(settings, Filters(suites, only, targets, shard=shard)))

@@ -38,7 +38,7 @@ class Instance:
     """One started copy of the target."""
 
     part: Part
-    # Where the harness and the tap reach its port. None for a stdio target.
+    # Where the harness and the tap reach its port. None unless the target listens.
     address: Address | None
     # A stdio target's stdin (what is sent) and stdout (what is received). Its stderr goes to the log.
     stdio: socket.socket | None

@@ -105,7 +105,7 @@ class ComposeStage(Stage):
         if container is None or container.blueprint != blueprint:
             container = self._add(name, blueprint)
         self._start_as_target(container)
-        address = None if target.stdio else Address(blueprint.host, values["port"])
+        address = Address(blueprint.host, values["port"]) if target.listens else None
         return Instance(self._part(name), address, container.stdio)
 
     def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:

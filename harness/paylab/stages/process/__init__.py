@@ -4,6 +4,6 @@
                             --> sandbox: namespaces and relays    (sandbox.py)
                             --> keeper --> a user's command       (keeper.py)
 
-`runtime`, `stage`, `backstage`, `head_start`, `client`, `ports` and `environment` run in the harness; the rest runs in
+`runtime`, `stage`, `backstage`, `client`, `ports` and `environment` run in the harness; the rest runs in
 the other processes.
 """

@@ -28,7 +28,7 @@ _LOG_TAIL_CHARACTERS = 2000
 class ForkServer:
     def __init__(self, builtins: Sequence[str]) -> None:
         """`builtins` names the packages of builtin targets. The server imports them while the caller goes on."""
-        self.builtins, packages = builtins, [*_SERVICES, *builtins]
+        packages = [*_SERVICES, *builtins]
         self.root = Path(tempfile.mkdtemp(prefix="paylab-")).resolve()
         self.has_kept = False
         self._closed = False

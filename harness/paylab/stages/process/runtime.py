@@ -9,7 +9,7 @@ from paylab.config.launch import Launch
 from paylab.errors import InputError, LabError
 from paylab.stages.base import Runtime, Stage
 from paylab.stages.process.backstage import Backstage
-from paylab.stages.process.head_start import fork_server
+from paylab.stages.process.client import ForkServer
 from paylab.stages.process.stage import ProcessStage
 from paylab.stages.toxiproxy_binary import find_toxiproxy
 
@@ -31,7 +31,7 @@ class ProcessRuntime(Runtime):
         # Started ahead for the next case of the last target.
         self._spare: ProcessStage | None = None
         try:
-            self._server = fork_server(preload)
+            self._server = ForkServer(preload)
         except OSError as error:
             raise LabError(f"The lab's fork server could not be started: {error}") from error
 

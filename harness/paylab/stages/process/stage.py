@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -105,14 +105,15 @@ class ProcessStage(Stage):
             raise NotApplicable("a second instance cannot share the target's fixed `port`")
         with self._blaming_the_lab():
             argv, env = self._filled(target.builtin or target.command or [], values, name)
-            if target.stdio:
-                near, far = socket.socketpair()
-                self._sockets.append(near)
-                with far:
-                    return Instance(self._launch_target(name, argv, env, far), None, near)
-            part, port = self._launch_target(name, argv, env, None), self._outer_port(name)
+            near, far = socket.socketpair() if target.stdio else (None, None)
+            self._sockets += [near] if near else []
+            with far or nullcontext():
+                part = self._launch_target(name, argv, env, far)
+            if not target.listens:
+                return Instance(part, None, near)
+            port = self._outer_port(name)
             self._relay(LetIn(port, target.port or port))
-            return Instance(part, Address(LOOPBACK, port), None)
+            return Instance(part, Address(LOOPBACK, port), near)
 
     def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
         with self._blaming_the_lab():
