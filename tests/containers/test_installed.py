@@ -61,7 +61,7 @@ def test_the_launcher_keeps_what_it_is_asked_to_and_clears_only_what_a_killed_ru
     assert code == 0, output
     assert Run(None, empty / "evidence").verdicts["seeded", "lost-after-commit"] == "violated"
     [kept] = projects(tmp_path)
-    standing = running(kept)
+    before = running(kept)
 
     gate = Gate(tmp_path / "project")
     (gate.folder / "compose.paylab.yaml").write_text(
@@ -86,7 +86,7 @@ def test_the_launcher_keeps_what_it_is_asked_to_and_clears_only_what_a_killed_ru
     assert (belongings(interrupted), living(children)) == ([], [])
     assert_unjudged(gate.folder / "evidence")
 
-    assert running(kept) == standing
+    assert running(kept) == before
     assert len(json.loads(shell(printed(output, "ledger"), cwd=empty).stdout)["movements"]) == 2
     shell(printed(output, "end it"), cwd=empty, check=True)
     assert belongings(kept) == []

@@ -41,7 +41,7 @@ def parts(run, target, scenario):
     return {LAB_SERVICES[part["name"]]: part["id"] for part in run.events(target, scenario, "part.started")}
 
 
-def standing(lab):
+def running(lab):
     listed = lab.shell("docker compose ps --no-trunc --format json").stdout.splitlines()
     return {each["Service"]: each["ID"] for each in map(json.loads, listed)}
 
@@ -61,7 +61,7 @@ def test_the_evidence_belongs_to_the_owner_of_the_folder(lab, core):
 
 
 def test_ps_logs_and_exec_show_the_last_case(lab, core):
-    assert standing(lab) == parts(core, "fixed", "status-after-loss")
+    assert running(lab) == parts(core, "fixed", "status-after-loss")
     assert "GET '/charges'" in lab.shell("docker compose logs provider").stdout
     assert lab.shell("docker compose exec tool id -u").stdout == "10001\n"
     assert "timeout, downstream" in lab.shell("docker compose exec proxy python -m paylab_proxy toxics").stdout
@@ -71,7 +71,7 @@ def test_the_printed_rerun_command_works_and_keep_leaves_that_case(lab, core):
     again = Run(lab.shell(f"{printed(core.output, 'rerun')} --keep"), core.folder)
     assert again.code == 0, again.output
     assert again.verdicts["seeded", "lost-after-commit"] == "violated"
-    assert standing(lab) == parts(again, "seeded", "lost-after-commit")
+    assert running(lab) == parts(again, "seeded", "lost-after-commit")
     assert len(json.loads(lab.shell(printed(again.output, "ledger")).stdout)["movements"]) == 2
 
 
@@ -84,6 +84,6 @@ def test_down_leaves_nothing(lab, core):
 def test_the_provider_runs_alone(lab):
     lab.compose("down", check=True)
     lab.compose("up", "--wait", "provider", check=True)
-    assert list(standing(lab)) == ["provider"]
+    assert list(running(lab)) == ["provider"]
     ledger = lab.shell("docker compose exec provider python -m paylab_provider ledger")
     assert json.loads(ledger.stdout)["movements"] == []

@@ -1,7 +1,7 @@
 """A small harness for tests that kill it, outlive it, or run it as another user or in another network.
 
 It starts a stage with a clean lane, prints one line of JSON about it, and ends as its first argument says:
-`finish` reports once the target has exited, `wait` closes at the end of stdin, and `keep` leaves the stage standing.
+`finish` reports once the target has exited, `wait` closes at the end of stdin, and `keep` leaves the stage running.
 """
 
 import json

@@ -49,7 +49,7 @@ def test_a_dead_fork_server_is_the_labs_fault_and_takes_its_children(own_stage, 
         stage.exit_code("target")
 
 
-def test_a_dead_keeper_is_not_taken_for_a_dead_target(start, until):
+def test_a_dead_supervisor_is_not_taken_for_a_dead_target(start, until):
     stage = start(command=["cat"])
     psutil.Process(int(stage.start_target({}).part.id)).parent().kill()
     with pytest.raises(LabError, match="watches over target"):

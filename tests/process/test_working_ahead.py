@@ -30,10 +30,10 @@ def test_a_stage_that_was_started_early_is_as_fresh_as_any(folder, until, living
     used, tokens, early = set(), set(), []
     with closing(ProcessRuntime()) as runtime:
         for each in (first, first, first, first, second):
-            standing = {process.pid for process in psutil.Process().children(recursive=True)}
+            running = {process.pid for process in psutil.Process().children(recursive=True)}
             stage = runtime.stage(each)
             parts = parts_of(stage)
-            early.append(parts <= standing)
+            early.append(parts <= running)
             assert parts.isdisjoint(used)
             assert stage.token not in tokens
             assert not list(stage.state_dir.iterdir())

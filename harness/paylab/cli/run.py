@@ -37,7 +37,7 @@ from paylab.cli import options
 @options.runtime
 @options.jobs
 @options.shard
-@click.option("--keep", is_flag=True, help="Leave the last case standing, to inspect it.")
+@click.option("--keep", is_flag=True, help="Leave the last case running, to inspect it.")
 @options.out
 @click.pass_context
 def command(

@@ -122,7 +122,7 @@ class Stage(ABC):
 
     @abstractmethod
     def close(self, *, keep: bool = False) -> None:
-        """Remove everything, or leave it standing for inspection. Safe after a failed start, and twice."""
+        """Remove everything, or leave it running for inspection. Safe after a failed start, and twice."""
 
     def retire(self) -> None:
         """As `close`, but it may be removed in the background, while the next case starts."""
@@ -133,7 +133,7 @@ class Runtime(ABC):
     """Makes stages. Several threads use it at once, each with its own stage."""
 
     name: str
-    # Whether the run's last case stays standing even without `--keep`.
+    # Whether the run's last case stays running even without `--keep`.
     keeps_last_case: bool = False
 
     @abstractmethod

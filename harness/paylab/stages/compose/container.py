@@ -14,7 +14,7 @@ from docker.utils.socket import STDOUT, SocketError, frames_iter
 from paylab import limits
 from paylab.errors import LabError
 from paylab.stages.compose.project import Json, Project, asking_engine
-from paylab.stages.compose.templates import Blueprint
+from paylab.stages.compose.templates import ContainerSpec
 
 _EXIT_TIMEOUT_S = 30
 # The output of a dead container ends at once, unless nobody reads a stdio target's.
@@ -43,8 +43,8 @@ class Log:
 
 
 class Container:
-    def __init__(self, project: Project, blueprint: Blueprint, log: Log) -> None:
-        self.blueprint = blueprint
+    def __init__(self, project: Project, spec: ContainerSpec, log: Log) -> None:
+        self.spec = spec
         self.id = ""
         # The driver's end of stdin and stdout, new at each start.
         self.stdio: socket.socket | None = None
@@ -58,12 +58,12 @@ class Container:
 
     def start(self) -> None:
         """Start it, for the first time or again. It keeps its files."""
-        with self._changing, asking_engine(f"start a container of `{self.blueprint.template.service}`"):
+        with self._changing, asking_engine(f"start a container of `{self.spec.template.service}`"):
             if self._removed:
                 raise LabError("The run is being stopped.")
             if not self.id:
-                request = self.blueprint.request(self._project)
-                name = f"{self._project.name}-{self.blueprint.host}"
+                request = self.spec.request(self._project)
+                name = f"{self._project.name}-{self.spec.host}"
                 self.id = self._api.create_container_from_config(request, name)["Id"]  # type: ignore[no-untyped-call]
             # Before the start, so that no output is missed.
             self._attach()
@@ -72,17 +72,17 @@ class Container:
             except APIError as error:
                 if "container process" not in str(error.explanation):
                     raise
-                service = self.blueprint.template.service
+                service = self.spec.template.service
                 raise CannotRun(f"The command of service `{service}` cannot be run: {error.explanation}") from error
 
     def kill(self) -> None:
         self._project.kill(self.id)
         if self.wait(_EXIT_TIMEOUT_S) is None:
-            raise LabError(f"A container of `{self.blueprint.template.service}` outlived SIGKILL.")
+            raise LabError(f"A container of `{self.spec.template.service}` outlived SIGKILL.")
 
     def wait(self, timeout_s: float) -> int | None:
         """Its exit code, or None if it still runs after that long."""
-        if self._reader and not self.blueprint.stdio:
+        if self._reader and not self.spec.stdio:
             self._reader.join(timeout_s)
             if self._reader.is_alive():
                 return None
@@ -93,7 +93,7 @@ class Container:
     def exit_code(self) -> int | None:
         # The engine ends the output when the container exits, so there is no need to ask while it flows.
         # A stdio target's may be held up by its reader.
-        if self._reader is None or (self._reader.is_alive() and not self.blueprint.stdio):
+        if self._reader is None or (self._reader.is_alive() and not self.spec.stdio):
             return None
         if self._reader.is_alive() and self._inspect()["State"]["Running"]:
             return None
@@ -120,7 +120,7 @@ class Container:
                 entry = tarfile.TarInfo(path.lstrip("/"))
                 entry.size = len(content)
                 tar.addfile(entry, io.BytesIO(content))
-        service = self.blueprint.template.service
+        service = self.spec.template.service
         with asking_engine(f"run {argv[0]} in `{service}`"):
             if files:
                 self._api.put_archive(self.id, "/", archive.getvalue())
@@ -143,14 +143,14 @@ class Container:
             return dict(self._api.inspect_container(self.id))
 
     def _attach(self) -> None:
-        streams = {"stream": 1, "stdout": 1, "stderr": 1, "stdin": int(self.blueprint.stdio)}
+        streams = {"stream": 1, "stdout": 1, "stderr": 1, "stdin": int(self.spec.stdio)}
         attached: Any = self._api.attach_socket(self.id, streams)
         # The SDK offers the socket as a read-only file. This copy can be written to and half closed.
         engine = socket.fromfd(attached.fileno(), socket.AF_UNIX, socket.SOCK_STREAM)
         attached._response.close()
         engine.setblocking(True)
         relay = None
-        if self.blueprint.stdio:
+        if self.spec.stdio:
             self.stdio, relay = socket.socketpair()
             threading.Thread(target=_forward_stdin, args=(relay.dup(), engine.dup()), daemon=True).start()
         self._reader = threading.Thread(target=self._read_output, args=(engine, relay), daemon=True)

@@ -14,7 +14,7 @@ from typing import Any
 
 from paylab.errors import InputError, LabError
 from paylab.stages.compose import build_context
-from paylab.stages.compose.lifeline import LIFELINE_VARIABLE
+from paylab.stages.compose.launcher_watch import LOCK_VARIABLE
 
 _OVERRIDE_NAMES = ("compose.paylab.yaml", "compose.override.yaml")
 _LAB_SERVICES = ("provider", "proxy")
@@ -117,7 +117,7 @@ class _Project:
         additions["harness"] |= {
             "working_dir": str(Path.cwd()),
             "volumes": [{"type": "bind", "source": str(path), "target": str(path)} for path in reachable],
-            "environment": {"GITHUB_STEP_SUMMARY": None, LIFELINE_VARIABLE: "/project/lock"},
+            "environment": {"GITHUB_STEP_SUMMARY": None, LOCK_VARIABLE: "/project/lock"},
         }
         return additions
 

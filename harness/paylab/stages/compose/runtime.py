@@ -3,15 +3,16 @@
 import os
 import shutil
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 from docker.errors import NotFound
 
 from paylab.config.launch import Launch
 from paylab.errors import InputError, LabError
+from paylab.stages.background import BackgroundTasks
 from paylab.stages.base import Runtime, Stage
-from paylab.stages.compose.lifeline import end_with_launcher
+from paylab.stages.compose.launcher_watch import end_with_launcher
 from paylab.stages.compose.project import RUN_LABEL, SCRATCH, SERVICE_LABEL, Json, Project, asking_engine
 from paylab.stages.compose.stage import ComposeStage, side_by_side
 from paylab.stages.compose.templates import Template
@@ -33,8 +34,7 @@ class ComposeRuntime(Runtime):
         self._closed = False
         self._stage_count = 0
         self._stages: set[ComposeStage] = set()
-        self._cleaner = ThreadPoolExecutor(max_workers=_MAX_JOBS)
-        self._cleanings: list[Future[None]] = []
+        self._background = BackgroundTasks(_MAX_JOBS)
         self._take_over_project()
         try:
             # Nobody else on the host gets past this folder, so those inside it can be open to every user.
@@ -70,17 +70,13 @@ class ComposeRuntime(Runtime):
         side_by_side(ComposeStage.remove, [stage for stage in stages if not stage.kept])
         with suppress(OSError):  # A kept case still has its folder there.
             self._folder.rmdir()
-        with self._lock:
-            cleanings, self._cleanings = self._cleanings, []
-        for cleaning in cleanings:
-            cleaning.result()
+        self._background.close()
 
     def _discard(self, stage: ComposeStage) -> None:
         """Remove it while the next case runs."""
         with self._lock:
             if not self._closed:
-                self._cleanings = [done for done in self._cleanings if not done.done() or done.exception()]
-                self._cleanings.append(self._cleaner.submit(self._remove, stage))
+                self._background.remove(partial(self._remove, stage))
 
     def _remove(self, stage: ComposeStage) -> None:
         stage.remove()
@@ -119,10 +115,10 @@ class ComposeRuntime(Runtime):
             if run in live:
                 continue
             if run and not is_template:
-                self._cleanings.append(self._cleaner.submit(self._project.remove, container["Id"]))
+                self._background.remove(partial(self._project.remove, container["Id"]))
             elif container["State"] == "running":
                 # Left running, it would answer to its service's name for every case at once.
-                self._cleanings.append(self._cleaner.submit(self._project.kill, container["Id"]))
+                self._background.remove(partial(self._project.kill, container["Id"]))
         for folder in folders:
             if folder.suffix[1:] not in live:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -13,7 +13,7 @@ _CONNECT_TIMEOUT_S = 1
 
 def await_sidecar(sidecar: Container, timeout_s: float) -> None:
     """Return once one of the ports that it exposes is open and its health check passes, as far as it has them."""
-    service = sidecar.blueprint.template.service
+    service = sidecar.spec.template.service
     deadline = time.monotonic() + timeout_s
     while (code := sidecar.exit_code()) is None:
         if _listens(sidecar) and _healthy(sidecar):
@@ -25,16 +25,16 @@ def await_sidecar(sidecar: Container, timeout_s: float) -> None:
 
 
 def _listens(sidecar: Container) -> bool:
-    exposed = sidecar.blueprint.template.config["ExposedPorts"] or {}
+    exposed = sidecar.spec.template.config["ExposedPorts"] or {}
     ports = [int(port.removesuffix("/tcp")) for port in exposed if port.endswith("/tcp")]
     for port in ports:
-        with suppress(OSError), socket.create_connection((sidecar.blueprint.host, port), _CONNECT_TIMEOUT_S):
+        with suppress(OSError), socket.create_connection((sidecar.spec.host, port), _CONNECT_TIMEOUT_S):
             return True
     return not ports
 
 
 def _healthy(sidecar: Container) -> bool:
-    match (sidecar.blueprint.template.config["Healthcheck"] or {}).get("Test"):
+    match (sidecar.spec.template.config["Healthcheck"] or {}).get("Test"):
         case ["CMD", *argv]:
             return sidecar.succeeds(argv)
         case ["CMD-SHELL", script]:

@@ -20,7 +20,7 @@ from paylab.stages.compose import sharing
 from paylab.stages.compose.container import CannotRun, Container, Log
 from paylab.stages.compose.project import SERVICE_LABEL, Project, asking_engine, unless_gone
 from paylab.stages.compose.sidecars import await_sidecar
-from paylab.stages.compose.templates import Blueprint, Template
+from paylab.stages.compose.templates import ContainerSpec, Template
 
 API_PORT = 8080
 CONTROL_PORT = 8081
@@ -82,37 +82,40 @@ class ComposeStage(Stage):
         token = {"PAYLAB_CONTROL_TOKEN": self.token}
         upstream = {f"provider:{API_PORT}": f"{self._host('provider')}:{API_PORT}"}
         proxy_command = [upstream.get(word, word) for word in proxy.config["Cmd"] or []]
-        blueprints = {
-            "provider": Blueprint(provider, self._host("provider"), token),
-            "proxy": Blueprint(proxy, self._host("proxy"), token, {"Cmd": proxy_command}),
-            **{name: Blueprint(self._templates[name], self._host(name), forgetful=True) for name in self._sidecars},
+        specs = {
+            "provider": ContainerSpec(provider, self._host("provider"), token),
+            "proxy": ContainerSpec(proxy, self._host("proxy"), token, {"Cmd": proxy_command}),
+            **{
+                name: ContainerSpec(self._templates[name], self._host(name), volumes_in_memory=True)
+                for name in self._sidecars
+            },
         }
-        side_by_side(Container.start, [self._add(name, blueprint) for name, blueprint in blueprints.items()])
-        return [self._part(name) for name in blueprints]
+        side_by_side(Container.start, [self._add(name, spec) for name, spec in specs.items()])
+        return [self._part(name) for name in specs]
 
     def start_target(self, values: Mapping[str, Any], instance: int = 1) -> Instance:
         name = instance_name(instance)
         target = self._needed_target()
         values = self._filled(values)
-        blueprint = self._target_blueprint(name, values)
+        spec = self._target_spec(name, values)
         if target.builtin:
-            blueprint.config["Cmd"] = ["python", "-m", *(fill_text(word, values) for word in target.builtin)]
+            spec.config["Cmd"] = ["python", "-m", *(fill_text(word, values) for word in target.builtin)]
         if target.stdio:
-            blueprint.stdio = True
-            blueprint.config["Healthcheck"] = _NO_HEALTH_CHECK
+            spec.stdio = True
+            spec.config["Healthcheck"] = _NO_HEALTH_CHECK
         container = self._containers.get(name)
         # After a kill the same container starts again, as it would in production, with whatever it wrote.
-        if container is None or container.blueprint != blueprint:
-            container = self._add(name, blueprint)
+        if container is None or container.spec != spec:
+            container = self._add(name, spec)
         self._start_as_target(container)
-        address = Address(blueprint.host, values["port"]) if target.listens else None
+        address = Address(spec.host, values["port"]) if target.listens else None
         return Instance(self._part(name), address, container.stdio)
 
     def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
         values = self._filled(values)
         command = [fill_text(word, values) for word in argv]
         config = {"Entrypoint": command, "Cmd": [], "Healthcheck": _NO_HEALTH_CHECK}
-        container = self._add("setup", replace(self._target_blueprint("setup", values), config=config, one_off=True))
+        container = self._add("setup", replace(self._target_spec("setup", values), config=config, one_off=True))
         self._start_as_target(container)
         code = container.wait(timeout_s)
         container.remove()
@@ -191,7 +194,7 @@ class ComposeStage(Stage):
 
     def _part(self, name: str) -> Part:
         container = self._containers[name]
-        return Part(name, container.id, container.blueprint.template.image)
+        return Part(name, container.id, container.spec.template.image)
 
     def _needed_target(self) -> Launch:
         if self._target is None:
@@ -211,20 +214,20 @@ class ComposeStage(Stage):
         if self._target and self._target.database:
             sharing.share_databases_when_opened()
 
-    def _add(self, name: str, blueprint: Blueprint) -> Container:
+    def _add(self, name: str, spec: ContainerSpec) -> Container:
         if earlier := self._containers.get(name):
             earlier.remove()
         with self._lock:
             if self._closed:
                 raise LabError("The run is being stopped.")
-            self._containers[name] = Container(self._project, blueprint, self._logs[name])
+            self._containers[name] = Container(self._project, spec, self._logs[name])
             return self._containers[name]
 
-    def _target_blueprint(self, name: str, values: Mapping[str, Any]) -> Blueprint:
+    def _target_spec(self, name: str, values: Mapping[str, Any]) -> ContainerSpec:
         target = self._needed_target()
         template = self._templates[str(target.service)]
         self._await_sidecars()
-        blueprint = Blueprint(
+        spec = ContainerSpec(
             template,
             self._host(name),
             env={variable: fill_text(text, values) for variable, text in target.env.items()},
@@ -232,10 +235,10 @@ class ComposeStage(Stage):
             hosts={sidecar: self._address_of(sidecar) for sidecar in self._sidecars},
         )
         if target.intercept:
-            blueprint.env = intercept.issue(tuple(target.intercept)).env(TRUST_DIR, {**template.env, **blueprint.env})
-            blueprint.binds.append(f"{self._project.on_host(self._folder / 'trust')}:{TRUST_DIR}:ro")
-            blueprint.hosts |= dict.fromkeys(target.intercept, self._address_of("proxy"))
-        return blueprint
+            spec.env = intercept.issue(tuple(target.intercept)).env(TRUST_DIR, {**template.env, **spec.env})
+            spec.binds.append(f"{self._project.on_host(self._folder / 'trust')}:{TRUST_DIR}:ro")
+            spec.hosts |= dict.fromkeys(target.intercept, self._address_of("proxy"))
+        return spec
 
     def _address_of(self, name: str) -> str:
         if address := self._containers[name].ip_address():
@@ -260,7 +263,7 @@ class ComposeStage(Stage):
         kept: defaultdict[str, list[str]] = defaultdict(list)
         for container in self._containers.values():
             if container.id:
-                kept[container.blueprint.template.service].append(container.id)
+                kept[container.spec.template.service].append(container.id)
         replaced = [
             container["Id"]
             for container in self._project.idle_containers()

@@ -78,7 +78,7 @@ def _mount(mounted: Json) -> Json:
 
 
 @dataclass
-class Blueprint:
+class ContainerSpec:
     """A template, and how one container differs from it."""
 
     template: Template
@@ -93,7 +93,7 @@ class Blueprint:
     stdio: bool = False
     one_off: bool = False
     # Whether writable volumes give way to empty folders in memory, which no other case can share.
-    forgetful: bool = False
+    volumes_in_memory: bool = False
 
     def request(self, project: Project) -> Json:
         """The body of the engine's `POST /containers/create`."""
@@ -130,6 +130,6 @@ class Blueprint:
         }
 
     def _own(self, mount: Json) -> Json:
-        if self.forgetful and mount["Type"] == "volume" and not mount["ReadOnly"]:
+        if self.volumes_in_memory and mount["Type"] == "volume" and not mount["ReadOnly"]:
             return {"Type": "tmpfs", "Target": mount["Target"], "TmpfsOptions": {"Mode": 0o1777}}
         return mount

@@ -1,9 +1,9 @@
 """The runtime that needs no containers: every part of a case is a local process on loopback.
 
-    harness --> fork server --> provider, proxy, builtin target   (hosted.py)
+    harness --> fork server --> provider, proxy, builtin target   (service.py)
                             --> sandbox: namespaces and relays    (sandbox.py)
-                            --> keeper --> a user's command       (keeper.py)
+                            --> supervisor --> a user's command       (supervisor.py)
 
-`runtime`, `stage`, `backstage`, `client`, `ports` and `environment` run in the harness; the rest runs in
+`runtime`, `stage`, `background`, `client`, `ports` and `environment` run in the harness; the rest runs in
 the other processes.
 """

@@ -68,20 +68,20 @@ class ForkServer:
             )
 
     def fork(self, role: Role, log: Path, stdio: socket.socket | None = None) -> "Child":
-        line, far_line = Pipe()
-        talk, far_talk = Pipe()
-        with far_line, far_talk, log.open("ab") as output, ExitStack() as on_failure:
-            on_failure.enter_context(line)
-            on_failure.enter_context(talk)
-            descriptors = [end.fileno() for end in (far_line, far_talk, output, stdio) if end is not None]
+        status, far_status = Pipe()
+        requests, far_requests = Pipe()
+        with far_status, far_requests, log.open("ab") as output, ExitStack() as on_failure:
+            on_failure.enter_context(status)
+            on_failure.enter_context(requests)
+            descriptors = [end.fileno() for end in (far_status, far_requests, output, stdio) if end is not None]
             try:
                 with self._lock:
                     socket.send_fds(self._channel, [role.value], descriptors)
-                pid = self.receive(line)
+                pid = self.receive(status)
             except (EOFError, OSError) as error:
                 raise self.failure() from error
             on_failure.pop_all()
-        return Child(self, role, pid, line, talk)
+        return Child(self, role, pid, status, requests)
 
     def receive(self, connection: Connection) -> Any:
         deadline = time.monotonic() + _ANSWER_TIMEOUT_S
@@ -113,20 +113,20 @@ class ForkServer:
 class Child:
     """The harness never signals a pid, so it cannot hit a process that has taken the number over."""
 
-    def __init__(self, server: ForkServer, role: Role, pid: int, line: Connection, talk: Connection) -> None:
+    def __init__(self, server: ForkServer, role: Role, pid: int, status: Connection, requests: Connection) -> None:
         self.role, self.pid = role, pid
-        self._server, self._line, self._talk = server, line, talk
+        self._server, self._status, self._requests = server, status, requests
         self._code: int | None = None
         self._lock, self._turn = threading.Lock(), threading.Lock()
 
-    def tell(self, order: object) -> None:
-        with self._talking():
-            self._talk.send(order)
+    def tell(self, request: object) -> None:
+        with self._requesting():
+            self._requests.send(request)
 
-    def ask(self, order: object) -> Any:
-        with self._talking():
-            self._talk.send(order)
-            return self._server.receive(self._talk)
+    def ask(self, request: object) -> Any:
+        with self._requesting():
+            self._requests.send(request)
+            return self._server.receive(self._requests)
 
     def exit_code(self, wait_s: float = 0) -> int | None:
         deadline = time.monotonic() + wait_s
@@ -138,8 +138,8 @@ class Child:
 
     def stop(self) -> None:
         """Have it killed, without waiting."""
-        with suppress(OSError), socket.socket(fileno=os.dup(self._line.fileno())) as line:
-            line.shutdown(socket.SHUT_WR)
+        with suppress(OSError), socket.socket(fileno=os.dup(self._status.fileno())) as status:
+            status.shutdown(socket.SHUT_WR)
 
     def kill(self) -> None:
         self.stop()
@@ -148,24 +148,24 @@ class Child:
 
     def keep(self, folder: Path) -> None:
         with suppress(OSError):
-            self._line.send(folder.name)
+            self._status.send(folder.name)
             self._server.has_kept = True
 
     def release(self) -> None:
         with self._lock:
-            self._line.close()
-            self._talk.close()
+            self._status.close()
+            self._requests.close()
 
     def _hear(self, wait_s: float) -> None:
         with self._lock:
             try:
-                if self._code is None and self._line.poll(wait_s):
-                    self._code = self._line.recv()
+                if self._code is None and self._status.poll(wait_s):
+                    self._code = self._status.recv()
             except (EOFError, OSError) as error:
                 raise self._server.failure() from error
 
     @contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _requesting(self) -> Iterator[None]:
         try:
             with self._turn:
                 yield

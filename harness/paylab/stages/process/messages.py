@@ -10,12 +10,12 @@ LOOPBACKS = (LOOPBACK, "::1")
 class Role(bytes, Enum):
     """The one byte that asks the fork server for a child."""
 
-    HOSTED = b"h"
-    KEEPER = b"k"
+    SERVICE = b"h"
+    SUPERVISOR = b"k"
     SANDBOX = b"s"
 
 
-class Host(NamedTuple):
+class StartService(NamedTuple):
     """Call `cli.main` of the package that `argv` begins with."""
 
     argv: list[str]

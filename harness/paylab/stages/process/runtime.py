@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from paylab.config.launch import Launch
 from paylab.errors import InputError, LabError
+from paylab.stages.background import BackgroundTasks
 from paylab.stages.base import Runtime, Stage
-from paylab.stages.process.backstage import Backstage
 from paylab.stages.process.client import ForkServer
 from paylab.stages.process.stage import ProcessStage
 from paylab.stages.toxiproxy_binary import find_toxiproxy
@@ -25,7 +25,7 @@ class ProcessRuntime(Runtime):
         """`preload` names the packages of builtin targets."""
         self._toxiproxy = find_toxiproxy()
         self._numbers = itertools.count(1)
-        self._backstage = Backstage(_MOST_JOBS)
+        self._background = BackgroundTasks(_MOST_JOBS)
         self._lock = threading.Lock()
         self._last_target: Launch | None = None
         # Started ahead for the next case of the last target.
@@ -62,8 +62,8 @@ class ProcessRuntime(Runtime):
         with self._lock:
             if self._spare:
                 self._spare.close()
-        self._backstage.close()
+        self._background.close()
 
     def _new_stage(self, target: Launch | None) -> ProcessStage:
         folder = self._server.root / f"case-{next(self._numbers)}"
-        return ProcessStage(self._server, self._backstage, self._toxiproxy, folder, target)
+        return ProcessStage(self._server, self._background, self._toxiproxy, folder, target)

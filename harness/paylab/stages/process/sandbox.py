@@ -15,8 +15,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from paylab.stages.process import linux, relay
-from paylab.stages.process.family import end_with_server
 from paylab.stages.process.messages import LOOPBACK, LOOPBACKS, Isolate, LetIn, LetOut, Withdraw
+from paylab.stages.process.process_tree import end_with_server
 
 _CONNECT_TIMEOUT_S = 10
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.002, 0.1
@@ -26,24 +26,24 @@ _PAUSE_SHARE = 0.02
 NewSocket = Callable[[socket.AddressFamily], socket.socket]
 
 
-def main(harness: Connection, lifeline: int) -> int:
-    order: Isolate = harness.recv()
+def main(harness: Connection, server_pipe: int) -> int:
+    request: Isolate = harness.recv()
     try:
         outside = _cut_off()
     except OSError:
         harness.send(False)
         return 0
-    end_with_server(lifeline, signal.SIGKILL)
-    if order.hosts_file:
+    end_with_server(server_pipe, signal.SIGKILL)
+    if request.hosts_file:
         try:
-            linux.mount_privately(order.hosts_file, "/etc/hosts")
+            linux.mount_privately(request.hosts_file, "/etc/hosts")
         except OSError as error:
             print(f"paylab: only Python and Node can be intercepted here: /etc/hosts: {error}", file=sys.stderr)
     harness.send(True)
-    gates = _Gates(outside)
+    relays = _Relays(outside)
     with suppress(EOFError, ConnectionError):
         while True:
-            harness.send(gates.follow(harness.recv()))
+            harness.send(relays.apply(harness.recv()))
     # A kept stage needs its relays after the harness has gone. The fork server ends this process.
     while True:
         signal.pause()
@@ -59,45 +59,45 @@ def _cut_off() -> NewSocket:
     return lambda family: outer_thread.submit(socket.socket, family).result()
 
 
-class _Gates:
+class _Relays:
     def __init__(self, outside: NewSocket) -> None:
         self._outside = outside
-        self._exits: set[tuple[str, int]] = set()
-        self._entrances: dict[int, _Entrance] = {}
+        self._outbound: set[tuple[str, int]] = set()
+        self._inbound: dict[int, _InboundRelay] = {}
 
-    def follow(self, order: LetOut | LetIn | Withdraw) -> str | None:
+    def apply(self, request: LetOut | LetIn | Withdraw) -> str | None:
         """Returns what went wrong, if anything did."""
         try:
-            if isinstance(order, LetOut):
-                self._let_out(order)
-            elif entrance := self._entrances.pop(order.outer_port, None):
-                entrance.close()
-            if isinstance(order, LetIn):
-                self._entrances[order.outer_port] = _Entrance(order, self._outside)
+            if isinstance(request, LetOut):
+                self._let_out(request)
+            elif inbound := self._inbound.pop(request.outer_port, None):
+                inbound.close()
+            if isinstance(request, LetIn):
+                self._inbound[request.outer_port] = _InboundRelay(request, self._outside)
         except OSError as error:
             return str(error)
         return None
 
-    def _let_out(self, order: LetOut) -> None:
-        for host in order.hosts:
-            if (host, order.inner_port) in self._exits:
+    def _let_out(self, request: LetOut) -> None:
+        for host in request.hosts:
+            if (host, request.inner_port) in self._outbound:
                 continue
             try:
-                listener = _listen(socket.socket, host, order.inner_port)
+                listener = _listen(socket.socket, host, request.inner_port)
             except OSError:
                 # The further addresses are other spellings of localhost, and IPv6 may be switched off.
-                if host == order.hosts[0]:
+                if host == request.hosts[0]:
                     raise
                 continue
-            self._exits.add((host, order.inner_port))
-            _in_thread(_serve, listener, self._outside, order.hosts, order.outer_port)
+            self._outbound.add((host, request.inner_port))
+            _in_thread(_serve, listener, self._outside, request.hosts, request.outer_port)
 
 
-class _Entrance:
+class _InboundRelay:
     """Listens outside only once the target listens inside, so that a target never looks ready too early."""
 
-    def __init__(self, order: LetIn, outside: NewSocket) -> None:
-        self._order, self._outside = order, outside
+    def __init__(self, request: LetIn, outside: NewSocket) -> None:
+        self._order, self._outside = request, outside
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._listener: socket.socket | None = None

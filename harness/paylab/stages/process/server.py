@@ -1,8 +1,8 @@
 """The fork server: imports the services once, then forks a fresh child for each part of each case.
 
-The harness asks for a child with one byte, its role, and these descriptors: a line to the server, a connection to the
-child, the child's log and, for a stdio target, its socket. The server answers on the line with the pid, and later
-with the exit code. When the harness closes the line or dies, the child is killed, unless the line first named a
+The harness asks for a child with one byte, its role, and these descriptors: a status to the server, a connection to the
+child, the child's log and, for a stdio target, its socket. The server answers on the status with the pid, and later
+with the exit code. When the harness closes the status or dies, the child is killed, unless the status first named a
 folder to keep. No token and no other detail of a case passes through this process, so none reaches a later child.
 """
 
@@ -24,7 +24,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from paylab.stages.process import family, hosted, keeper, linux, sandbox
+from paylab.stages.process import linux, process_tree, sandbox, service, supervisor
 from paylab.stages.process.messages import Role
 
 _MOST_DESCRIPTORS = 4
@@ -39,8 +39,8 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    Role.HOSTED: _Kind(hosted.main, signal.SIGKILL),
-    Role.KEEPER: _Kind(keeper.main, signal.SIGTERM),
+    Role.SERVICE: _Kind(service.main, signal.SIGKILL),
+    Role.SUPERVISOR: _Kind(supervisor.main, signal.SIGTERM),
     Role.SANDBOX: _Kind(sandbox.main, signal.SIGKILL),
 }
 
@@ -49,7 +49,7 @@ _KINDS = {
 class _Child:
     pid: int
     role: Role
-    line: Connection
+    status: Connection
     kept_folder: str | None = None
 
 
@@ -57,8 +57,8 @@ class _Server:
     def __init__(self, channel: socket.socket, root: Path) -> None:
         self._channel, self._root = channel, root
         self._children: dict[int, _Child] = {}
-        self._lifeline, _ = os.pipe()
-        self._signals = family.Signals()
+        self._server_pipe, _ = os.pipe()
+        self._signals = process_tree.Signals()
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._signals, selectors.EVENT_READ)
 
@@ -77,10 +77,10 @@ class _Server:
                     return
 
     def finish(self) -> None:
-        """Kept stages stand until their parts have ended, or until SIGTERM. All else goes at once."""
+        """Kept stages run until their parts have ended, or until SIGTERM. All else goes at once."""
         self._selector.unregister(self._channel)
         for child in self._children.values():
-            if not child.kept_folder and child.line.poll():
+            if not child.kept_folder and child.status.poll():
                 self._listen_to(child)
             self._hang_up(child)
         if kept := {child.kept_folder for child in self._children.values() if child.kept_folder}:
@@ -95,42 +95,42 @@ class _Server:
                 self._reap()
         for child in self._children.values():
             self._stop(child)
-        family.kill_descendants()
+        process_tree.kill_descendants()
         shutil.rmtree(self._root, ignore_errors=True)
 
     def _take_request(self) -> bool:
         asked, descriptors, _, _ = socket.recv_fds(self._channel, 1, _MOST_DESCRIPTORS)
         if not asked:
             return False
-        role, line = Role(asked), Connection(descriptors[0])
+        role, status = Role(asked), Connection(descriptors[0])
         # A signal that reached the child before it dropped our handlers would be taken for ours.
-        signal.pthread_sigmask(signal.SIG_BLOCK, family.WATCHED_SIGNALS)
+        signal.pthread_sigmask(signal.SIG_BLOCK, process_tree.WATCHED_SIGNALS)
         if not (pid := os.fork()):
-            _live(role, self._lifeline, *descriptors[1:])
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, family.WATCHED_SIGNALS)
+            _run_child(role, self._server_pipe, *descriptors[1:])
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, process_tree.WATCHED_SIGNALS)
         with suppress(OSError):
             os.setpgid(pid, pid)
         for descriptor in descriptors[1:]:
             os.close(descriptor)
-        self._children[pid] = _Child(pid, role, line)
-        self._selector.register(line, selectors.EVENT_READ, self._children[pid])
+        self._children[pid] = _Child(pid, role, status)
+        self._selector.register(status, selectors.EVENT_READ, self._children[pid])
         with suppress(OSError):
-            line.send(pid)
+            status.send(pid)
         return True
 
     def _listen_to(self, child: _Child) -> None:
-        if child.line.closed:
+        if child.status.closed:
             return
         try:
-            child.kept_folder = child.line.recv()
+            child.kept_folder = child.status.recv()
         except (EOFError, OSError):
             self._stop(child)
         with suppress(KeyError):
-            self._selector.unregister(child.line)
+            self._selector.unregister(child.status)
 
     def _stop(self, child: _Child) -> None:
         """It has not been reaped, so its pid is still its own."""
-        family.signal_group(child.pid, _KINDS[child.role].stop_signal)
+        process_tree.signal_group(child.pid, _KINDS[child.role].stop_signal)
 
     def _stop_unkept(self) -> None:
         unkept = {pid for pid, child in self._children.items() if not child.kept_folder}
@@ -143,27 +143,27 @@ class _Server:
             self._reap()
 
     def _reap(self) -> None:
-        for pid, code in family.reap():
+        for pid, code in process_tree.reap():
             if child := self._children.pop(pid, None):
                 # What it started goes with it, as Toxiproxy does with the proxy.
-                family.signal_group(pid, signal.SIGKILL)
+                process_tree.signal_group(pid, signal.SIGKILL)
                 with suppress(OSError):
-                    child.line.send(code)
+                    child.status.send(code)
                 self._hang_up(child)
 
     def _hang_up(self, child: _Child) -> None:
-        if not child.line.closed:
+        if not child.status.closed:
             with suppress(KeyError):
-                self._selector.unregister(child.line)
-            child.line.close()
+                self._selector.unregister(child.status)
+            child.status.close()
 
 
-def _live(role: Role, lifeline: int, harness: int, log: int, stdio: int | None = None) -> NoReturn:
+def _run_child(role: Role, server_pipe: int, harness: int, log: int, stdio: int | None = None) -> NoReturn:
     """A child's whole life. It never returns, so the server's objects never close a descriptor in it."""
     code = 1
     try:
-        _leave_server(log, stdio, {0, 1, 2, lifeline, harness})
-        code = _KINDS[role].main(Connection(harness), lifeline)
+        _leave_server(log, stdio, {0, 1, 2, server_pipe, harness})
+        code = _KINDS[role].main(Connection(harness), server_pipe)
     except SystemExit as stop:
         if isinstance(stop.code, int | None):
             code = stop.code or 0
@@ -182,7 +182,7 @@ def _leave_server(log: int, stdio: int | None, needed: set[int]) -> None:
     """Python reseeds `random` by itself after a fork."""
     os.setpgid(0, 0)
     signal.set_wakeup_fd(-1)
-    for number in family.WATCHED_SIGNALS:
+    for number in process_tree.WATCHED_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     if stdio is not None:

@@ -20,11 +20,21 @@ from paylab.config.launch import Launch
 from paylab.config.placeholders import fill_text
 from paylab.errors import InputError, LabError, NotApplicable, TargetError
 from paylab.stages import intercept
+from paylab.stages.background import BackgroundTasks
 from paylab.stages.base import Address, Instance, Part, Stage, instance_name
-from paylab.stages.process.backstage import Backstage
 from paylab.stages.process.client import Child, ForkServer
 from paylab.stages.process.environment import clean_environment
-from paylab.stages.process.messages import LOOPBACK, LOOPBACKS, Execute, Host, Isolate, LetIn, LetOut, Role, Withdraw
+from paylab.stages.process.messages import (
+    LOOPBACK,
+    LOOPBACKS,
+    Execute,
+    Isolate,
+    LetIn,
+    LetOut,
+    Role,
+    StartService,
+    Withdraw,
+)
 from paylab.stages.process.ports import Ports, is_served
 
 _HTTPS_PORT = 443
@@ -34,10 +44,10 @@ _FIXED_PORT_PAUSE_S = 0.02
 
 class ProcessStage(Stage):
     def __init__(
-        self, server: ForkServer, backstage: Backstage, toxiproxy: Path, folder: Path, target: Launch | None
+        self, server: ForkServer, background: BackgroundTasks, toxiproxy: Path, folder: Path, target: Launch | None
     ) -> None:
         self._server, self._toxiproxy, self._folder, self._target = server, toxiproxy, folder, target
-        self._backstage = backstage
+        self._background = background
         # Started early, once this stage's target is on its way.
         self.successor: ProcessStage | None = None
         # Whoever takes it decides the start, and says in `_started` how that went.
@@ -59,7 +69,7 @@ class ProcessStage(Stage):
     def start_early(self) -> None:
         """Start the lab's parts in the background. Nothing of the target's runs before its case does."""
         if self._unstarted.acquire(blocking=False):
-            self._backstage.do(self._start_once)
+            self._background.submit(self._start_once)
 
     def start(self) -> list[Part]:
         if self._unstarted.acquire(blocking=False):
@@ -73,7 +83,7 @@ class ProcessStage(Stage):
             self._started.set_exception(error)
 
     def _start_lab(self) -> list[Part]:
-        with self._blaming_the_lab():
+        with self._as_lab_error():
             self._folder.mkdir()
             self.state_dir.mkdir()
             self._provider_port, near_port = self._ports.pick(), self._ports.pick()
@@ -96,14 +106,14 @@ class ProcessStage(Stage):
 
     def restart_provider(self) -> Part:
         options = ["--database", str(self._folder / "provider.db")]
-        with self._blaming_the_lab():
+        with self._as_lab_error():
             return self._start_service("provider", self._provider_port, self.provider_control, options)
 
     def start_target(self, values: Mapping[str, Any], instance: int = 1) -> Instance:
         target, name = self._needed_target(), instance_name(instance)
         if target.port and instance > 1:
             raise NotApplicable("a second instance cannot share the target's fixed `port`")
-        with self._blaming_the_lab():
+        with self._as_lab_error():
             argv, env = self._filled(target.builtin or target.command or [], values, name)
             near, far = socket.socketpair() if target.stdio else (None, None)
             self._sockets += [near] if near else []
@@ -116,7 +126,7 @@ class ProcessStage(Stage):
             return Instance(part, Address(LOOPBACK, port), near)
 
     def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
-        with self._blaming_the_lab():
+        with self._as_lab_error():
             self._execute("setup", *self._filled(argv, values, instance_name(1)), None)
             code = self._parts["setup"].exit_code(timeout_s)
             self.kill("setup")
@@ -132,8 +142,8 @@ class ProcessStage(Stage):
         code = self._parts[name].exit_code()
         if self._sandbox and self._sandbox.exit_code() is not None:
             raise LabError("The process that relays the target's connections has died.")
-        # A keeper passes on a signal as 128 plus its number, so this one was the keeper's own.
-        if code is not None and code < 0 and self._parts[name].role == Role.KEEPER:
+        # A supervisor passes on a signal as 128 plus its number, so this one was the supervisor's own.
+        if code is not None and code < 0 and self._parts[name].role == Role.SUPERVISOR:
             raise LabError(f"The process that watches over {name} has died.")
         return code
 
@@ -154,11 +164,11 @@ class ProcessStage(Stage):
         super().check()
 
     def logs(self) -> dict[str, str]:
-        with self._blaming_the_lab():
+        with self._as_lab_error():
             return {name: _tail(self._log(name)) for name in list(self._parts)}
 
     def flooded(self) -> bool:
-        with self._blaming_the_lab():
+        with self._as_lab_error():
             sizes = [self._log(name).stat().st_size for name in list(self._parts) if name.startswith("target")]
         return sum(sizes) > limits.TARGET_OUTPUT_BYTES
 
@@ -200,10 +210,10 @@ class ProcessStage(Stage):
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def retire(self) -> None:
-        self._backstage.remove(self.close)
+        self._background.remove(self.close)
 
     @contextmanager
-    def _blaming_the_lab(self) -> Iterator[None]:
+    def _as_lab_error(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -226,8 +236,8 @@ class ProcessStage(Stage):
         return self._parts[name]
 
     def _host(self, name: str, argv: list[str], env: dict[str, str], stdio: socket.socket | None = None) -> Part:
-        child = self._fork(name, Role.HOSTED, stdio)
-        child.tell(Host(argv, env))
+        child = self._fork(name, Role.SERVICE, stdio)
+        child.tell(StartService(argv, env))
         return Part(name, str(child.pid))
 
     def _start_service(self, name: str, port: int, control: Address, options: list[str]) -> Part:
@@ -248,15 +258,15 @@ class ProcessStage(Stage):
             interception = intercept.issue(tuple(target.intercept))
             env = interception.env(str(self._folder / "intercept"), env, self._redirect_port)
         sandbox_pid = self._sandbox.pid if self._sandbox else None
-        order = Execute(argv, env, str(target.folder.absolute()), stdio is not None, sandbox_pid)
+        request = Execute(argv, env, str(target.folder.absolute()), stdio is not None, sandbox_pid)
         # With one job, a user counts on the last case's target being gone before this one's starts.
-        self._backstage.await_removals()
-        answer = self._fork(name, Role.KEEPER, stdio).ask(order)
+        self._background.await_removals()
+        answer = self._fork(name, Role.SUPERVISOR, stdio).ask(request)
         if successor := self.successor:
             self.successor = None
             successor.start_early()
         if isinstance(answer, str):
-            raise TargetError(f"The command `{argv[0]}` could not be run in {order.folder}: {answer}")
+            raise TargetError(f"The command `{argv[0]}` could not be run in {request.folder}: {answer}")
         return Part(name, str(answer))
 
     def _filled(self, argv: Sequence[str], values: Mapping[str, Any], name: str) -> tuple[list[str], dict[str, str]]:
@@ -307,9 +317,9 @@ class ProcessStage(Stage):
             self._sandbox.release()
             self._sandbox = None
 
-    def _relay(self, order: LetOut | LetIn | Withdraw) -> None:
-        if self._sandbox and (problem := self._sandbox.ask(order)):
-            raise LabError(f"A port could not be relayed to the target ({order}): {problem}")
+    def _relay(self, request: LetOut | LetIn | Withdraw) -> None:
+        if self._sandbox and (problem := self._sandbox.ask(request)):
+            raise LabError(f"A port could not be relayed to the target ({request}): {problem}")
 
 
 def _hosts(intercepted: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from typing import IO
 
 from paylab import limits
-from paylab.stages.process import family, linux
+from paylab.stages.process import linux, process_tree
 from paylab.stages.process.messages import Execute
 
 _STDIN, _LOG = 0, 2
@@ -22,27 +22,27 @@ _DRAIN_AFTER_EXIT_S = 2.0
 _DRAIN_AFTER_KILL_S = 0.25
 
 
-def main(harness: Connection, lifeline: int) -> int:
+def main(harness: Connection, server_pipe: int) -> int:
     """Exits as the command did, or with 128 plus the signal that ended it."""
-    order: Execute = harness.recv()
-    if order.sandbox_pid:
-        linux.join_namespaces(order.sandbox_pid)
+    request: Execute = harness.recv()
+    if request.sandbox_pid:
+        linux.join_namespaces(request.sandbox_pid)
     linux.adopt_orphans()
-    signals = family.Signals()
-    family.end_with_server(lifeline, signal.SIGTERM)
+    signals = process_tree.Signals()
+    process_tree.end_with_server(server_pipe, signal.SIGTERM)
     try:
-        command = _execute(order)
+        command = _execute(request)
     except (OSError, ValueError) as error:
         harness.send(str(error))
         return 127
     with suppress(OSError):
         harness.send(command.pid)
-    outputs = _connect(command, order.stdio)
+    outputs = _connect(command, request.stdio)
     code = _wait(command.pid, signals)
     # Frozen first, so that no wrapper or worker gets to react to the death of another.
-    family.signal_group(command.pid, signal.SIGSTOP)
-    family.kill_descendants()
-    family.signal_group(command.pid, signal.SIGKILL)
+    process_tree.signal_group(command.pid, signal.SIGSTOP)
+    process_tree.kill_descendants()
+    process_tree.signal_group(command.pid, signal.SIGKILL)
     deadline = time.monotonic() + (_DRAIN_AFTER_KILL_S if code is None else _DRAIN_AFTER_EXIT_S)
     for output in outputs:
         output.join(deadline - time.monotonic())
@@ -50,23 +50,23 @@ def main(harness: Connection, lifeline: int) -> int:
     return code if code >= 0 else 128 - code
 
 
-def _execute(order: Execute) -> subprocess.Popen[bytes]:
+def _execute(request: Execute) -> subprocess.Popen[bytes]:
     """Real pipes, since asyncio and /dev/stdin fail on a socket that is both stdin and stdout."""
     return subprocess.Popen(
-        order.argv,
-        env=order.env,
-        cwd=order.folder,
-        stdin=subprocess.PIPE if order.stdio else subprocess.DEVNULL,
+        request.argv,
+        env=request.env,
+        cwd=request.folder,
+        stdin=subprocess.PIPE if request.stdio else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE if order.stdio else subprocess.STDOUT,
+        stderr=subprocess.PIPE if request.stdio else subprocess.STDOUT,
         start_new_session=True,
     )
 
 
-def _wait(pid: int, signals: family.Signals) -> int | None:
+def _wait(pid: int, signals: process_tree.Signals) -> int | None:
     """The command's exit code, or None if it is to be killed."""
     while not signals.told_to_stop():
-        if (code := dict(family.reap()).get(pid)) is not None:
+        if (code := dict(process_tree.reap()).get(pid)) is not None:
             return code
     return None
 

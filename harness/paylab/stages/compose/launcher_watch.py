@@ -6,17 +6,17 @@ import signal
 import threading
 
 # Names the file that the launcher keeps locked for as long as it lives.
-LIFELINE_VARIABLE = "PAYLAB_LIFELINE"
+LOCK_VARIABLE = "PAYLAB_LAUNCHER_LOCK"
 
 
 def end_with_launcher() -> None:
-    if not (path := os.environ.get(LIFELINE_VARIABLE)):
+    if not (path := os.environ.get(LOCK_VARIABLE)):
         return
     lock = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
-        threading.Thread(target=_watch, args=(lock,), name="lifeline", daemon=True).start()
+        threading.Thread(target=_watch, args=(lock,), name="launcher-watch", daemon=True).start()
     else:
         # The host's locks do not reach an engine that runs in a virtual machine, so a free one proves nothing.
         os.close(lock)

@@ -65,11 +65,11 @@ def _has_children() -> bool:
     return True
 
 
-def end_with_server(lifeline: int, number: int) -> None:
-    """Signal this process's group if the fork server dies, which alone can write to `lifeline` and never does."""
+def end_with_server(server_pipe: int, number: int) -> None:
+    """Signal this process's group if the fork server dies, which alone can write to `server_pipe` and never does."""
 
     def watch() -> None:
-        os.read(lifeline, 1)
+        os.read(server_pipe, 1)
         os.killpg(0, number)
 
-    threading.Thread(target=watch, name="lifeline", daemon=True).start()
+    threading.Thread(target=watch, name="server-watch", daemon=True).start()
