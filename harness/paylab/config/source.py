@@ -13,6 +13,7 @@ from paylab import limits
 from paylab.config import typo_hints
 from paylab.config.placeholders import Path as ValuePath
 from paylab.errors import InputError
+from paylab.trace.sensitive import LIVE_KEY
 
 # YAML 1.2's core types. PyYAML's own are 1.1's, which read `no` as false, `010` as eight and `1:30` as ninety.
 _PLAIN_SCALARS: tuple[tuple[re.Pattern[str], Callable[[str], Any]], ...] = (
@@ -21,7 +22,6 @@ _PLAIN_SCALARS: tuple[tuple[re.Pattern[str], Callable[[str], Any]], ...] = (
     (re.compile(r"[-+]?(0|[1-9][0-9]{0,99})"), int),
     (re.compile(r"[-+]?([0-9]{1,99}\.[0-9]*|\.[0-9]+|[0-9]{1,99}(?=[eE]))([eE][-+]?[0-9]{1,2})?"), float),
 )
-_LIVE_KEY = re.compile(r"(?<![A-Za-z0-9])[srp]k_(org_)?(live|prod)_\w")
 # An escaped backslash is matched too, so that a `u` after it is not taken for an escape.
 _SURROGATE_PAIR = re.compile(r"\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
 _COLON = re.compile(r"\s*:")
@@ -90,7 +90,7 @@ class Source:
                 problem = f"the file is over the limit of {limits.YAML_NODES:,} values."
             elif getattr(event, "tag", None):
                 problem = "YAML reads a value that starts with `!` as a tag, and paylab has none. Put it in quotes."
-            elif isinstance(event, yaml.ScalarEvent) and _LIVE_KEY.search(event.value):
+            elif isinstance(event, yaml.ScalarEvent) and LIVE_KEY.search(event.value):
                 problem = "this looks like a live API key. paylab needs none: use `{provider_key}`."
             elif isinstance(event, yaml.ScalarEvent):
                 problem = typo_hints.in_scalar(event.value, quoted=bool(event.style))

@@ -9,6 +9,8 @@ Span = tuple[int, int]
 
 # The start of a word, also straight after a URL or JSON escape.
 _START = r"(?:(?<![0-9A-Za-z])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
+# Neither a config nor a Compose service may hold one.
+LIVE_KEY = re.compile(rf"{_START}[srp]k_(?:org_)?(?:live|prod)_\w")
 _HEADER_NAMES = r"authorization|cookie|signature"
 _FIELD_NAMES = (
     r"secret(?:[_-]?key(?:_base)?)?|passw(?:or)?d|passphrase|token|credentials?|(?:api|access|private|signing)[_-]?key"
@@ -30,7 +32,10 @@ _URL_PASSWORD = re.compile(
 
 # Each with the lower-case texts of which one must be present. Looking for those is far quicker than matching.
 _PATTERNS: tuple[tuple[tuple[str, ...], re.Pattern[str]], ...] = (
-    (("k_", "whsec_"), re.compile(rf"{_START}((?:[sr]k_(?:test|live|prod)|whsec)_(?:[\w+/=]|%2[BF]|%3D|\\/)+)")),
+    (
+        ("k_", "whsec_"),
+        re.compile(rf"{_START}((?:[sr]k_(?:test|live|prod|org)|whsec)_(?:[\w+/=]|%2[BF]|%3D|\\/)+)"),
+    ),
     (("_secret_",), re.compile(r"(?<=[A-Za-z0-9]_secret_)([A-Za-z0-9]{16,})")),
     (("bearer",), re.compile(r"[Bb]earer(?: |%20|\+)([\w.~+/=-]{8,})")),
     (("v1", "v0"), re.compile(r"v[01](?:=|%3D)([0-9a-f]{32,})|v1a?(?:,|%2C)((?:[A-Za-z0-9+/=]|%2[BF]|%3D){40,})")),

@@ -8,6 +8,7 @@ from typing import Self
 
 from paylab.errors import InputError
 from paylab.stages.compose.project import ONE_OFF_LABEL, RUN_LABEL, SERVICE_LABEL, Json, Project
+from paylab.trace.sensitive import LIVE_KEY
 
 # A kept copy replaces its template, and so has to carry it for the next run.
 TEMPLATE_LABEL = "paylab.template"
@@ -19,7 +20,6 @@ _HOST_CONFIG = (
     *("CpuShares", "Memory", "NanoCpus", "ShmSize", "Ulimits"),
 )
 _ANONYMOUS_VOLUME = re.compile(r"[0-9a-f]{64}")
-_LIVE_KEY = re.compile(r"[sr]k_live_")
 _ENGINE_SOCKETS = (Path("/run/docker.sock"), Path("/var/run/docker.sock"))
 # The harness asks the parts itself. These probes are only for `docker compose ps`, so they can be rare.
 _HEALTH_INTERVAL_NS = 10 * 10**9
@@ -56,7 +56,7 @@ class Template:
 
     def refuse_if_unsafe(self, engine_socket: Path) -> None:
         for name, value in self.env.items():
-            if _LIVE_KEY.search(value):
+            if LIVE_KEY.search(value):
                 raise InputError(
                     f"Service `{self.service}` has what looks like a live key in {name}.",
                     next_step=f"take {name} out of the service; `env` in paylab.yaml can set it to {{provider_key}}",
