@@ -13,7 +13,7 @@ from typing import Any
 
 from local import Cost, cost_of
 
-SAVED_RUN = Path(__file__).parents[2] / "tests" / "evidence" / "format-1" / "public.zip"
+SAVED_RUN = Path(__file__).parents[2] / "tests" / "released" / "format-1" / "public.zip"
 SIZES = (100, 1000)
 
 

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from paylab import limits
-from support.packs import FORMAT_1, command, edit_json, files_of, finding_in, rehash
+from support.packs import command, edit_json, files_of, finding_in, rehash
 
 COVERED = ["README.txt", "trace.jsonl", "findings.json", "boundary.txt", "review.html", "note.pdf", "junit.xml"]
 COVERED += ["summary.md", "ran/config.json", "logs/seeded/baseline/target.log"]
@@ -21,11 +21,6 @@ def assert_fails(path, *words):
     assert "VERIFIED" not in result.output
     for word in words:
         assert word in result.output
-
-
-def test_the_saved_format_1_pack_still_verifies():
-    result = command("verify", FORMAT_1)
-    assert result.exit_code == 0, result.output
 
 
 @pytest.mark.parametrize("name", [".", "pack.zip", "public.zip"])

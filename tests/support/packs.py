@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from paylab.cli import cli
 
-FORMAT_1 = Path(__file__).parents[1] / "evidence" / "format-1" / "public.zip"
+FORMAT_1 = Path(__file__).parents[1] / "released" / "format-1" / "public.zip"
 
 
 def command(*arguments, env=None):

@@ -1,0 +1,2 @@
+kind: app
+steps: [pay, deliver, redeliver]

@@ -1,0 +1,3 @@
+assumes: the provider honours idempotency keys
+faults: [ignore-keys]
+steps: [{call: {faults: [lose-response]}}, retry]

@@ -1,0 +1,2 @@
+operations: [refund]
+steps: [{call: {faults: [lose-response]}}, retry]

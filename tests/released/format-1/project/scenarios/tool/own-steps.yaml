@@ -1,0 +1,13 @@
+steps:
+  - call: {faults: [late-commit]}
+  - release
+  - restart
+  - restart: provider
+  - advance_clock_s: 3600
+  - call: {must_complete: true}
+  - lookup
+  - call: {key: slow, faults: [processing]}
+  - resolve: succeeded
+  - call: {key: doomed, faults: [processing]}
+  - resolve: failed
+  - lookup: {key: doomed}

@@ -1,0 +1,2 @@
+steps:
+  - call: {faults: [{kind: lose-response, request: {method: GET, path: /nowhere/*}, if_unsent: held}]}
