@@ -18,8 +18,8 @@ def command(context: click.Context, shards: tuple[Path, ...], out: Path) -> None
     whole run.
     """
     from paylab.evidence.merge import merge
+    from paylab.evidence.step_summary import publish_step_summary
     from paylab.reports import console
-    from paylab.reports.markdown import publish_step_summary
 
     summary, folder = merge(shards, out)
     publish_step_summary(folder)

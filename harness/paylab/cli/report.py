@@ -17,8 +17,8 @@ def command(context: click.Context, folder: Path) -> None:
     from paylab.checks.summary import EXIT_DOUBT, EXIT_VIOLATION, is_failure
     from paylab.evidence.folder import REVIEW
     from paylab.evidence.redraw import redraw
+    from paylab.evidence.step_summary import publish_step_summary
     from paylab.reports import overview, phrases
-    from paylab.reports.markdown import publish_step_summary
     from paylab.reports.terminal import printable
 
     summary, remarks = redraw(folder)

@@ -9,7 +9,7 @@ from pathlib import Path
 from paylab.checks.summary import Summary
 from paylab.evidence import folder as names
 from paylab.evidence.archives import write_archives
-from paylab.evidence.manifest import describe_folder
+from paylab.evidence.manifest import describe_folder, file_sha256
 from paylab.evidence.source_copies import save_inputs
 from paylab.reports.boundary import boundary_text
 from paylab.reports.judged import Judged, judge_trace
@@ -64,7 +64,8 @@ def draw(folder: Path, *, in_haste: bool = False) -> Judged:
             from paylab.reports.review import write_review
 
             write_review(folder / names.REVIEW, judged, index)
-            write_note(folder, judged)
+            noted = (names.TRACE, names.FINDINGS, names.BOUNDARY, names.REVIEW)
+            write_note(folder / names.NOTE, judged, {name: file_sha256(folder / name) for name in noted})
     return judged
 
 

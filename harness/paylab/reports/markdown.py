@@ -1,17 +1,12 @@
 """`summary.md`, which also goes to the summary page of a GitHub Actions job."""
 
 import html
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-
-import click
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import Summary
-from paylab.evidence.folder import SUMMARY
 from paylab.reports import overview, phrases
 from paylab.reports.terminal import printable
 
@@ -40,17 +35,6 @@ def summary_markdown(summary: Summary) -> str:
         blocks.append(f"And {phrases.plural(len(groups) - _MOST_CAUSES, 'more cause')}.")
     blocks.append(f"{_text(overview.when(summary))}. The pack's `boundary.txt` says what was not tested.")
     return "\n\n".join(blocks) + "\n"
-
-
-def publish_step_summary(folder: Path) -> None:
-    """The verdict does not depend on it, so a failure here is only mentioned."""
-    if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
-        return
-    try:
-        with open(name, "ab") as page:
-            page.write((folder / SUMMARY).read_bytes() + b"\n")
-    except OSError as error:
-        click.echo(f"The summary could not be added to GITHUB_STEP_SUMMARY: {printable(str(error))}", err=True)
 
 
 def _verdicts(matrix: overview.Matrix) -> Iterator[str]:

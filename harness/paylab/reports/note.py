@@ -1,6 +1,7 @@
 """`note.pdf`. Every part has a fixed number of lines, so it is one page for any run."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 from reportlab.lib.colors import HexColor
@@ -9,8 +10,6 @@ from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from paylab.checks.summary import Summary
-from paylab.evidence.folder import BOUNDARY, FINDINGS, NOTE, REVIEW, TRACE
-from paylab.evidence.manifest import file_sha256
 from paylab.reports import boundary, overview, phrases
 from paylab.reports.judged import Judged
 from paylab.reports.terminal import printable
@@ -70,8 +69,9 @@ class _Page:
         self.canvas.drawString(x, self.y, line)
 
 
-def write_note(folder: Path, judged: Judged) -> None:
-    summary, page = judged.summary, _Page(folder / NOTE)
+def write_note(path: Path, judged: Judged, digests: Mapping[str, str]) -> None:
+    """`digests` has the SHA-256 of each file that the note vouches for, by name."""
+    summary, page = judged.summary, _Page(path)
     page.canvas.setTitle("paylab evidence note")
     page.canvas.setAuthor("paylab")
     page.canvas.setSubject("Claim, method, findings, boundary and digests of one run")
@@ -86,10 +86,10 @@ def write_note(folder: Path, judged: Judged) -> None:
     page.heading("Boundary")
     _boundary(page, summary)
     page.heading("Digests (SHA-256)")
-    for name in (TRACE, FINDINGS, BOUNDARY, REVIEW):
+    for name, digest in digests.items():
         page.y -= _BODY_PT * _LEADING
         page.put(name, _LEFT, 80)
-        page.put(file_sha256(folder / name), _LEFT + 80, _WIDTH - 80, "Courier")
+        page.put(digest, _LEFT + 80, _WIDTH - 80, "Courier")
     page.y -= 4
     page.write(
         f"To check the pack and judge its trace again, run: paylab verify. {overview.INTEGRITY}", 2, colour=_MUTED
@@ -144,7 +144,7 @@ def _causes(page: _Page, summary: Summary) -> None:
             page.write(f"Likely: {cause.likely}. Fix: {cause.fix}", 2)
     if len(groups) > _MOST_CAUSES:
         page.y -= 4
-        page.write(f"And {phrases.plural(len(groups) - _MOST_CAUSES, 'more cause')}, in {REVIEW}.", 1, colour=_MUTED)
+        page.write(f"And {phrases.plural(len(groups) - _MOST_CAUSES, 'more cause')}, in review.html.", 1, colour=_MUTED)
 
 
 def _boundary(page: _Page, summary: Summary) -> None:
@@ -161,7 +161,7 @@ def _boundary(page: _Page, summary: Summary) -> None:
         page.write(f"• {text}", 1, indent=6)
     page.y -= 3
     listed = f", and lists {phrases.plural(gaps, 'scenario')} not run, skipped or in doubt" if gaps else ""
-    page.write(f"{BOUNDARY} has the whole boundary{listed}.", 1, colour=_MUTED)
+    page.write(f"boundary.txt has the whole boundary{listed}.", 1, colour=_MUTED)
 
 
 def _wrapped(text: str, font: str, size: float, width: float, most_lines: int) -> list[str]:

@@ -15,8 +15,8 @@ from paylab.config.target import BaseTarget
 from paylab.errors import PaylabError
 from paylab.evidence.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
 from paylab.evidence.pack import save_inputs, warm_up, write_pack
+from paylab.evidence.step_summary import publish_step_summary
 from paylab.reports import console
-from paylab.reports.markdown import publish_step_summary
 from paylab.reports.phrases import plural
 from paylab.runner.cases import Played
 from paylab.runner.plan import Plan
