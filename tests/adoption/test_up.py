@@ -53,7 +53,7 @@ class Up:
 
 
 @contextmanager
-def standing(folder, argv=(*PAYLAB, "up"), stdin=subprocess.DEVNULL):
+def running(folder, argv=(*PAYLAB, "up"), stdin=subprocess.DEVNULL):
     log = folder / "up.log"
     with (
         log.open("wb") as output,
@@ -66,7 +66,7 @@ def standing(folder, argv=(*PAYLAB, "up"), stdin=subprocess.DEVNULL):
 
 
 def test_typed_faults_and_the_live_ledger(tmp_path):
-    with standing(tmp_path, stdin=subprocess.PIPE) as up:
+    with running(tmp_path, stdin=subprocess.PIPE) as up:
         up.type("lose-respons")
         up.shows("Did you mean `lose-response`?")
         up.type("lose-response\r")
@@ -87,8 +87,8 @@ def test_typed_faults_and_the_live_ledger(tmp_path):
         up.assert_gone()
 
 
-def test_it_stands_with_no_stdin_and_is_told_from_another_shell(tmp_path):
-    with standing(tmp_path, ["sh", "-c", 'exec "$@" <&-', "sh", *PAYLAB, "up"]) as up:
+def test_it_runs_with_no_stdin_and_is_told_from_another_shell(tmp_path):
+    with running(tmp_path, ["sh", "-c", 'exec "$@" <&-', "sh", *PAYLAB, "up"]) as up:
         assert up.socket.parent.stat().st_mode & 0o077 == 0
         for words, cause in [
             (["decline", "atempts=1"], "Did you mean `attempts`?"),
@@ -116,11 +116,11 @@ def test_it_stands_with_no_stdin_and_is_told_from_another_shell(tmp_path):
         ]
         up.process.send_signal(signal.SIGTERM)
         up.assert_gone()
-    assert "No lab is standing" in up.tell("ledger").stderr
+    assert "No lab is running" in up.tell("ledger").stderr
 
 
 def test_it_outlasts_the_end_of_stdin_and_stops_on_ctrl_c(tmp_path):
-    with standing(tmp_path) as up:
+    with running(tmp_path) as up:
         assert up.tell("ledger").output == "The ledger is empty.\n"
         assert up.tell("faults").exit_code == 0
         os.killpg(up.process.pid, signal.SIGINT)
@@ -129,7 +129,7 @@ def test_it_outlasts_the_end_of_stdin_and_stops_on_ctrl_c(tmp_path):
 
 
 def test_a_dead_toxiproxy_ends_it_as_a_lab_error(tmp_path):
-    with standing(tmp_path) as up:
+    with running(tmp_path) as up:
         next(each for each in up.family if "toxiproxy" in each.name()).kill()
         up.assert_gone(code=2)
         up.shows("LAB ERROR")

@@ -45,26 +45,26 @@ class InitOptions:
         return next((each for each in (self.folder, *self.folder.parents) if (each / ".git").exists()), self.folder)
 
 
-def draft(wishes: InitOptions) -> None:
-    override, workflow = wishes.folder / _OVERRIDE, wishes.repository / _WORKFLOW
-    if not wishes.folder.is_dir():
-        raise InputError(f"There is no folder {wishes.config_path.parent} for the command to run in.")
-    for path, wanted in ((wishes.config_path, wishes.argv), (override, wishes.compose), (workflow, wishes.ci)):
+def draft(options: InitOptions) -> None:
+    override, workflow = options.folder / _OVERRIDE, options.repository / _WORKFLOW
+    if not options.folder.is_dir():
+        raise InputError(f"There is no folder {options.config_path.parent} for the command to run in.")
+    for path, wanted in ((options.config_path, options.argv), (override, options.compose), (workflow, options.ci)):
         if wanted and os.path.lexists(path):
             raise InputError(
                 f"{os.path.relpath(path)} exists, and paylab init overwrites nothing.",
-                next_step="Move it away." + (" Or name another file with -c." if path == wishes.config_path else ""),
+                next_step="Move it away." + (" Or name another file with -c." if path == options.config_path else ""),
             )
     texts: dict[Path, str] = {}
-    if wishes.argv:
-        texts[wishes.config_path], target = _config(wishes)
+    if options.argv:
+        texts[options.config_path], target = _config(options)
         targets = [target]
     else:
-        targets = list(load_config(wishes.config_path).targets.values())
-    if wishes.compose:
+        targets = list(load_config(options.config_path).targets.values())
+    if options.compose:
         texts[override] = _render(_OVERRIDE, services=[_service(target) for target in targets])
-    if wishes.ci:
-        config = (wishes.folder / wishes.config_path.name).relative_to(wishes.repository)
+    if options.ci:
+        config = (options.folder / options.config_path.name).relative_to(options.repository)
         node = any(map(_runs_on_node, targets))
         texts[workflow] = _render("workflow.yml", config=str(config), folder=str(config.parent), node=node)
     for path, text in texts.items():
@@ -72,33 +72,33 @@ def draft(wishes: InitOptions) -> None:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
         click.echo(f"Wrote {printable(os.path.relpath(path))}. Check each line that is marked GUESS.")
-    run = ["paylab", "run", "-c", str(wishes.config_path), *([] if wishes.app else ["--suite", "core"])]
+    run = ["paylab", "run", "-c", str(options.config_path), *([] if options.app else ["--suite", "core"])]
     click.echo("\n".join(labelled([("next", shlex.join(run))])))
 
 
-def _config(wishes: InitOptions) -> tuple[str, BaseTarget]:
-    guessed, unfilled = guess_env(wishes.argv, wishes.folder, listens=wishes.http or wishes.app, app=wishes.app)
+def _config(options: InitOptions) -> tuple[str, BaseTarget]:
+    guessed, unfilled = guess_env(options.argv, options.folder, listens=options.http or options.app, app=options.app)
     facts = {
-        "wishes": wishes,
-        "name": re.sub(r"[^a-z0-9]+", "-", wishes.folder.name.lower())[:40].strip("-") or "mine",
-        "env": guessed | wishes.env,
-        "unfilled": [name for name in unfilled if name not in wishes.env],
+        "options": options,
+        "name": re.sub(r"[^a-z0-9]+", "-", options.folder.name.lower())[:40].strip("-") or "mine",
+        "env": guessed | options.env,
+        "unfilled": [name for name in unfilled if name not in options.env],
     }
     with tempfile.TemporaryDirectory() as scratch:
-        if wishes.app:
-            databases = [value for value in (guessed | wishes.env).values() if value.startswith("{state_dir}/")]
+        if options.app:
+            databases = [value for value in (guessed | options.env).values() if value.startswith("{state_dir}/")]
             text = _render("app.yaml", database=next(iter(databases), "{state_dir}/data.db"), **facts)
-            return text, _loaded(text, wishes, Path(scratch))
-        bare = _loaded(_render("tool.yaml", operations={}, others=[], statuses={}, **facts), wishes, Path(scratch))
-        return _surveyed(cast(ToolTarget, bare), facts, Path(scratch)), bare
+            return text, _loaded(text, options, Path(scratch))
+        bare = _loaded(_render("tool.yaml", operations={}, others=[], statuses={}, **facts), options, Path(scratch))
+        return _with_guessed_operations(cast(ToolTarget, bare), facts, Path(scratch)), bare
 
 
-def _surveyed(bare: ToolTarget, facts: dict[str, Any], scratch: Path) -> str:
+def _with_guessed_operations(bare: ToolTarget, facts: dict[str, Any], scratch: Path) -> str:
     # The MCP SDK takes a second to import, which the other drafts can do without.
     from paylab.cli.init.operations import guess_operations, guess_statuses
-    from paylab.cli.init.survey import survey
+    from paylab.cli.init.tool_listing import list_tools
 
-    tools, isolated = survey(bare, scratch)
+    tools, isolated = list_tools(bare, scratch)
     operations = guess_operations(tools)
     click.echo(f"The server lists {printable(', '.join(tool.name for tool in tools)) or 'no tools'}. None was called.")
     if not isolated:
@@ -110,7 +110,7 @@ def _surveyed(bare: ToolTarget, facts: dict[str, Any], scratch: Path) -> str:
     return _render("tool.yaml", operations=operations, others=others, statuses=guess_statuses(moving), **facts)
 
 
-def _loaded(text: str, wishes: InitOptions, scratch: Path) -> BaseTarget:
+def _loaded(text: str, options: InitOptions, scratch: Path) -> BaseTarget:
     """The loader refuses a live key or an unknown placeholder, before anything is started or written."""
     path = scratch / "paylab.yaml"
     path.write_text(text, encoding="utf-8")
@@ -118,7 +118,7 @@ def _loaded(text: str, wishes: InitOptions, scratch: Path) -> BaseTarget:
         [target] = load_config(path).targets.values()
     except InputError as error:
         raise InputError(str(error).replace(str(path), "The draft"), next_step=error.next_step) from error
-    return target.place(target.name, wishes.folder)
+    return target.place(target.name, options.folder)
 
 
 def _service(target: BaseTarget) -> dict[str, Any]:

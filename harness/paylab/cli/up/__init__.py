@@ -11,11 +11,11 @@ import click
     "socket_path",
     type=click.Path(path_type=Path),
     metavar="SOCKET",
-    help="Give COMMAND to a lab that is standing. It printed its SOCKET as it started.",
+    help="Give COMMAND to a lab that is running. It printed its SOCKET as it started.",
 )
 @click.argument("words", nargs=-1, metavar="[COMMAND]...")
 def command(socket_path: Path | None, words: tuple[str, ...]) -> None:
-    """Leave provider and proxy standing, and switch faults by hand.
+    """Leave provider and proxy running, and switch faults by hand.
 
     It prints their addresses and fake keys, then each request and each movement of money. Type `help` there for the
     commands, or send them from another shell with --tell.
@@ -27,6 +27,6 @@ def command(socket_path: Path | None, words: tuple[str, ...]) -> None:
 
         click.echo("\n".join(tell(socket_path, words)))
     else:
-        from paylab.cli.up.loop import stand
+        from paylab.cli.up.loop import run_until_stopped
 
-        stand()
+        run_until_stopped()

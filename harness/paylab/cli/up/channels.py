@@ -19,8 +19,8 @@ _COMMAND_TIMEOUT_S = 2
 _ANSWER_TIMEOUT_S = 90
 
 
-class Typed:
-    """Never waits. When stdin ends there are just no more lines, so the lab can stand under a supervisor."""
+class StdinLines:
+    """Never waits. When stdin ends there are just no more lines, so the lab can run under a supervisor."""
 
     def __init__(self) -> None:
         self._descriptor = sys.stdin.fileno() if sys.stdin else None
@@ -41,12 +41,12 @@ class Typed:
         return [os.fsdecode(line) for line in lines]
 
 
-class Mailbox:
+class CommandSocket:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._listener = socket.create_server(str(path), family=socket.AF_UNIX)
 
-    def serve(self, obey: Callable[[str], list[str]]) -> None:
+    def serve(self, run_command: Callable[[str], list[str]]) -> None:
         """Answer a sender, if one is waiting."""
         if not select.select([self._listener], [], [], 0)[0]:
             return
@@ -56,7 +56,7 @@ class Mailbox:
             connection.settimeout(_COMMAND_TIMEOUT_S)
             answer: dict[str, object]
             try:
-                answer = {"lines": obey(os.fsdecode(stream.read(limits.COMMAND_BYTES)))}
+                answer = {"lines": run_command(os.fsdecode(stream.read(limits.COMMAND_BYTES)))}
             except InputError as error:
                 answer = {"error": str(error)}
             connection.sendall(json.dumps(answer).encode())
@@ -76,7 +76,7 @@ def tell(path: Path, words: Sequence[str]) -> list[str]:
             connection.connect(str(path))
         except OSError as error:
             raise InputError(
-                f"No lab is standing at {path}.", next_step="Copy the line that `paylab up` printed."
+                f"No lab is running at {path}.", next_step="Copy the line that `paylab up` printed."
             ) from error
         connection.sendall(command)
         connection.shutdown(socket.SHUT_WR)

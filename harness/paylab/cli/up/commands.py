@@ -1,4 +1,4 @@
-"""The commands that `paylab up` takes while it stands."""
+"""The commands that `paylab up` takes while it runs."""
 
 import inspect
 import re
@@ -29,7 +29,7 @@ _USAGE = {
 }
 
 
-class Orders:
+class Commands:
     def __init__(self, lab: StandingLab) -> None:
         self.has_quit = False
         self._lab = lab
@@ -44,7 +44,7 @@ class Orders:
             "quit": self._quit,
         }
 
-    def obey(self, line: str) -> list[str]:
+    def run_command(self, line: str) -> list[str]:
         """The lines of the answer. Raises InputError, having changed nothing."""
         try:
             verb, *words = shlex.split(line) or [""]

@@ -1,4 +1,4 @@
-"""Keeps a lab standing, shows what happens in it, and carries out commands."""
+"""Keeps a lab running, shows what happens in it, and carries out commands."""
 
 import shlex
 import tempfile
@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from paylab.cli.up.channels import Mailbox, Typed
-from paylab.cli.up.commands import Orders
+from paylab.cli.up.channels import CommandSocket, StdinLines
+from paylab.cli.up.commands import Commands
 from paylab.cli.up.live_log import LiveLog
 from paylab.errors import InputError, Interrupted, TargetError
 from paylab.reports.terminal import error_block, labelled, printable
@@ -20,52 +20,52 @@ from paylab.stages.runtimes import make_runtime
 _LONG_POLL_S = 0.2
 
 
-def stand() -> None:
+def run_until_stopped() -> None:
     """Until `quit`, Ctrl-C or SIGTERM, each of which is the ordinary way to end it."""
-    typed = Typed()  # First: with stdin closed, the next file to be opened takes its number.
+    stdin = StdinLines()  # First: with stdin closed, the next file to be opened takes its number.
     with signals_interrupt(), suppress(Interrupted), ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="paylab-up-")))
-        mailbox = stack.enter_context(closing(Mailbox(folder / "lab")))
+        control = stack.enter_context(closing(CommandSocket(folder / "lab")))
         runtime = stack.enter_context(closing(make_runtime("process", [])))
         lab = stack.enter_context(standing_lab(runtime, folder))
-        _introduce(lab, mailbox)
-        _Watch(lab).run(typed, mailbox)
+        _introduce(lab, control)
+        _Console(lab).run(stdin, control)
     click.echo("The lab has stopped.")
 
 
-def _introduce(lab: StandingLab, mailbox: Mailbox) -> None:
+def _introduce(lab: StandingLab, control: CommandSocket) -> None:
     rows = [
         ("url", f"{lab.provider_url}  (through the proxy; Stripe and native dialects)"),
         ("direct", f"{lab.provider_direct_url}  (not through the proxy)"),
         ("key", lab.lab.keys[1]),
         ("tenant-2", lab.lab.keys[2]),
-        ("control", shlex.join(["paylab", "up", "--tell", str(mailbox.path), "help"])),
+        ("control", shlex.join(["paylab", "up", "--tell", str(control.path), "help"])),
     ]
-    click.echo("\n".join(["The provider and the proxy are standing.", *labelled(rows)]))
+    click.echo("\n".join(["The provider and the proxy are running.", *labelled(rows)]))
     click.echo("Type a fault such as `lose-response`, then `off`, `ledger` or `help`. Ctrl-C stops the lab.")
 
 
-class _Watch:
+class _Console:
     def __init__(self, lab: StandingLab) -> None:
         self._lab = lab.lab
-        self._orders = Orders(lab)
+        self._commands = Commands(lab)
         self._log = LiveLog()
         self._shown = 0
 
-    def run(self, typed: Typed, mailbox: Mailbox) -> None:
-        while not self._orders.has_quit:
+    def run(self, stdin: StdinLines, control: CommandSocket) -> None:
+        while not self._commands.has_quit:
             self._catch_up(_LONG_POLL_S)
-            mailbox.serve(self._obey)
-            for line in typed.lines():
+            control.serve(self._run_command)
+            for line in stdin.lines():
                 try:
-                    self._obey(line)
+                    self._run_command(line)
                 except InputError as error:
                     click.echo(error_block(error), err=True)
 
-    def _obey(self, line: str) -> list[str]:
+    def _run_command(self, line: str) -> list[str]:
         self._catch_up()
         try:
-            answer = [printable(each) for each in self._orders.obey(line)]
+            answer = [printable(each) for each in self._commands.run_command(line)]
         except TargetError as error:
             raise InputError(f"The ledger has not settled: {error}.") from error
         self._catch_up()

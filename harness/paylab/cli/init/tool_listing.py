@@ -18,12 +18,12 @@ from paylab.trace.redact import Redactor
 from paylab.trace.writer import Recorder, TraceWriter
 
 
-class Survey(NamedTuple):
+class ToolListing(NamedTuple):
     tools: list[Tool]
     isolated: bool
 
 
-def survey(target: ToolTarget, scratch: Path) -> Survey:
+def list_tools(target: ToolTarget, scratch: Path) -> ToolListing:
     with signals_interrupt(), ExitStack() as stack:
         writer = TraceWriter(scratch / "trace.jsonl", Redactor([]))
         stack.callback(writer.close)
@@ -34,7 +34,7 @@ def survey(target: ToolTarget, scratch: Path) -> Survey:
         host = Host(Lab(stage, Recorder(writer, "init")), target)
         stack.callback(host.close)
         try:
-            return Survey(_list_tools(host, target), stage.isolated)
+            return ToolListing(_ask_server(host, target), stage.isolated)
         except TargetError as error:
             raise InputError(
                 f"No tools could be listed, so nothing was written: {error}\n{own_output(host.logs())}".strip(),
@@ -43,7 +43,7 @@ def survey(target: ToolTarget, scratch: Path) -> Survey:
             ) from error
 
 
-def _list_tools(host: Host, target: ToolTarget) -> list[Tool]:
+def _ask_server(host: Host, target: ToolTarget) -> list[Tool]:
     caller = Caller(host, target)
     try:
         host.open()
