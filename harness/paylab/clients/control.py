@@ -4,38 +4,43 @@ import time
 from typing import Any
 from urllib.parse import urlencode
 
-import urllib3
+import httpx2
 
 from paylab.errors import LabError
 from paylab.stages.base import Address
 
 # A control call is answered in milliseconds. This only bounds a service that has hung.
 CONTROL_TIMEOUT_S = 20
+_TIMEOUTS = httpx2.Timeout(CONTROL_TIMEOUT_S).as_dict()
 
 
 class Control:
+    """Any thread may make calls, and only one may read the events."""
+
     def __init__(self, name: str, address: Address, token: str) -> None:
         self.name = name
         self.address = address
         self._seen = 0
         self._headers = {"Authorization": f"Bearer {token}"}
-        # A case makes some thirty of these calls. Through `requests` they were most of the harness's work.
-        self._pools = urllib3.PoolManager(timeout=CONTROL_TIMEOUT_S, retries=False)
+        # A bare transport follows no proxy variable, and adds no line to the log of a user's test as a Client would.
+        # Nothing here is TLS, so it need not load the trust store.
+        self._transport = httpx2.HTTPTransport(verify=False)
 
-    def send(self, method: str, path: str, body: Any = None) -> urllib3.BaseHTTPResponse:
-        pool = self._pools.connection_from_host(*self.address)
+    def send(self, method: str, path: str, body: Any = None) -> httpx2.Response:
+        url = f"http://{self.address}{path}"
+        request = httpx2.Request(method, url, json=body, headers=self._headers, extensions={"timeout": _TIMEOUTS})
         try:
-            response = pool.request(method, path, json=body, headers=self._headers)
-        except urllib3.exceptions.HTTPError as error:
+            response = self._transport.handle_request(request)
+            response.read()
+        except httpx2.RequestError as error:
             raise LabError(f"The {self.name} stopped answering, so your target was not judged: {error}") from error
-        if response.status >= 400:
-            detail = response.data.decode(errors="replace")
-            raise LabError(f"The {self.name} answered {method} {path} with {response.status}: {detail}")
+        if response.is_error:
+            raise LabError(f"The {self.name} answered {method} {path} with {response.status_code}: {response.text}")
         return response
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         response = self.send(method, f"{path}?{urlencode(query)}" if query else path, body)
-        return response.json() if response.data else None
+        return response.json() if response.content else None
 
     def healthy(self) -> bool:
         try:
@@ -56,4 +61,4 @@ class Control:
         return events
 
     def close(self) -> None:
-        self._pools.clear()
+        self._transport.close()

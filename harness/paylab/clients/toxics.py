@@ -1,15 +1,16 @@
 """The only user of toxiproxy-python: makes lanes, and adds and removes their toxics."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from types import SimpleNamespace
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType, SimpleNamespace
 from typing import Any, Literal, NamedTuple
-from urllib.parse import urlsplit
 
-import toxiproxy.api
-from toxiproxy import Toxiproxy
+import httpx2
 
 from paylab.clients.control import Control
 from paylab.errors import LabError
@@ -17,18 +18,29 @@ from paylab.errors import LabError
 _current: ContextVar[Control] = ContextVar("the proxy that this thread is scripting")
 
 
-def _send(method: str, url: str, **options: Any) -> SimpleNamespace:
-    """As much of a `requests` call as the library uses."""
-    response = _current.get().send(method, f"/toxiproxy{urlsplit(url).path}", options.get("json"))
-    return SimpleNamespace(status_code=response.status, content=response.data, json=response.json)
+def _send(method: str, path: str, json: Any = None) -> httpx2.Response:
+    return _current.get().send(method, f"/toxiproxy{path}", json)
 
 
-# The library keeps one server's address in class attributes, and has no token, timeout or check for a 5xx. Cases run
-# side by side, so its requests go through the control client of whichever proxy the calling thread is scripting.
-toxiproxy.api.requests = SimpleNamespace(**{verb: partial(_send, verb.upper()) for verb in ("get", "post", "delete")})
+def _own_copy_of_the_library() -> ModuleType:
+    """Its `server` module, loaded under a name of ours and with our `api` module in the place of its own.
+
+    That one keeps a single server's address in class attributes, and has no token, timeout or check for a 5xx. Cases
+    run side by side, so requests go through the control client of whichever proxy the calling thread is scripting.
+    The `toxiproxy` that a user's own tests import stays as it is.
+    """
+    installed = find_spec("toxiproxy")
+    if not (installed and installed.submodule_search_locations):
+        raise LabError("toxiproxy-python is not installed.", next_step="Install paylab again, with its dependencies.")
+    package, api = ModuleType(f"{__name__}_library"), ModuleType(f"{__name__}_library.api")
+    package.__path__ = installed.submodule_search_locations
+    verbs = {verb: partial(_send, verb.upper()) for verb in ("get", "post", "delete")}
+    vars(api)["APIConsumer"] = SimpleNamespace(**verbs)
+    sys.modules.update({package.__name__: package, api.__name__: api})
+    return import_module(".server", package.__name__)
 
 
-class _Server(Toxiproxy):  # type: ignore[misc]
+class _Server(_own_copy_of_the_library().Toxiproxy):  # type: ignore[misc]
     def proxies(self) -> dict[str, Any]:
         """The library lists all lanes before it makes one, to refuse a second of a name. Toxiproxy does that too."""
         return {}
