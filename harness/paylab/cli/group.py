@@ -4,6 +4,7 @@ import difflib
 import gc
 import importlib
 import io
+import logging
 import os
 import select
 import signal
@@ -103,8 +104,12 @@ def cli() -> None:
 
 
 def main() -> None:
+    """Whatever changes the whole process belongs here: the rest of paylab also runs inside a user's pytest."""
     # At Python's 700, the collector takes a fifth of the time that importing the MCP SDK does.
     gc.set_threshold(50_000)
+    # The MCP client logs every broken connection with a traceback, and here they are broken on purpose.
+    for name in ("mcp", "client"):
+        logging.getLogger(name).addHandler(logging.NullHandler())
     outputs = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
     for stream in outputs:
         stream.reconfigure(errors="backslashreplace")

@@ -1,6 +1,5 @@
 """Calls an MCP server through the official client, on whichever protocol revision the server speaks."""
 
-import logging
 import socket
 from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import Future
@@ -30,10 +29,6 @@ Direction = Literal["sent", "received"]
 _MOST_TOOL_PAGES = 100
 # The first, one after a redirect, and one for a server that knows no `initialize`.
 _MOST_HANDSHAKES = 3
-
-# The client logs every broken connection with a traceback, and here they are broken on purpose.
-logging.getLogger("mcp").addHandler(logging.NullHandler())
-logging.getLogger("client").addHandler(logging.NullHandler())
 
 
 class McpDriver(ToolDriver):
