@@ -14,7 +14,7 @@ from paylab.runner.plan import Plan
 from paylab.runner.run import RunOptions, playing
 from paylab.runner.schedule import is_usable, unlocked
 from paylab.runner.selection import Group, Selection
-from paylab.runner.session import describe
+from paylab.runner.session import describe, signals_interrupt
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ class SharedRun:
             return self._result([self._session.runner.run(each) for each in unlocked([plan], baseline)])
 
     def finish(self) -> None:
-        self._stack.close()
+        with signals_interrupt():
+            self._stack.close()
 
     def _as_wanted(self, baseline: Plan) -> Plan:
         return replace(baseline, probe=id(baseline) not in self._wanted)
@@ -83,9 +84,11 @@ class SharedRun:
     @contextmanager
     def _ending_the_run_on_error(self) -> Iterator[None]:
         """The pack must then say that the run is incomplete, as it does for the command."""
-        try:
-            yield
-        except BaseException as error:
-            self._broken_by = error
-            with self._stack:
-                raise
+        # The run stays open between its tests. This gives the signals back, for the user's tests that come then.
+        with signals_interrupt():
+            try:
+                yield
+            except BaseException as error:
+                self._broken_by = error
+                with self._stack:
+                    raise
