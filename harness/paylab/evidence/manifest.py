@@ -3,16 +3,15 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, cast
 
 from pydantic import Field
 
 from paylab.evidence.folder import ARCHIVES, MANIFEST, PACK_NAMES
 from paylab.reports.judged import Judged
 from paylab.trace.events import FORMAT, Record
-
-_CHUNK_BYTES = 1 << 18
 
 
 class Manifest(Record):
@@ -62,10 +61,7 @@ def is_plain_file(path: Path) -> bool:
 
 
 def sha256(file: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    while chunk := file.read(_CHUNK_BYTES):
-        digest.update(chunk)
-    return digest.hexdigest()
+    return hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()
 
 
 def file_sha256(path: Path) -> str:
