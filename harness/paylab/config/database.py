@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -12,8 +12,18 @@ _POSTGRES_SCHEME = r"(?:postgres(?:ql)?|postgis|pgsql|ecto)(?:\+\w+)?"
 _SQLITE = re.compile(r"(?:(?:sqlite3?(?:\+\w+)?|file):)?/*\{state_dir\}/+([^?{}]+)(?:\?.*)?")
 _NAMES_A_DATABASE = re.compile(r"(?:DATABASE|DB)(?:_*NAME)?$", re.IGNORECASE)
 _DATABASE_OPTIONS = ("-d", "--db", "--dbname", "--database")
+# sqlparse takes the `'\'` of an ESCAPE clause for an open string, and sqlglot takes 0.2 s to import.
 _SQL_TOKEN = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*.*?\*/)|'[^']*'|"[^"]*"|::|(?<!\w):(?P<parameter>[A-Za-z_]\w*)|\w+|\S""", re.DOTALL
+    r"""
+      (?P<comment> --[^\n]* | /\*.*?\*/ )
+    | '[^']*' | "[^"]*"
+    | [Ee]'(?: [^'\\] | \\. | '' )*'                        # Only here does a backslash escape a quote.
+    | (?<![\w$]) (?P<dollars> \$ (?!\d) \w* \$ ) .*? (?P=dollars)
+    | ::
+    | (?<!\w) : (?P<parameter> [A-Za-z_]\w* )
+    | \w+ | \S
+    """,
+    re.DOTALL | re.VERBOSE,
 )
 _READS = ("select", "with", "values", "table", "(")
 
@@ -26,12 +36,12 @@ class SqliteFile:
 
 @dataclass(frozen=True)
 class PostgresUrl:
-    text: str
+    text: str = field(repr=False)
     host: str
     port: int
     name: str
     # User, password and options, by libpq's names.
-    options: dict[str, str]
+    options: dict[str, str] = field(repr=False)
 
     def named(self, name: str) -> str:
         return rename_in_text(self.text, self.name, name)
@@ -55,6 +65,7 @@ def parse_database(text: str) -> SqliteFile | PostgresUrl:
 def _postgres(text: str) -> PostgresUrl:
     advice = "Write `database` as postgresql://USER:PASSWORD@HOST:PORT/NAME, with no placeholder in it"
     try:
+        # libpq's own parser refuses what frameworks add, such as `+psycopg` and `?schema=`, and quotes the password.
         url = urlsplit(text)
         options = dict(parse_qsl(url.query))
         host = options.pop("host", None) or unquote(url.hostname or "")
@@ -104,7 +115,7 @@ def check_query(sql: str, parameters: tuple[str, ...] = ()) -> str:
         if token["parameter"] and token["parameter"] not in parameters:
             known = f"It can use {', '.join(f':{name}' for name in parameters)}" if parameters else "It can use none"
             raise ValueError(f"the query has the unknown parameter `{token[0]}`. {known}")
-        if parameters and (quoted := re.fullmatch(r"'(?:\{(\w+)\}|:(\w+))'", token[0])):
+        if parameters and (quoted := re.fullmatch(r"[Ee]?'(?:\{(\w+)\}|:(\w+))'", token[0])):
             name = quoted[1] or quoted[2]
             if name in parameters:
                 raise ValueError(f"{token[0]} is only text in a query. Write :{name}, with no quotes")

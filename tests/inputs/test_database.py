@@ -1,0 +1,65 @@
+"""Queries and `database` URLs are built from known parts here, so that what each should mean is known."""
+
+import traceback
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from paylab.config.database import check_query, has_parameters, parse_database, replace_parameters
+
+TEXTS = st.lists(st.sampled_from([":other", ";", "'", '"', "\\", "--", "/*", "$$", "$1", " x", "\n"])).map("".join)
+QUOTINGS = [
+    lambda text: "' " + text.replace("'", "''") + "'",
+    lambda text: '" ' + text.replace('"', '""') + '"',
+    lambda text: "E' " + text.replace("\\", "\\\\").replace("'", "\\'") + "'",
+    lambda text: "e' " + text.replace("\\", "\\\\").replace("'", "''") + "'",
+    lambda text: f"$tag${text} $tag$",
+    lambda text: f"$${text.replace('$', '')}$$",
+    lambda text: f"/* {text.replace('/*', '')} */",
+    lambda text: "--" + text.replace("\n", "") + "\n",
+]
+WITHOUT_PARAMETER = st.one_of(
+    st.builds(lambda quoting, text: quoting(text), st.sampled_from(QUOTINGS), TEXTS),
+    st.sampled_from(["a::text", "a[1:n]", "price$usd$", "j #>> '{a}'", "a like'\\'", "date'\\'"]),
+)
+PARAMETERS = {":order": "?", ":order::int": "?::int", "id=:order": "id=?", "a[:order]": "a[?]"}
+MARK = "s3cret"
+PASSWORDS = st.text("@:/?#%[]{}, &=é\\", max_size=4).map(lambda odd: f"{MARK}{odd}{MARK}")
+
+
+@given(st.lists(WITHOUT_PARAMETER | st.sampled_from(list(PARAMETERS)), max_size=6))
+def test_only_a_parameter_outside_quotes_and_comments_is_one(parts):
+    query = f"select {' '.join(parts)};"
+    assert check_query(query, ("order",)) == query
+    assert has_parameters(query) == any(part in PARAMETERS for part in parts)
+    bound = " ".join(PARAMETERS.get(part, part) for part in parts)
+    assert replace_parameters(query, lambda _: "?") == f"select {bound};"
+    with pytest.raises(ValueError, match="must be one SELECT"):
+        check_query(f"{query} delete from orders", ("order",))
+
+
+@pytest.mark.parametrize("text", ["':order'", "'{order}'", "E':order'"])
+def test_a_parameter_in_quotes_is_taken_for_a_mistake(text):
+    with pytest.raises(ValueError, match="only text"):
+        check_query(f"select 1 from orders where id = {text}", ("order",))
+
+
+@given(
+    st.sampled_from(["postgres", "postgresql", "postgresql+psycopg", "postgis", "pgsql", "ecto"]),
+    PASSWORDS,
+    st.sampled_from(["", "?schema=public", "?pool=5&connection_limit=1"]),
+)
+def test_a_url_is_read_as_frameworks_write_it(scheme, password, query):
+    url = parse_database(f"{scheme}://shop:{quote(password, safe='')}@db:6543/orders{query}")
+    assert (url.host, url.port, url.name, url.options) == ("db", 6543, "orders", {"user": "shop", "password": password})
+    assert MARK not in repr(url)
+
+
+@given(st.sampled_from(["postgresql://u:{}@db:x/x", "postgresql://u:{}@a,b/x", "mysql://u:{}@db/x"]), PASSWORDS)
+def test_no_refusal_holds_the_password(url, password):
+    try:
+        parse_database(url.format(password))
+    except ValueError as error:
+        assert MARK not in "".join(traceback.format_exception(error))
