@@ -1,7 +1,9 @@
 """The workflows, the action and the pins. No hosted CI runs here, so the tests run the shell steps themselves."""
 
+import ast
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +21,9 @@ from support.containers import ROOT, skip_outside_ci
 
 WORKFLOWS = ROOT / ".github" / "workflows"
 EXAMPLES = ROOT / "examples" / "ci"
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PACKAGES = [ROOT / path for path in PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
+DECLARED = {canonicalize_name(Requirement(line).name) for line in PYPROJECT["project"]["dependencies"]}
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 
 
@@ -82,11 +87,8 @@ def test_an_input_of_the_action_stays_text(action, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_constraints_pin_all_that_is_installed_and_nothing_else():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    waiting = [Requirement(line) for line in (*project["dependencies"], *project["optional-dependencies"]["dev"])]
-    # The build backend asks for this one as it makes an editable install.
-    needed = {"editables"}
+def installed_with(requirements):
+    waiting, needed = [*map(Requirement, requirements)], set()
     while waiting:
         parent = waiting.pop()
         needed.add(canonicalize_name(parent.name))
@@ -94,5 +96,40 @@ def test_constraints_pin_all_that_is_installed_and_nothing_else():
             applies = not child.marker or any(child.marker.evaluate({"extra": each}) for each in parent.extras or [""])
             if applies and (child.extras or canonicalize_name(child.name) not in needed):
                 waiting.append(child)
+    return needed
+
+
+def test_constraints_pin_all_that_is_installed_and_nothing_else():
+    project = PYPROJECT["project"]
+    # The build backend asks for `editables` as it makes an editable install.
+    needed = installed_with([*project["dependencies"], *project["optional-dependencies"]["dev"]]) | {"editables"}
     pins = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().split())
     assert set(map(canonicalize_name, pins)) == needed
+
+
+def distributions_imported_by(package):
+    modules = set()
+    for node in (node for path in package.rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))):
+        if isinstance(node, ast.Import):
+            modules |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            modules.add(node.module)
+    outside = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {package.name}
+    owners = metadata.packages_distributions()
+    return {canonicalize_name(owners.get(module, [module])[0]) for module in outside}
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
+def test_all_that_a_package_imports_is_declared_and_in_its_image(package):
+    imported = distributions_imported_by(package)
+    # Only pytest itself loads the plugin.
+    assert imported - DECLARED == ({"pytest"} if package.name == "paylab" else set())
+    [named] = re.findall(r"-c /tmp/constraints.txt (.*) \\", (package.parent / "Dockerfile").read_text())
+    if named != "-r /tmp/requirements.txt":
+        assert set(named.split()) <= DECLARED
+        assert imported <= installed_with(named.split())
+
+
+def test_all_that_is_declared_is_imported():
+    # `clients/toxics.py` loads this one under a name of its own.
+    assert DECLARED - set().union(*map(distributions_imported_by, PACKAGES)) == {"toxiproxy-python"}
