@@ -10,9 +10,11 @@ import pytest
 import yaml
 
 from paylab.config.file import REFERENCE_CONFIG
-from support.background import DEADLINE_S
+from support.background import DEADLINE_S, Gate, started
 
 HERE = Path(__file__).parent
+# A worker of pytest-xdist passes its name on, and the evidence would go to a folder of that name.
+PYTEST = ["env", "-u", "PYTEST_XDIST_WORKER", sys.executable, "-m", "pytest", "-pno:hypothesispytest"]
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +27,7 @@ def project(tmp_path_factory):
     shutil.copy(HERE / "users_own_tests.py", folder / "test_own.py")
     shutil.copy(HERE / "watch_the_process.py", folder / "conftest.py")
     chosen = ["paylab.yaml", "test_own.py", "-k", "lost-after-commit or test_own", "--paylab-suite", "core"]
-    argv = [sys.executable, "-m", "pytest", "-v", "-pno:hypothesispytest", *chosen]
+    argv = [*PYTEST, "-v", *chosen]
     return folder, subprocess.run(argv, cwd=folder, capture_output=True, text=True, timeout=DEADLINE_S)
 
 
@@ -39,3 +41,15 @@ def test_no_library_and_no_setting_of_the_process_is_changed(project):
     folder, _ = project
     assert (folder / "changes.txt").read_text() == ""
     assert (folder / "evidence" / "note.pdf").exists()
+
+
+def test_sigterm_during_a_scenario_still_ends_its_run_in_order(tmp_path):
+    gate = Gate(tmp_path)
+    argv = [*PYTEST, "paylab.yaml", "--paylab-suite", "core"]
+    with started(argv, cwd=tmp_path) as run:
+        gate.await_calls(1, run)
+        run.terminate()
+        code, output = run.finish()
+    assert code == pytest.ExitCode.INTERRUPTED, output
+    judged = json.loads((tmp_path / "evidence" / "findings.json").read_text())
+    assert (judged["complete"], [each["verdict"] for each in judged["findings"]]) == (False, ["inconclusive"])
