@@ -3,17 +3,19 @@
 import json
 import os
 import secrets
+import signal
 import sqlite3
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import click
 from werkzeug.test import Client
 
-from paylab_provider import server
 from paylab_provider.api import create_api
 from paylab_provider.control import create_control
 from paylab_provider.ledger import dump
+from paylab_provider.server import Server
 from paylab_provider.state import Provider
 from paylab_provider.store import Store
 
@@ -41,12 +43,20 @@ def commands() -> None:
 def serve(host: str, port: int, control_port: int, database: Path) -> None:
     """Serve the API and the control API. The control token comes from PAYLAB_CONTROL_TOKEN."""
     token = os.environ.get("PAYLAB_CONTROL_TOKEN") or secrets.token_urlsafe()
+    # Every commit is already in the file, so there is nothing to finish. PID 1 has no default for these signals.
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: os._exit(0))
     try:
-        server.serve(Provider(Store(database), token), host, port, control_port)
+        provider = Provider(Store(database), token)
+        # The control port comes last, so that an answer from /health vouches for both.
+        api = Server(create_api(provider), host, port)
+        control = Server(create_control(provider), host, control_port)
     except sqlite3.Error as error:
         raise click.ClickException(f"cannot use the database {database}: {error}") from error
     except (OSError, ValueError) as error:
         raise click.ClickException(f"cannot listen on {host}, ports {port} and {control_port}: {error}") from error
+    threading.Thread(target=api.serve_forever, daemon=True).start()
+    control.serve_forever()
 
 
 @commands.command()

@@ -3,6 +3,7 @@
 import http.client
 import json
 import random
+import socket
 import subprocess
 import sys
 import threading
@@ -10,6 +11,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
+from paylab_provider.server import MAX_CONNECTIONS
 from paylab_provider.state import MAX_BODY_BYTES
 from support.provider import CARD_PAYMENT, DEADLINE_S, SECRET_KEY
 
@@ -68,6 +72,76 @@ def test_a_body_over_the_limit_is_refused(served):
         assert (answer.status, json.load(answer)["error"]["type"]) == (413, "invalid_request_error")
     assert served.moved() == []
     served.ok("POST /v1/payment_intents", CARD_PAYMENT)
+
+
+def connect(served):
+    return socket.create_connection(("127.0.0.1", served.ports["api"]), DEADLINE_S)
+
+
+def head(line, *headers):
+    return "\r\n".join([line, "Host: provider", f"Authorization: Bearer {SECRET_KEY}", *headers, "", ""]).encode()
+
+
+def read_answer(connection, method="GET"):
+    with closing(http.client.HTTPResponse(connection, method=method)) as answer:
+        answer.begin()
+        return answer.status, json.loads(answer.read() or "null")
+
+
+def test_malformed_http_is_refused_in_json(served):
+    for sent, expected in [
+        (b"nonsense\r\n\r\n", 400),
+        (head("GET http://[ HTTP/1.1"), 400),
+        (head("POST /charges HTTP/1.1", "Content-Length: many"), 400),
+        (head("POST /charges HTTP/1.1", "Transfer-Encoding: chunked") + b"zz\r\n", 400),
+        (head("POST /charges HTTP/1.1", "Transfer-Encoding: gzip"), 501),
+    ]:
+        with connect(served) as connection:
+            connection.sendall(sent)
+            status, body = read_answer(connection)
+            assert (status, body["error"]["code"], connection.recv(1)) == (expected, "INVALID_REQUEST", b"")
+    assert served.events() == []
+
+
+def test_one_connection_carries_requests_in_every_framing(served):
+    body = json.dumps(MONEY).encode()
+    with connect(served) as connection:
+        connection.sendall(head("POST //charges HTTP/1.1", "Transfer-Encoding: chunked", "Idempotency_Key: k"))
+        connection.sendall(b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body))
+        assert read_answer(connection)[1]["id"] == "C1"
+        connection.sendall(head("POST /charges HTTP/1.1", f"Content-Length: {len(body)}", "Expect: 100-continue"))
+        assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.sendall(body)
+        assert read_answer(connection)[1]["id"] == "C2"
+        connection.sendall(head("HEAD /charges/C1 HTTP/1.1"))
+        assert read_answer(connection, "HEAD") == (200, None)
+        connection.sendall(head("GET http://provider/charges/%43%31 HTTP/1.0"))
+        assert (read_answer(connection)[1]["id"], connection.recv(1)) == ("C1", b"")
+    assert [event["key"] for event in served.events("provider.received")] == [None] * 4
+
+
+def test_a_request_that_is_cut_short_does_nothing(served):
+    body = b"amount=1000&currency=usd&source=tok_visa"
+    with connect(served) as connection:
+        connection.sendall(head("POST /v1/charges HTTP/1.1", f"Content-Length: {len(body) + 1}") + body)
+        connection.shutdown(socket.SHUT_WR)
+        assert read_answer(connection)[0] == 400
+    assert served.events() == []
+
+
+def test_closed_connections_do_not_count_towards_the_limit(served):
+    for _ in range(MAX_CONNECTIONS + 1):
+        connect(served).close()
+    served.ok("POST /charges", MONEY)
+
+
+@pytest.mark.parametrize("option", ["--port", "--control-port"])
+def test_a_port_in_use_is_reported(served, tmp_path, option):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        free_port = spare.getsockname()[1]
+    ports = {"--port": free_port, "--control-port": free_port, option: served.ports["api"]}
+    done = run("serve", "--database", tmp_path / "other.sqlite", *(word for pair in ports.items() for word in pair))
+    assert (done.returncode, "cannot listen on 127.0.0.1" in done.stderr) == (1, True)
 
 
 def test_one_charge_per_key_under_load_and_a_kill(served):
