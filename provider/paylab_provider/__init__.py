@@ -1,1 +1,1 @@
-"""A mock payment provider: one ledger behind a native and a Stripe dialect."""
+"""A mock payment provider: one ledger behind several dialects."""

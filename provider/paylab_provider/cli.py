@@ -13,11 +13,11 @@ import click
 from werkzeug.test import Client
 
 from paylab_provider.api import create_api
-from paylab_provider.control import create_control
-from paylab_provider.ledger import dump
+from paylab_provider.control.app import create_control
+from paylab_provider.control.views import whole_ledger
+from paylab_provider.core.state import Provider
+from paylab_provider.database import open_store, read_store
 from paylab_provider.server import Server
-from paylab_provider.state import Provider
-from paylab_provider.store import Store
 
 PORT = click.IntRange(1, 65535)
 
@@ -47,7 +47,7 @@ def serve(host: str, port: int, control_port: int, database: Path) -> None:
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: os._exit(0))
     try:
-        provider = Provider(Store(database), token)
+        provider = Provider(open_store(database), token)
         # The control port comes last, so that an answer from /health vouches for both.
         api = Server(create_api(provider), host, port)
         control = Server(create_control(provider), host, control_port)
@@ -64,8 +64,8 @@ def serve(host: str, port: int, control_port: int, database: Path) -> None:
 def ledger(database: Path) -> None:
     """Print the ledger as JSON, whether or not the provider is running."""
     try:
-        with closing(Store(database, read_only=True)) as store:
-            click.echo(json.dumps(dump(store), indent=2))
+        with closing(read_store(database)) as store:
+            click.echo(json.dumps(whole_ledger(store), indent=2))
     except sqlite3.Error as error:
         raise click.ClickException(f"cannot read a ledger from {database}: {error}") from error
 
@@ -73,7 +73,7 @@ def ledger(database: Path) -> None:
 def rehearse() -> None:
     """For a process that forks providers. Flask and click fill their caches at first use, here on a throwaway store."""
     serve.make_context("serve", [])
-    with closing(Store(None)) as store:
+    with closing(open_store(None)) as store:
         provider = Provider(store, "")
         Client(create_control(provider)).get("/health")
         headers = {"Authorization": "Bearer sk_test_rehearsal", "Idempotency-Key": "rehearsal"}

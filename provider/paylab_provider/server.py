@@ -21,7 +21,7 @@ import h11
 from werkzeug import Response
 from werkzeug.http import http_date
 
-from paylab_provider.state import MAX_BODY_BYTES
+from paylab_provider.core.state import MAX_BODY_BYTES
 
 # For each port, so that both stay under the usual limit of 1,024 descriptors.
 MAX_CONNECTIONS = 400

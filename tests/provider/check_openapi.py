@@ -11,7 +11,7 @@ from jsonschema.exceptions import best_match
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from paylab_provider.stripe import dialect, params
+from paylab_provider.dialects.stripe import dialect, params
 from support.provider import InProcess, specimens
 
 

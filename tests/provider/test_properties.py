@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paylab_provider.refusals import Refusal
-from paylab_provider.stripe import dialect, form, listing, query
+from paylab_provider.core.refusals import Refusal
+from paylab_provider.dialects.stripe import dialect, form, listing, query
 from support.provider import CARD_PAYMENT, form_pairs
 
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="[]"), min_size=1, max_size=6)

@@ -13,8 +13,8 @@ from contextlib import closing
 
 import pytest
 
+from paylab_provider.core.state import MAX_BODY_BYTES
 from paylab_provider.server import MAX_CONNECTIONS
-from paylab_provider.state import MAX_BODY_BYTES
 from support.provider import CARD_PAYMENT, DEADLINE_S, SECRET_KEY
 
 MONEY = {"amount": 1000, "currency": "usd"}

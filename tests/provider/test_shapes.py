@@ -8,7 +8,7 @@ import pytest
 import stripe
 import stripe.params
 
-from paylab_provider.stripe import dialect, webhooks
+from paylab_provider.dialects.stripe import dialect, webhooks
 from support.provider import specimens
 
 # Paths whose parameters are not named after their last segment alone.

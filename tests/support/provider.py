@@ -11,9 +11,9 @@ import requests
 from werkzeug.test import Client
 
 from paylab_provider.api import create_api
-from paylab_provider.control import create_control
-from paylab_provider.state import Provider
-from paylab_provider.store import Store
+from paylab_provider.control.app import create_control
+from paylab_provider.core.state import Provider
+from paylab_provider.database import open_store
 
 TOKEN = "control-token"
 SECRET_KEY = "sk_test_lab"
@@ -88,7 +88,7 @@ class Lab:
 
 class InProcess(Lab):
     def __init__(self, database):
-        self.provider = Provider(Store(database), TOKEN)
+        self.provider = Provider(open_store(database), TOKEN)
         self._apps = {"api": create_api(self.provider), "control": create_control(self.provider)}
 
     def _send(self, port, method, path, params=None, **options):

@@ -1,0 +1,1 @@
+"""The control port: how the harness watches, seeds and faults the provider."""

@@ -1,0 +1,40 @@
+"""Puts the routes together, behind the token and one shape of error."""
+
+import hmac
+from wsgiref.types import WSGIApplication
+
+from flask import request
+from werkzeug.exceptions import HTTPException
+
+from paylab_provider.control import faults, payments, settings, watching, webhooks
+from paylab_provider.core.refusals import Json, Reason, Refusal, shown
+from paylab_provider.core.state import Provider, attach, current, new_app
+
+app = new_app()
+
+
+def create_control(provider: Provider) -> WSGIApplication:
+    return attach(app, provider)
+
+
+@app.before_request
+def authenticate() -> None:
+    sent = request.headers.get("Authorization", "").encode("latin-1")
+    if request.path != "/health" and not hmac.compare_digest(sent, f"Bearer {current().token}".encode()):
+        raise Refusal(Reason.UNAUTHORIZED, "The control API needs the token from PAYLAB_CONTROL_TOKEN")
+
+
+@app.errorhandler(Refusal)
+def refused(refusal: Refusal) -> tuple[Json, int]:
+    return {"error": {"code": refusal.reason.name, "message": refusal.message}}, refusal.status
+
+
+@app.errorhandler(HTTPException)
+def failed(error: HTTPException) -> tuple[Json, int]:
+    reason = {404: Reason.NOT_FOUND, 500: Reason.INTERNAL}.get(error.code or 500, Reason.INVALID_REQUEST)
+    return refused(Refusal(reason, f"{error.name}: {request.method} {shown(request.path)}", status=error.code))
+
+
+for _module in (faults, payments, settings, watching, webhooks):
+    app.register_blueprint(_module.routes)
+app.url_map.update()

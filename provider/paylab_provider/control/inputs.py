@@ -1,0 +1,26 @@
+"""Reads what a control request says and names."""
+
+from collections.abc import Collection
+
+from flask import request
+
+from paylab_provider.core import fields
+from paylab_provider.core.ledger import R
+from paylab_provider.core.refusals import Json, Reason, Refusal, shown
+from paylab_provider.core.state import current
+
+
+def body(table: fields.Fields, required: Collection[str] = ()) -> Json:
+    return fields.read(request.get_json(force=True) if request.get_data() else {}, table, required)
+
+
+def query_number(name: str, high: int = 2**53) -> float:
+    value = request.args.get(name, type=float) if name in request.args else 0
+    return float(fields.number(0, high, (int, float))(value, name))
+
+
+def existing(kind: type[R], record_id: str) -> R:
+    record = current().store.get(kind, record_id)
+    if record is None:
+        raise Refusal(Reason.NOT_FOUND, f"No such {kind.stored_as.title().replace('_', '')}: {shown(record_id)}")
+    return record

@@ -1,0 +1,116 @@
+"""Routes by which the lab, or the buyer that it plays, pays, refunds and ends what is pending."""
+
+from contextlib import suppress
+
+from flask import Blueprint
+
+from paylab_provider import dialects
+from paylab_provider.control import inputs, views
+from paylab_provider.core import fields
+from paylab_provider.core.ledger import Ledger, Origin
+from paylab_provider.core.records import ACCOUNTS, Cause, Charge, Payment, Refund, WebhookEvent
+from paylab_provider.core.refusals import Json, invalid
+from paylab_provider.core.state import current
+
+ATTEMPT_OUTCOMES = ("succeeded", "declined", "processing")
+CAUSE = {"caused_by": fields.one_of("lab", "buyer")}
+PAYMENT = {
+    "amount": fields.amount,
+    "currency": fields.currency,
+    "metadata": fields.of_type(dict, "an object"),
+    "account": fields.one_of(*ACCOUNTS),
+    "outcome": fields.one_of(*ATTEMPT_OUTCOMES, "none"),
+}
+REFUND = {"payment": fields.text(), "amount": fields.amount, "outcome": fields.one_of("succeeded", "pending")}
+
+routes = Blueprint("payments", __name__)
+
+
+@routes.post("/resolve")
+def resolve() -> Json:
+    values = inputs.body(
+        {"outcome": fields.one_of("succeeded", "failed"), "payment": fields.text()}, required=["outcome"]
+    )
+    store, outcome = current().store, values["outcome"]
+    with store.transaction():
+        payments, refunds = store.find(Payment, status="processing"), store.find(Refund, status="pending")
+        if "payment" in values:
+            payments, refunds = [payment for payment in payments if payment.id == values["payment"]], []
+        for payment in payments:
+            _ledger(payment.account).resolve_payment(payment, outcome)
+        for refund in refunds:
+            _ledger(refund.account).resolve_refund(refund, outcome)
+    return {"resolved": len(payments) + len(refunds)}
+
+
+@routes.post("/payments")
+def seed_payment() -> Json:
+    values = inputs.body(PAYMENT | CAUSE, required=["amount", "currency"])
+    ledger = _ledger(values.pop("account", ACCOUNTS[0]), values.pop("caused_by", "lab"))
+    outcome = values.pop("outcome", "succeeded")
+    metadata = {name: str(value) for name, value in values.pop("metadata", {}).items()}
+    with ledger.store.transaction():
+        payment = ledger.open(ledger.create(Payment, metadata=metadata, **values))
+        if outcome != "none":
+            ledger.attempt(payment, outcome)
+        return _summary(payment)
+
+
+@routes.post("/payments/<payment_id>/attempt")
+def attempt(payment_id: str) -> Json:
+    values = inputs.body({"outcome": fields.one_of(*ATTEMPT_OUTCOMES), **CAUSE})
+    store = current().store
+    with store.transaction():
+        payment = inputs.existing(Payment, payment_id)
+        _ledger(payment.account, values.get("caused_by", "buyer")).attempt(payment, values.get("outcome", "succeeded"))
+        return _summary(payment)
+
+
+class _UndoError(Exception):
+    """Rolls a transaction back."""
+
+
+@routes.post("/payments/<payment_id>/forecast")
+def forecast(payment_id: str) -> Json:
+    store = current().store
+    with suppress(_UndoError), store.transaction():
+        payment, known = inputs.existing(Payment, payment_id), len(store.find(WebhookEvent))
+        if payment.status == "processing":
+            _ledger(payment.account).resolve_payment(payment, "succeeded")
+        else:
+            _ledger(payment.account).attempt(payment, "succeeded")
+        entries = views.event_entries(store, store.find(WebhookEvent)[known:])
+        raise _UndoError
+    return {"events": entries}
+
+
+@routes.post("/refunds")
+def seed_refund() -> Json:
+    values = inputs.body(REFUND | CAUSE, required=["payment"])
+    store = current().store
+    with store.transaction():
+        charge = store.get(Charge, inputs.existing(Payment, values["payment"]).charge)
+        if charge is None:
+            raise invalid("This payment has no charge to refund")
+        ledger = _ledger(charge.account, values.get("caused_by", "lab"))
+        refund = ledger.refund(charge, values.get("amount"), values.get("outcome", "succeeded"))
+    return {"id": refund.ledger_id, "stripe_id": refund.id}
+
+
+@routes.post("/refunds/<refund_id>/fail")
+def fail_refund(refund_id: str) -> Json:
+    store = current().store
+    with store.transaction():
+        (refund,) = store.find(Refund, ledger_id=refund_id) or [inputs.existing(Refund, refund_id)]
+        _ledger(refund.account).resolve_refund(refund, "failed")
+    return {"id": refund.ledger_id, "stripe_id": refund.id}
+
+
+def _ledger(account: str, caused_by: Cause = "lab") -> Ledger:
+    store = current().store
+    return Ledger(store, Origin(account, caused_by), dialects.chosen(store).objects)
+
+
+def _summary(payment: Payment) -> Json:
+    store = current().store
+    return views.payment_summary(store, dialects.chosen(store), payment)

@@ -1,0 +1,34 @@
+"""Routes that watch the provider: its health, its event log and its ledger."""
+
+import time
+
+from flask import Blueprint
+
+from paylab_provider.control import inputs, views
+from paylab_provider.core.refusals import Json
+from paylab_provider.core.state import current
+
+MAX_WAIT_S = 600
+
+routes = Blueprint("watching", __name__)
+
+
+@routes.get("/health")
+def health() -> Json:
+    return {"ok": True}
+
+
+@routes.get("/events")
+def events() -> Json:
+    store, after = current().store, int(inputs.query_number("after"))
+    with store.lock:
+        found = store.lock.wait_for(lambda: store.events(after), inputs.query_number("wait", MAX_WAIT_S))
+        return {"events": found, "clock_ns": time.monotonic_ns()}
+
+
+@routes.get("/ledger")
+def ledger() -> Json:
+    provider = current()
+    with provider.store.lock:
+        provider.store.lock.wait_for(lambda: not provider.open_requests, inputs.query_number("wait", MAX_WAIT_S))
+        return {**views.whole_ledger(provider.store), "open": provider.open_requests}

@@ -1,0 +1,48 @@
+"""Routes that hand out, repeat and sign webhook events. Delivering them is the harness's job."""
+
+from dataclasses import replace
+
+from flask import Blueprint
+
+from paylab_provider import dialects
+from paylab_provider.control import inputs, views
+from paylab_provider.core import fields
+from paylab_provider.core.dialect import SigningRequest
+from paylab_provider.core.records import WebhookEvent
+from paylab_provider.core.refusals import Json
+from paylab_provider.core.state import current
+
+SIGN = {
+    "event": fields.of_type(dict, "an object"),
+    "created": fields.number(0, 2**53),
+    **dict.fromkeys(("id", "secret", "url"), fields.text()),
+}
+
+routes = Blueprint("webhooks", __name__)
+
+
+@routes.get("/webhook-events")
+def list_events() -> Json:
+    store, after = current().store, inputs.query_number("after")
+    with store.transaction():
+        return {"events": views.event_entries(store, [each for each in store.find(WebhookEvent) if each.seq > after])}
+
+
+@routes.post("/webhook-events/<event_id>/twin")
+def twin(event_id: str) -> Json:
+    store, asked_id = current().store, inputs.body({"id": fields.text()}).get("id")
+    with store.transaction():
+        twin_id = asked_id or dialects.chosen(store).objects.new_id(WebhookEvent)
+        copy = replace(inputs.existing(WebhookEvent, event_id), id=twin_id, seq=store.next_webhook_seq())
+        store.put(copy)
+        return views.event_entries(store, [copy])[0]
+
+
+@routes.post("/webhook-events/sign")
+def sign() -> Json:
+    webhooks = dialects.chosen(current().store).webhooks
+    choices = {"signing": fields.one_of(*webhooks.signings), "scheme": fields.one_of(*webhooks.schemes)}
+    defaults: Json = {"signing": webhooks.signings[0], "scheme": webhooks.schemes[0]}
+    values = defaults | inputs.body(SIGN | choices, required=["event", "secret"])
+    body, headers = webhooks.sign(SigningRequest(**values))
+    return {"body": body, "headers": headers}

@@ -1,0 +1,1 @@
+"""Accounts, payments, movements, stored answers and faults, in the words of no particular provider."""

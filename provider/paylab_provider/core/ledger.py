@@ -1,0 +1,240 @@
+"""The rules of money, shared by every dialect and by the control API."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from paylab_provider.core.records import (
+    Cause,
+    ChangeName,
+    Charge,
+    Movement,
+    Payment,
+    PaymentStatus,
+    Record,
+    Refund,
+    Row,
+    Transfer,
+    WebhookEvent,
+)
+from paylab_provider.core.refusals import Json, Problem, Reason, Refusal, invalid, shown
+from paylab_provider.core.store import Store
+
+R = TypeVar("R", bound=Record)
+T = TypeVar("T", bound=Transfer)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who acts. What is made with no request counts as seeded."""
+
+    account: str
+    caused_by: Cause
+    request: str | None = None
+    key: str | None = None
+    # The id that the caller is told, as opposed to the lab's own id for the request.
+    public_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something that happened to a payment. Its records are already stored as they now are."""
+
+    name: ChangeName
+    payment: Payment
+    refund: Refund | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectModel:
+    """What the ledger leaves to a dialect."""
+
+    new_id: Callable[[type[Row]], str]
+    status_name: Callable[[Payment], str]
+    # For an attempt that names none: the id of something to pay with, and why it was declined.
+    default_method: Callable[["Ledger"], str]
+    default_decline_code: str
+    on_change: Callable[["Ledger", Change], None]
+
+
+@dataclass
+class Ledger:
+    """Acts on one account for one origin. Use it inside a transaction of its store."""
+
+    store: Store
+    origin: Origin
+    objects: ObjectModel
+
+    def create(self, kind: type[R], **values: Any) -> R:
+        seeded = self.origin.request is None
+        values.setdefault("id", self.objects.new_id(kind))
+        record = kind(account=self.origin.account, created=self.store.now_s(), seeded=seeded, **values)
+        self.store.put(record)
+        return record
+
+    def find(self, kind: type[R], **equal: object) -> list[R]:
+        return self.store.find(kind, account=self.origin.account, **equal)
+
+    def by_ledger_id(self, kind: type[T], ledger_id: str) -> T:
+        found = self.find(kind, ledger_id=ledger_id)
+        if not found:
+            raise Refusal(Reason.NOT_FOUND, f"No such {kind.kind}: {shown(ledger_id)}")
+        return found[0]
+
+    def add_event(self, change: Change, event_type: str, details: Json) -> None:
+        about = {"payment": change.payment.id, "change": change.name}
+        self.create(WebhookEvent, seq=self.store.next_webhook_seq(), type=event_type, details=details, **about)
+
+    def require_status(self, payment: Payment, action: str, *allowed: PaymentStatus) -> None:
+        if payment.status not in allowed:
+            message = f"You cannot {action} this payment because it has a status of {self.objects.status_name(payment)}"
+            raise invalid(message, problem=Problem.WRONG_STATUS)
+
+    def open(self, payment: Payment) -> Payment:
+        """Takes a payment from `create`, once the dialect has filled it in."""
+        payment.request = self.origin.request
+        self._save("open", payment)
+        return payment
+
+    def attempt(self, payment: Payment, outcome: str, decline_code: str | None = None) -> Charge:
+        """Tries to pay. `outcome` is succeeded, declined or processing."""
+        self.require_status(payment, "confirm", "unpaid")
+        payment.method = payment.method or self.objects.default_method(self)
+        charge = self._begin(
+            Charge, payment, payment.amount, method=payment.method, metadata=payment.metadata, details=payment.details
+        )
+        payment.charge = charge.id
+        if outcome == "declined":
+            self._fail_charge(payment, charge, decline_code)
+            return charge
+        charge.ledger_id = f"C{self.store.count('charges')}"
+        if payment.manual_capture:
+            charge.status, payment.status = "succeeded", "authorised"
+            self._save("pay", payment, charge)
+        else:
+            self._collect(payment, charge, payment.amount, outcome)
+        return charge
+
+    def capture(self, payment: Payment, amount: int | None, outcome: str) -> Charge:
+        self.require_status(payment, "capture", "authorised")
+        if amount is not None and amount > payment.amount:
+            raise invalid(f"Only {payment.amount} can be captured, not {amount}", problem=Problem.OVER_AUTHORISED)
+        charge = self.store.load(Charge, payment.charge)
+        # The capture moves the money, so the movement is its request's and not the authorisation's.
+        charge.request, charge.key, charge.caused_by = self.origin.request, self.origin.key, self.origin.caused_by
+        self._collect(payment, charge, amount or payment.amount, outcome)
+        return charge
+
+    def cancel(self, payment: Payment) -> None:
+        self.require_status(payment, "cancel", "unpaid", "authorised")
+        payment.status = "voided"
+        self._save("cancel", payment)
+
+    def refund(self, charge: Charge, amount: int | None, outcome: str, **values: Any) -> Refund:
+        """Refunds `amount`, or all that is left. Pending refunds count against the cap."""
+        amount = amount or charge.refundable
+        _require_refundable(charge, amount)
+        if outcome == "declined":
+            # No refund comes to exist, so there is only the refusal to record.
+            self.store.record("provider.refused", request=self.origin.request, detail="the refund was declined")
+            raise Refusal(Reason.DECLINED, "The refund was declined")
+        payment = self.store.load(Payment, charge.payment)
+        refund = self._begin(Refund, payment, amount, charge=charge.id, **values)
+        refund.ledger_id = f"R{self.store.count('refunds')}"
+        charge.refund_pending += amount
+        if outcome == "succeeded":
+            self._settle_refund(charge, refund)
+        self._save("refund", payment, charge, refund)
+        return refund
+
+    def resolve_payment(self, payment: Payment, outcome: str) -> None:
+        charge = self.store.load(Charge, payment.charge)
+        if outcome == "succeeded":
+            self._collect(payment, charge, charge.capture, outcome)
+        else:
+            self._fail_charge(payment, charge)
+
+    def resolve_refund(self, refund: Refund, outcome: str) -> None:
+        """Ends a pending refund, or fails one that had gone through."""
+        payment, charge = self.store.load(Payment, refund.payment), self.store.load(Charge, refund.charge)
+        if outcome == "succeeded":
+            self._settle_refund(charge, refund)
+            self._save("settle_refund", payment, charge, refund)
+        else:
+            self._fail_refund(charge, refund)
+            self._save("fail_refund", payment, charge, refund)
+
+    def _save(
+        self, change: ChangeName, payment: Payment, charge: Charge | None = None, refund: Refund | None = None
+    ) -> None:
+        for record in (payment, charge, refund):
+            if record:
+                self.store.put(record)
+        self.objects.on_change(self, Change(change, payment, refund))
+
+    def _begin(self, kind: type[T], payment: Payment, amount: int, **values: Any) -> T:
+        values |= {"request": self.origin.request, "key": self.origin.key, "caused_by": self.origin.caused_by}
+        return self.create(kind, payment=payment.id, amount=amount, currency=payment.currency, **values)
+
+    def _collect(self, payment: Payment, charge: Charge, amount: int, outcome: str) -> None:
+        charge.capture = amount
+        if outcome == "processing":
+            charge.status, payment.status = "pending", "processing"
+            self._save("processing", payment, charge)
+            return
+        payment.status = "paid"
+        self._move(charge, amount)
+        self._save("pay", payment, charge)
+
+    def _settle_refund(self, charge: Charge, refund: Refund) -> None:
+        charge.refund_pending -= refund.amount
+        charge.refunded += refund.amount
+        self._move(refund, refund.amount)
+
+    def _move(self, transfer: Transfer, amount: int) -> None:
+        transfer.status, transfer.transaction = "succeeded", self.objects.new_id(Movement)
+        movement = Movement(
+            id=str(transfer.ledger_id),
+            kind=transfer.kind,
+            amount=amount,
+            currency=transfer.currency,
+            payment=transfer.payment,
+            account=transfer.account,
+            key=transfer.key,
+            request=transfer.request,
+            seeded=transfer.request is None,
+            caused_by=transfer.caused_by,
+        )
+        self.store.put(movement)
+        self.store.record("provider.moved", **vars(movement))
+
+    def _fail_charge(self, payment: Payment, charge: Charge, decline_code: str | None = None) -> None:
+        decline_code = decline_code or self.objects.default_decline_code
+        charge.status, charge.decline_code, charge.capture = "failed", decline_code, 0
+        payment.status, payment.method = "unpaid", None
+        self.store.record("provider.refused", request=charge.request, detail=f"the charge failed: {decline_code}")
+        self._save("decline", payment, charge)
+
+    def _fail_refund(self, charge: Charge, refund: Refund) -> None:
+        if refund.status == "failed":
+            raise invalid(f"Refund {refund.ledger_id} has already failed")
+        if refund.status == "pending":
+            charge.refund_pending -= refund.amount
+        else:
+            charge.refunded -= refund.amount
+            movement = self.store.load(Movement, refund.ledger_id)
+            movement.reversed = True
+            self.store.put(movement)
+            self.store.record("provider.reversed", id=movement.id)
+        refund.status = "failed"
+        self.store.record("provider.refused", request=refund.request, detail=f"refund {refund.ledger_id} failed")
+
+
+def _require_refundable(charge: Charge, amount: int) -> None:
+    if not charge.paid:
+        raise invalid("This charge has taken no money, so it cannot be refunded", problem=Problem.NOTHING_PAID)
+    if not charge.refundable:
+        raise invalid("This charge has already been refunded", problem=Problem.NOTHING_LEFT)
+    if amount > charge.refundable:
+        message = f"Refund amount ({amount}) is greater than unrefunded amount on charge ({charge.refundable})"
+        raise invalid(message, param="amount")

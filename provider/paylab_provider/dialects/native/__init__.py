@@ -1,0 +1,1 @@
+"""The native dialect: the smallest JSON API that has idempotency keys and a lookup by key."""

@@ -1,0 +1,141 @@
+"""The types of Stripe's parameters. In a form every value is text, and empty text means "unset"."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from paylab_provider.core import fields
+from paylab_provider.core.fields import Field, Fields
+from paylab_provider.core.refusals import Json, Unmodelled, invalid, shown
+
+MAX_METADATA_KEYS = 50
+MAX_METADATA_KEY_LENGTH = 40
+MAX_METADATA_VALUE_LENGTH = 500
+# Stripe's minimum is USD 0.50 or about that, by the currency. Its lowest in minor units is sterling's.
+MIN_CHARGE_MINOR = 50
+MIN_CHARGE_GBP_MINOR = 30
+
+
+def read(params: Any, table: Fields, required: Collection[str] = (), within: str = "") -> Json:
+    """`table` names all that Stripe takes here, so any other name is the caller's mistake and no gap in the lab."""
+    for name in params if isinstance(params, dict) else ():
+        if name not in table:
+            path = f"{within}[{name}]" if within else name
+            raise invalid(f"Received unknown parameter: {path[:80]}", param=path[:80], code="parameter_unknown")
+    return fields.read(params, table, required, within)
+
+
+def each(names: str, field: Field) -> dict[str, Field]:
+    return dict.fromkeys(names.split(), field)
+
+
+def unsettable(field: Field) -> Field:
+    return lambda value, name: None if value == "" else field(value, name)
+
+
+def hash_of(table: Fields, required: Collection[str] = ()) -> Field:
+    return unsettable(lambda value, name: read(value, table, required, name))
+
+
+def array_of(field: Field) -> Field:
+    def check(value: Any, name: str) -> list[Any]:
+        if not isinstance(value, dict) or not all(re.fullmatch("[0-9]{1,4}", index) for index in value):
+            raise invalid(f"Invalid array: {name}", param=name)
+        return [field(value[index], f"{name}[{index}]") for index in sorted(value, key=int)]
+
+    return unsettable(check)
+
+
+def integer(low: int, high: int) -> Field:
+    def check(value: Any, name: str) -> int:
+        if not isinstance(value, str) or not re.fullmatch("-?[0-9]{1,30}", value):
+            raise invalid(f"Invalid integer: {shown(value)}", param=name, code="parameter_invalid_integer")
+        if not low <= int(value) <= high:
+            code = "amount_too_large" if name == "amount" and int(value) > high else "parameter_invalid_integer"
+            raise invalid(f"{name} must be from {low:,} to {high:,}, not {value}", param=name, code=code)
+        return int(value)
+
+    return check
+
+
+def boolean(value: Any, name: str) -> bool:
+    # Older releases of stripe-python send True and False.
+    if value not in ("true", "false", "True", "False"):
+        raise invalid(f"Invalid boolean: {shown(value)}", param=name)
+    return value in ("true", "True")
+
+
+def choice(names: str) -> Field:
+    return unsettable(fields.one_of(*names.split()))
+
+
+def unmodelled(value: Any, name: str) -> None:
+    """Stripe takes it and it could change who is paid what, but the lab has no rule for it."""
+    if value != "":
+        raise Unmodelled(f"the parameter {shown(name)}", param=name)
+
+
+def only(*modelled: str) -> Field:
+    """The lab has a rule for these values alone."""
+
+    def check(value: Any, name: str) -> Any:
+        if value not in (*modelled, ""):
+            raise Unmodelled(f"the parameter {shown(name)} with the value {shown(value)}", param=name)
+        return value
+
+    return check
+
+
+def ignored(value: Any, name: str) -> None:
+    """It has no bearing on a card payment's outcome, and is not echoed."""
+
+
+def metadata(value: Any, name: str) -> dict[str, str] | None:
+    if value == "":
+        return None
+    if not isinstance(value, dict):
+        raise invalid(f"Invalid hash: {name}", param=name)
+    for key, text in value.items():
+        if len(key) > MAX_METADATA_KEY_LENGTH:
+            raise invalid(f"Metadata keys have at most {MAX_METADATA_KEY_LENGTH} characters: {shown(key)}", param=name)
+        fields.text(MAX_METADATA_VALUE_LENGTH)(text, f"{name}[{key}]")
+    return value
+
+
+def merged_metadata(present: dict[str, str], values: Json) -> dict[str, str]:
+    """An empty value removes its key, and an empty `metadata` removes them all."""
+    changes = values.get("metadata", {})
+    merged = {} if changes is None else {key: text for key, text in (present | changes).items() if text}
+    if len(merged) > MAX_METADATA_KEYS:
+        raise invalid(f"Metadata has at most {MAX_METADATA_KEYS} keys", param="metadata")
+    return merged
+
+
+def picked(values: Json, table: Collection[str]) -> Json:
+    return {name: value for name, value in values.items() if name in table}
+
+
+def require_chargeable(amount_minor: int, currency: str) -> None:
+    least = MIN_CHARGE_GBP_MINOR if currency == "gbp" else MIN_CHARGE_MINOR
+    if amount_minor < least:
+        message = f"Amount must be at least {least} minor units of {currency}"
+        raise invalid(message, param="amount", code="amount_too_small")
+
+
+def _filled(table: Fields, required: Collection[str] = ()) -> Field:
+    """A hash that Stripe echoes with null for each member that was not sent."""
+    return unsettable(lambda value, name: dict.fromkeys(table) | read(value, table, required, name))
+
+
+TEXT = unsettable(fields.text())
+# Never empty: to read `payment_intent=` as "no filter" would hand the caller somebody else's objects.
+ID = fields.text(min_length=1)
+AMOUNT = integer(1, fields.MAX_AMOUNT_MINOR)
+MONEY = {"amount": AMOUNT, "currency": fields.currency}
+METADATA = {"metadata": metadata}
+FALSE_ONLY = only("false", "False")
+ADDRESS = _filled(each("city country line1 line2 postal_code state", TEXT))
+SHIPPING = _filled({"address": ADDRESS, **each("name carrier phone tracking_number", TEXT)}, ("address", "name"))
+DESCRIPTORS = each("statement_descriptor statement_descriptor_suffix", unsettable(fields.text(22)))
+# What a PaymentIntent or a charge keeps only to show it again.
+ECHOED = {**each("description receipt_email transfer_group", TEXT), **DESCRIPTORS, "shipping": SHIPPING}
