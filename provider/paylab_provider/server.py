@@ -115,10 +115,14 @@ def _require_drainable(size_bytes: int) -> None:
 def _refusal(status: HTTPStatus) -> Response:
     """No dialect has seen the request, so this has the fields that a client of any of them looks for."""
     error = {"type": "invalid_request_error", "code": "INVALID_REQUEST", "message": status.phrase}
-    return Response(json.dumps({"error": error}), status, {"Connection": "close"}, mimetype="application/json")
+    status_line = f"{status.value} {status.phrase}"
+    return Response(json.dumps({"error": error}), status_line, {"Connection": "close"}, mimetype="application/json")
 
 
 def _environ(head: h11.Request, body: bytes, address: tuple[Any, ...]) -> WSGIEnvironment:
+    # Flask would serve `post` as POST, and so let through a client that no provider would.
+    if head.method != head.method.upper():
+        raise h11.RemoteProtocolError("the method is not in capitals")
     # A base URL that ends in a slash doubles the path's first one, and urlsplit would read what follows as a host.
     target = head.target.decode()
     try:

@@ -91,6 +91,7 @@ def read_answer(connection, method="GET"):
 def test_malformed_http_is_refused_in_json(served):
     for sent, expected in [
         (b"nonsense\r\n\r\n", 400),
+        (head("get /v1/balance HTTP/1.1"), 400),
         (head("GET http://[ HTTP/1.1"), 400),
         (head("POST /charges HTTP/1.1", "Content-Length: many"), 400),
         (head("POST /charges HTTP/1.1", "Transfer-Encoding: chunked") + b"zz\r\n", 400),
