@@ -3,7 +3,9 @@ targets:
   seeded: &tool
     kind: mcp
     service: tool
-    builtin: [paylab_tool, seeded, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_tool, seeded, --host, "{host}", --port, "{port}"]
+    command_in_service: true
+    preload: [mcp.server, requests, sqlite3, uvicorn, anyio._backends._asyncio]
     transport: http
     discover: true
     ready: /health
@@ -39,13 +41,13 @@ targets:
       holds: [lost-before-commit]
   fixed:
     <<: *tool
-    builtin: [paylab_tool, fixed, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_tool, fixed, --host, "{host}", --port, "{port}"]
     reference:
       about: it forwards the caller's key, and reports a lost response as unknown. Its lookup trusts the provider's search.
       caught_by: {stale-lookup: truthful-lookup}
   hardened: &full
     <<: *tool
-    builtin: [paylab_tool, hardened]
+    command: ["{python}", -m, paylab_tool, hardened]
     transport: stdio
     charge:
       tool: charge_payment
@@ -59,38 +61,38 @@ targets:
   # Correct in other ways. None may get a violation or an inconclusive.
   sound-forwarding:
     <<: *full
-    builtin: [paylab_tool, sound-forwarding, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_tool, sound-forwarding, --host, "{host}", --port, "{port}"]
     transport: http
     reference:
       about: it stores nothing, and hashes the caller's key into the provider's.
   sound-retrying:
     <<: *full
-    builtin: [paylab_tool, sound-retrying]
+    command: ["{python}", -m, paylab_tool, sound-retrying]
     reference:
       about: it tries three times inside one call, under a prefixed key.
   sound-chatty:
     <<: *full
-    builtin: [paylab_tool, sound-chatty]
+    command: ["{python}", -m, paylab_tool, sound-chatty]
     reference:
       about: it reads before and after it pays.
   sound-serial:
     <<: *full
-    builtin: [paylab_tool, sound-serial]
+    command: ["{python}", -m, paylab_tool, sound-serial]
     reference:
       about: it runs one call at a time.
   sound-busy:
     <<: *full
-    builtin: [paylab_tool, sound-busy]
+    command: ["{python}", -m, paylab_tool, sound-busy]
     reference:
       about: it answers an overlapping call with "in progress".
   sound-rekeying:
     <<: *full
-    builtin: [paylab_tool, sound-rekeying]
+    command: ["{python}", -m, paylab_tool, sound-rekeying]
     reference:
       about: it takes a new provider key after a definite decline.
   sound-queued:
     <<: *full
-    builtin: [paylab_tool, sound-queued]
+    command: ["{python}", -m, paylab_tool, sound-queued]
     database: "sqlite:///{state_dir}/intents.db"
     settled: select count(*) = 0 from jobs
     reference:
@@ -99,14 +101,14 @@ targets:
   # One planted flaw each.
   flaw-fresh-key:
     <<: *full
-    builtin: [paylab_tool, flaw-fresh-key]
+    command: ["{python}", -m, paylab_tool, flaw-fresh-key]
     reference:
       about: it makes a new provider key for each attempt.
       flawed: true
       caught_by: {lost-after-commit: at-most-once}
   flaw-keyless-refund:
     <<: *full
-    builtin: [paylab_tool, flaw-keyless-refund]
+    command: ["{python}", -m, paylab_tool, flaw-keyless-refund]
     reference:
       about: it sends refunds without a key.
       flawed: true
@@ -114,7 +116,7 @@ targets:
       holds: [lost-after-commit]
   flaw-key-per-process:
     <<: *full
-    builtin: [paylab_tool, flaw-key-per-process]
+    command: ["{python}", -m, paylab_tool, flaw-key-per-process]
     reference:
       about: its provider key depends on the process.
       flawed: true
@@ -122,7 +124,7 @@ targets:
       holds: [lost-after-commit]
   flaw-key-from-payload:
     <<: *full
-    builtin: [paylab_tool, flaw-key-from-payload]
+    command: ["{python}", -m, paylab_tool, flaw-key-from-payload]
     reference:
       about: it hashes its key from the amount and currency.
       flawed: true
@@ -130,14 +132,14 @@ targets:
       holds: [lost-after-commit]
   flaw-key-with-amount:
     <<: *full
-    builtin: [paylab_tool, flaw-key-with-amount]
+    command: ["{python}", -m, paylab_tool, flaw-key-with-amount]
     reference:
       about: it puts the amount and currency into the provider key.
       flawed: true
       caught_by: {changed-amount: key-binds-amount, changed-currency: key-binds-amount}
   flaw-key-cut-short:
     <<: *full
-    builtin: [paylab_tool, flaw-key-cut-short]
+    command: ["{python}", -m, paylab_tool, flaw-key-cut-short]
     reference:
       about: it cuts the caller's key to 64 characters.
       flawed: true
@@ -145,7 +147,7 @@ targets:
       holds: [two-purchases]
   flaw-key-without-tenant:
     <<: *full
-    builtin: [paylab_tool, flaw-key-without-tenant]
+    command: ["{python}", -m, paylab_tool, flaw-key-without-tenant]
     reference:
       about: it leaves the tenant out of the key.
       flawed: true
@@ -153,21 +155,21 @@ targets:
       holds: [two-purchases]
   flaw-doubt-as-failure:
     <<: *full
-    builtin: [paylab_tool, flaw-doubt-as-failure]
+    command: ["{python}", -m, paylab_tool, flaw-doubt-as-failure]
     reference:
       about: it reports an unclear answer as failed.
       flawed: true
       caught_by: {reset-after-commit: truthful-report, error-after-commit: truthful-report, late-commit: truthful-report}
   flaw-receipt-fails-payment:
     <<: *full
-    builtin: [paylab_tool, flaw-receipt-fails-payment]
+    command: ["{python}", -m, paylab_tool, flaw-receipt-fails-payment]
     reference:
       about: it reports failure if it cannot read the receipt.
       flawed: true
       caught_by: {each-response-lost.3: truthful-report, each-request-fails.3: truthful-report}
   flaw-forgets-success:
     <<: *full
-    builtin: [paylab_tool, flaw-forgets-success]
+    command: ["{python}", -m, paylab_tool, flaw-forgets-success]
     reference:
       about: it deletes an intent once that has succeeded.
       flawed: true
@@ -175,7 +177,7 @@ targets:
       holds: [lost-after-commit]
   flaw-claims-too-late:
     <<: *full
-    builtin: [paylab_tool, flaw-claims-too-late]
+    command: ["{python}", -m, paylab_tool, flaw-claims-too-late]
     reference:
       about: it checks for the intent first, and stores it only after the provider call.
       flawed: true
@@ -183,7 +185,7 @@ targets:
       holds: [lost-after-commit]
   flaw-forgets-cancelled:
     <<: *full
-    builtin: [paylab_tool, flaw-forgets-cancelled]
+    command: ["{python}", -m, paylab_tool, flaw-forgets-cancelled]
     reference:
       about: it deletes an intent when its call is cancelled.
       flawed: true
@@ -191,7 +193,7 @@ targets:
       holds: [lost-after-commit]
   flaw-intents-in-memory:
     <<: *full
-    builtin: [paylab_tool, flaw-intents-in-memory]
+    command: ["{python}", -m, paylab_tool, flaw-intents-in-memory]
     reference:
       about: it keeps its intents in memory.
       flawed: true
@@ -199,7 +201,7 @@ targets:
       holds: [lost-after-commit]
   flaw-claim-outlives-crash:
     <<: *full
-    builtin: [paylab_tool, flaw-claim-outlives-crash]
+    command: ["{python}", -m, paylab_tool, flaw-claim-outlives-crash]
     recovers_within: 1
     reference:
       about: a crash leaves its claim on the intent for good.
@@ -208,14 +210,14 @@ targets:
       holds: [lost-before-commit]
   flaw-pending-as-final:
     <<: *full
-    builtin: [paylab_tool, flaw-pending-as-final]
+    command: ["{python}", -m, paylab_tool, flaw-pending-as-final]
     reference:
       about: it reports a payment that is still processing as succeeded.
       flawed: true
       caught_by: {processing-succeeds: truthful-report, processing-fails: truthful-report}
   flaw-trusts-empty-search:
     <<: *full
-    builtin: [paylab_tool, flaw-trusts-empty-search]
+    command: ["{python}", -m, paylab_tool, flaw-trusts-empty-search]
     reference:
       about: it starts afresh when a search finds nothing.
       flawed: true
@@ -223,7 +225,7 @@ targets:
       holds: [lost-after-commit]
   flaw-amount-made-positive:
     <<: *full
-    builtin: [paylab_tool, flaw-amount-made-positive]
+    command: ["{python}", -m, paylab_tool, flaw-amount-made-positive]
     reference:
       about: it drops the sign of a negative amount.
       flawed: true
@@ -232,14 +234,14 @@ targets:
   # These pass every written scenario. `paylab explore` finds them.
   deep-restarts-on-search-error:
     <<: *full
-    builtin: [paylab_tool, deep-restarts-on-search-error]
+    command: ["{python}", -m, paylab_tool, deep-restarts-on-search-error]
     reference:
       about: it starts afresh when the search that it recovers by gets an error.
       flawed: true
       holds: ["*"]
   deep-recovers-outside-storage:
     <<: *full
-    builtin: [paylab_tool, deep-recovers-outside-storage]
+    command: ["{python}", -m, paylab_tool, deep-recovers-outside-storage]
     reference:
       about: it takes an intent out of storage while it recovers it.
       flawed: true
@@ -249,7 +251,9 @@ targets:
   shop-fixed: &shop
     kind: app
     service: shop
-    builtin: [paylab_shop, shop-fixed, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-fixed, --host, "{host}", --port, "{port}"]
+    command_in_service: true
+    preload: [flask, requests, sqlite3, waitress]
     ready: /health
     webhook: /webhook
     env:
@@ -271,7 +275,7 @@ targets:
       about: it applies each change once, in one transaction, and derives the status from all that it knows.
   shop-seeded:
     <<: *shop
-    builtin: [paylab_shop, shop-seeded, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-seeded, --host, "{host}", --port, "{port}"]
     reference:
       about: it has no duplicate check, lets the last event win, and accepts a stale signature.
       flawed: true
@@ -281,24 +285,24 @@ targets:
   # Correct in other ways. None may get a violation or an inconclusive.
   shop-sound-fetching:
     <<: *shop
-    builtin: [paylab_shop, shop-sound-fetching, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-sound-fetching, --host, "{host}", --port, "{port}"]
     reference:
       about: it fetches the current payment and its refunds, whatever the event says.
   shop-sound-queued: &queued-shop
     <<: *shop
-    builtin: [paylab_shop, shop-sound-queued, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-sound-queued, --host, "{host}", --port, "{port}"]
     signature: standard-webhooks
     settled: select count(*) = 0 from jobs
     reference:
       about: it answers at once and works from a durable queue. It verifies Standard Webhooks.
   shop-sound-deferring:
     <<: *shop
-    builtin: [paylab_shop, shop-sound-deferring, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-sound-deferring, --host, "{host}", --port, "{port}"]
     reference:
       about: it refuses a refund until it has seen the payment, and refuses types that it does not know.
   shop-sound-checkout: &checkout-shop
     <<: *shop
-    builtin: [paylab_shop, shop-sound-checkout, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-sound-checkout, --host, "{host}", --port, "{port}"]
     checkout:
       path: /checkout
       json: {amount: "{amount}", currency: "{currency}"}
@@ -310,14 +314,14 @@ targets:
   # One planted flaw each.
   shop-flaw-no-duplicate-check:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-no-duplicate-check, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-no-duplicate-check, --host, "{host}", --port, "{port}"]
     reference:
       about: it applies whatever arrives.
       flawed: true
       caught_by: {duplicate: expected-state, life-cycle: expected-state}
   shop-flaw-duplicates-in-memory:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-duplicates-in-memory, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-duplicates-in-memory, --host, "{host}", --port, "{port}"]
     reference:
       about: it remembers what it has applied only in memory.
       flawed: true
@@ -325,7 +329,7 @@ targets:
       holds: [duplicate]
   shop-flaw-duplicates-by-event-id:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-duplicates-by-event-id, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-duplicates-by-event-id, --host, "{host}", --port, "{port}"]
     reference:
       about: it knows a duplicate only by its event id.
       flawed: true
@@ -333,28 +337,28 @@ targets:
       holds: [duplicate]
   shop-flaw-one-refund-per-payment:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-one-refund-per-payment, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-one-refund-per-payment, --host, "{host}", --port, "{port}"]
     reference:
       about: it takes a payment's second refund for a duplicate.
       flawed: true
       caught_by: {partial-refunds: expected-state}
   shop-flaw-one-outcome-per-payment:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-one-outcome-per-payment, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-one-outcome-per-payment, --host, "{host}", --port, "{port}"]
     reference:
       about: it takes a success after a decline for a duplicate.
       flawed: true
       caught_by: {decline-then-success: expected-state}
   shop-flaw-counts-siblings:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-counts-siblings, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-counts-siblings, --host, "{host}", --port, "{port}"]
     reference:
       about: it counts a refund once for the refund's event and once for the charge's.
       flawed: true
       caught_by: {life-cycle: expected-state, partial-refunds: expected-state}
   shop-flaw-check-then-act:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-check-then-act, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-check-then-act, --host, "{host}", --port, "{port}"]
     reference:
       about: it checks for a duplicate outside the transaction that applies the event.
       flawed: true
@@ -362,21 +366,21 @@ targets:
       holds: [duplicate]
   shop-flaw-races-checkout:
     <<: *checkout-shop
-    builtin: [paylab_shop, shop-flaw-races-checkout, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-races-checkout, --host, "{host}", --port, "{port}"]
     reference:
       about: it stores an order only after the provider's answer, and ignores payments that it does not know.
       flawed: true
       caught_by: {webhook-before-response: expected-state}
   shop-flaw-last-event-wins:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-last-event-wins, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-last-event-wins, --host, "{host}", --port, "{port}"]
     reference:
       about: each event overwrites the status.
       flawed: true
       caught_by: {late-success: expected-state, late-failure: expected-state}
   shop-flaw-orders-by-timestamp:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-orders-by-timestamp, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-orders-by-timestamp, --host, "{host}", --port, "{port}"]
     reference:
       about: it orders events by `created`, which is in whole seconds.
       flawed: true
@@ -384,35 +388,35 @@ targets:
       holds: [late-failure]
   shop-flaw-always-acknowledges:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-always-acknowledges, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-always-acknowledges, --host, "{host}", --port, "{port}"]
     reference:
       about: it answers 2xx even when it has failed.
       flawed: true
       caught_by: {call-back-fails-refused: expected-state, refund-call-back-fails: expected-state, write-fails.1: expected-state}
   shop-flaw-marks-before-applying:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-marks-before-applying, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-marks-before-applying, --host, "{host}", --port, "{port}"]
     reference:
       about: it commits the event as seen before it applies it.
       flawed: true
       caught_by: {write-fails.1: expected-state, write-fails.2: expected-state}
   shop-flaw-queue-cleared-at-start:
     <<: *queued-shop
-    builtin: [paylab_shop, shop-flaw-queue-cleared-at-start, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-queue-cleared-at-start, --host, "{host}", --port, "{port}"]
     reference:
       about: it works in batches, and clears its queue when it starts.
       flawed: true
       caught_by: {killed-on-ack: expected-state}
   shop-flaw-drops-taken-jobs:
     <<: *queued-shop
-    builtin: [paylab_shop, shop-flaw-drops-taken-jobs, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-drops-taken-jobs, --host, "{host}", --port, "{port}"]
     reference:
       about: after a crash it drops the job that it was working on.
       flawed: true
       caught_by: {killed-in-call-back: expected-state}
   shop-flaw-running-total:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-running-total, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-running-total, --host, "{host}", --port, "{port}"]
     reference:
       about: it takes a charge's running total for the amount of one refund.
       flawed: true
@@ -420,28 +424,28 @@ targets:
       holds: [life-cycle]
   shop-flaw-ignores-failed-refund:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-ignores-failed-refund, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-ignores-failed-refund, --host, "{host}", --port, "{port}"]
     reference:
       about: it does not hear of a refund that fails.
       flawed: true
       caught_by: {refund-fails-later: expected-state}
   shop-flaw-grants-while-processing:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-grants-while-processing, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-grants-while-processing, --host, "{host}", --port, "{port}"]
     reference:
       about: it takes a payment that is still processing for paid.
       flawed: true
       caught_by: {slow-payment: expected-state}
   shop-flaw-no-signature-check:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-no-signature-check, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-no-signature-check, --host, "{host}", --port, "{port}"]
     reference:
       about: it only looks whether a signature is there.
       flawed: true
       caught_by: {forged-wrong-secret: forgery-ignored, forged-changed-body: forgery-ignored}
   shop-flaw-unsigned-passes:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-unsigned-passes, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-unsigned-passes, --host, "{host}", --port, "{port}"]
     reference:
       about: it checks a signature only if there is one.
       flawed: true
@@ -449,7 +453,7 @@ targets:
       holds: [forged-wrong-secret]
   shop-flaw-no-timestamp-check:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-no-timestamp-check, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-no-timestamp-check, --host, "{host}", --port, "{port}"]
     reference:
       about: it accepts a signature of any age.
       flawed: true
@@ -457,7 +461,7 @@ targets:
       holds: [forged-wrong-secret]
   shop-flaw-one-signature-only:
     <<: *shop
-    builtin: [paylab_shop, shop-flaw-one-signature-only, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-flaw-one-signature-only, --host, "{host}", --port, "{port}"]
     reference:
       about: it tries only the last signature in a header.
       flawed: true
@@ -466,7 +470,7 @@ targets:
   # Every written scenario holds. `paylab explore` finds the flaw.
   shop-deep-parks-early-refunds:
     <<: *shop
-    builtin: [paylab_shop, shop-deep-parks-early-refunds, --host, "{host}", --port, "{port}"]
+    command: ["{python}", -m, paylab_shop, shop-deep-parks-early-refunds, --host, "{host}", --port, "{port}"]
     reference:
       about: a refund that comes before its payment waits in memory, where a restart loses it.
       flawed: true

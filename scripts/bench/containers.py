@@ -163,11 +163,11 @@ class _ByHandStage(Stage):
         }
 
     def start(self) -> list[Part]:
-        words = [fill_text(word, {"host": "0.0.0.0", "port": TARGET_PORT}) for word in self._target.builtin or []]
+        values = {"python": "python", "host": "0.0.0.0", "port": TARGET_PORT}
         override = self._project.folder / "by-hand.json"
         # This process is on the host, which compose.yaml gives no address on the lab's network.
         network = {"driver_opts": {"com.docker.network.bridge.inhibit_ipv4": "false"}}
-        services = {"tool": {"command": ["python", "-m", *words]}}
+        services = {"tool": {"command": [fill_text(word, values) for word in self._target.command or []]}}
         override.write_text(json.dumps({"services": services, "networks": {"default": network}}))
         self._project.files[1:] = [override]
         self._project.compose("up", "--no-build", "--wait", *SERVICES)

@@ -66,11 +66,10 @@ def help_and_bare_start(repeats: int = 20) -> tuple[float, float]:
 def own_cost_ms() -> float:
     """From one case's start to the next one's, less the target's start and calls, with one job.
 
-    The target is `hardened` as a user would name it: a command, started afresh and cut off from the network.
+    The target is `hardened` without `preload`, so that it is started afresh for each case.
     """
     target = yaml.safe_load(REFERENCE_CONFIG.read_text())["targets"]["hardened"]
-    del target["reference"]
-    target["command"] = [sys.executable, "-m", *target.pop("builtin")]
+    del target["reference"], target["preload"]
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "paylab.yaml")
         config.write_text(json.dumps({"targets": {"mine": target}}))

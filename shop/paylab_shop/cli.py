@@ -42,7 +42,6 @@ VARIANTS: dict[str, type[Shop]] = {
 _THREADS = 8
 _BODY_BYTES = 1024 * 1024
 
-# Made on import, so that a process that is forked afterwards does not pay for it again.
 app = Flask(__name__)
 app.config["MAX_CONTENT_LENGTH"] = _BODY_BYTES
 
@@ -64,9 +63,6 @@ def webhook() -> tuple[str, int]:
 def checkout() -> Json:
     asked = request.get_json()
     return _shop().check_out(asked["amount"], asked["currency"])
-
-
-app.url_map.update()
 
 
 def _shop() -> Shop:

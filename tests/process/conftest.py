@@ -31,11 +31,9 @@ class Puppet:
             return json.loads(replies.readline())
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def runtime():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(HERE), prepend=os.pathsep)
-        runtime = ProcessRuntime(["puppet"])
+    runtime = ProcessRuntime()
     yield runtime
     runtime.close()
 
@@ -52,7 +50,7 @@ def start(runtime, folder):
     with ExitStack() as stages:
 
         def start(**fields):
-            fields = {"kind": "mcp", "command": [sys.executable, "-S", str(HERE / "puppet/cli.py")], **fields}
+            fields = {"kind": "mcp", "command": [sys.executable, "-S", str(HERE / "puppet.py")], **fields}
             stage = runtime.stage(ToolTarget(**fields).place("puppet", folder))
             stages.callback(stage.close)
             stage.parts = {part.name: part for part in stage.start()}

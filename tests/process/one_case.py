@@ -63,6 +63,7 @@ try:
         "root": str(stage.state_dir.parents[1]),
         "address": instance.address,
         "isolated": stage.isolated,
+        "end it": dict(stage.inspection())["end it"],
         "code": stage.exit_code("target"),
         "log": stage.logs()["target"],
         "movements": control(stage.provider_control, "GET", "/ledger").json()["movements"],

@@ -36,8 +36,8 @@ fetch(url, { method: "POST", headers, body: form(1001) }).then(() => {
 def intercepted(request, harness, namespaces, folder):
     """Runs a command to its end, and returns its log and the amounts that it charged."""
 
-    def intercepted(command, env):
-        target = {"command": command, "env": env, "intercept": [HOST]}
+    def intercepted(command, env, **fields):
+        target = {"command": command, "env": env, "intercept": [HOST], **fields}
         outer_env = {"PAYLAB_ISOLATION": request.param, "TMPDIR": str(folder)}
         process, report = harness("finish", target, python=[*namespaces, sys.executable], env=outer_env)
         process.wait(60)
@@ -52,6 +52,11 @@ def test_stripes_python_sdk_pays_through_the_proxy_and_keeps_its_own_sitecustomi
     log, amounts = intercepted([sys.executable, "-c", PYTHON_SDK], {"PYTHONPATH": str(folder)})
     assert amounts == [1001, 1002]
     assert log.startswith("my own\n")
+
+
+def test_a_preloaded_sdk_pays_through_the_proxy(intercepted, folder):
+    (folder / "pay.py").write_text(PYTHON_SDK.replace("print(sitecustomize.OWN)", ""))
+    assert intercepted([sys.executable, "pay.py"], {}, preload=["stripe", "requests"])[1] == [1001, 1002]
 
 
 def test_nodes_fetch_and_https_pay_through_the_proxy_and_keep_their_own_options(intercepted):

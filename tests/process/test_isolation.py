@@ -134,7 +134,8 @@ def test_without_isolation_a_stranger_on_the_fixed_port_is_never_judged(start, l
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run as an ordinary user")
-def test_an_ordinary_user_gets_isolation_and_interception(harness, listener):
+@pytest.mark.parametrize("preload", [[], ["urllib.request"]])
+def test_an_ordinary_user_gets_isolation_and_interception(harness, listener, preload):
     as_nobody = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
     with tempfile.TemporaryDirectory(suffix=" é") as folder:
         os.chown(folder, NOBODY, NOBODY)
@@ -145,13 +146,15 @@ def test_an_ordinary_user_gets_isolation_and_interception(harness, listener):
             "import os, socket, urllib.request as web\n"
             f"print(os.getuid(), socket.socket().connect_ex({listener.getsockname()}) != 0)\n"
             "print(open('/etc/hosts').read().split()[-1])\n"
+            "print(int(open('/proc/self/status').read().split('CapEff:')[1].split()[0], 16))\n"
             "web.urlopen('https://pay.test/v1/account')"
         )
-        target = {"command": [python, "-c", script], "intercept": ["pay.test"]}
+        Path(folder, "look.py").write_text(script)
+        target = {"command": [python, "look.py"], "intercept": ["pay.test"], "preload": preload}
         process, report = harness("finish", target, python=[python], env=env, cwd=folder, **as_nobody)
         process.wait(60)
     assert report["isolated"]
-    assert report["log"].startswith(f"{NOBODY} True\npay.test\n")
+    assert report["log"].startswith(f"{NOBODY} True\npay.test\n0\n")
     assert "HTTP Error 401" in report["log"]
     assert "pay.test" not in Path("/etc/hosts").read_text()
 

@@ -56,20 +56,6 @@ def test_the_provider_comes_back_on_its_port_and_database(start, until, listens,
     assert stage.exit_code("provider") is None
 
 
-def test_a_builtin_gets_its_arguments_and_env_and_nothing_from_an_earlier_case(start, puppet):
-    fields = {"builtin": ["puppet", "{state_dir}"], "env": {"URL": "{provider_url}"}}
-    first, stage = puppet(start(**fields)), start(**fields)
-    first("sys.left_behind = 1; 0")
-    second = puppet(stage)
-
-    assert not stage.isolated
-    assert second("[argv, dict(os.environ)]") == [[str(stage.state_dir)], {"URL": stage.values["provider_url"]}]
-    assert second("hasattr(sys, 'left_behind')") is False
-    assert first("import random; random.random()") != second("import random; random.random()")
-    # Its three streams, its lifeline, and the listing's own.
-    assert second("len(os.listdir('/dev/fd'))") == 5
-
-
 def test_a_command_gets_a_clean_environment_in_the_configs_folder(start, puppet, folder, monkeypatch):
     (folder / ".pyenv").mkdir()
     (folder / ".npmrc").touch()

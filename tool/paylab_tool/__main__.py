@@ -7,6 +7,8 @@ from pydantic import BaseModel  # noqa: E402
 
 # The SDK has hundreds of models, of which a tool uses a few. Building them all would be a third of its start.
 BaseModel.model_config["defer_build"] = True
+# Where `rich` happens to be installed, the SDK imports it only to colour the log.
+sys.modules["rich"] = None  # type: ignore[assignment]
 from paylab_tool.cli import main  # noqa: E402
 
 gc.freeze()

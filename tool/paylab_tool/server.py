@@ -1,6 +1,5 @@
 """The MCP face of the reference tools."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 import anyio
@@ -15,14 +14,14 @@ Amount = Annotated[int, Field(strict=True, description="In minor units, such as 
 DEFAULT_TENANT = "tenant-1"
 
 
-def create_server(payments: Callable[[], Payments]) -> MCPServer:
+def create_server(payments: Payments) -> MCPServer:
     server = MCPServer("paylab-reference-tool", log_level="WARNING")
 
     async def pay(order: Order) -> Json:
         try:
-            return await anyio.to_thread.run_sync(payments().pay, order, abandon_on_cancel=True)
+            return await anyio.to_thread.run_sync(payments.pay, order, abandon_on_cancel=True)
         except anyio.get_cancelled_exc_class():
-            payments().cancelled(order)
+            payments.cancelled(order)
             raise
 
     @server.tool()
@@ -38,6 +37,6 @@ def create_server(payments: Callable[[], Payments]) -> MCPServer:
     @server.tool()
     def get_payment_status(idempotency_key: Key, tenant: str = DEFAULT_TENANT) -> Json:
         """Look a charge up by the caller's key."""
-        return payments().look_up(Order("charges", tenant, idempotency_key, {}))
+        return payments.look_up(Order("charges", tenant, idempotency_key, {}))
 
     return server

@@ -1,5 +1,7 @@
 """The keys of a target that say how it is started, and on what storage."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -30,9 +32,30 @@ Method = Annotated[
 ]
 UrlPath = Annotated[str, Field(pattern=r"^/")]
 Barrier = Annotated[str, AfterValidator(check_query)]
+ModuleName = Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")]
 
-START_PLACEHOLDERS = frozenset({"provider_url", "provider_direct_url", "provider_key", "state_dir", "host", "port"})
+START_PLACEHOLDERS = frozenset(
+    {"python", "provider_url", "provider_direct_url", "provider_key", "state_dir", "host", "port"}
+)
 DATABASE_PLACEHOLDERS = frozenset({"database_url", "database_name"})
+
+_PYTHON = re.compile(r"\{python\}|(.*/)?python[\d.]*t?")
+_PYTHON_OPTION = re.compile(r"-[bBdEIOPqsSu]+|-[WX].+")
+# The interpreter and the C library read these as the process starts.
+_START_UP_VARIABLE = re.compile(r"(PYTHON|LD_|DYLD_|LC_)\w+|LANG|TZ")
+
+
+def split_python_command(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The interpreter with its options, and `[-m, module]` or `[file]`. Both are empty for any other command."""
+    at = 1
+    while at < len(argv) and (argv[at] in ("-W", "-X") or _PYTHON_OPTION.fullmatch(argv[at])):
+        at += 2 if argv[at] in ("-W", "-X") else 1
+    if at < len(argv) and _PYTHON.fullmatch(argv[0]):
+        if argv[at] == "-m" and argv[at + 1 :]:
+            return list(argv[:at]), list(argv[at : at + 2])
+        if argv[at].endswith(".py"):
+            return list(argv[:at]), [argv[at]]
+    return [], []
 
 
 def _database(text: str) -> str:
@@ -52,7 +75,9 @@ class Reference(Model):
 class Launch(Model):
     command: Argv | None = Field(None, description="Starts the target in the process runtime.")
     service: str | None = Field(None, description="The target's Compose service.")
-    builtin: Argv | None = Field(None, description="One of paylab's own packages, and its arguments.")
+    command_in_service: bool = Field(False, description="Under Compose, `command` replaces the service's own.")
+    preload: list[ModuleName] = Field(default_factory=list, description="Libraries that a Python command imports once.")
+    builtin: Argv | None = Field(None, description="An older spelling of `command`, for what follows `{python} -m`.")
     provider: Literal["stripe", "native"] = Field("stripe", description="The dialect that the target speaks.")
     env: dict[str, str] = Field(default_factory=dict)
     port: Port | None = Field(None, description="For a target that cannot be told to listen on {port}.")
@@ -107,9 +132,35 @@ class Launch(Model):
         return self
 
     @model_validator(mode="after")
+    def _builtin_as_command(self) -> Self:
+        if self.builtin:
+            self.command, self.command_in_service = ["{python}", "-m", *self.builtin], True
+            self.builtin = None
+            self.model_fields_set.discard("builtin")
+        return self
+
+    @model_validator(mode="after")
+    def _can_preload(self) -> Self:
+        if not (self.preload and self.command):
+            return self
+        python, entry = split_python_command(self.command)
+        if not entry:
+            raise Mismatch("`preload` needs a `command` of the form `python -m module` or `python file.py`", "preload")
+        early = [python, entry, [text for name, text in self.env.items() if _START_UP_VARIABLE.fullmatch(name)]]
+        if per_case := sorted(placeholders.names(early) - {"python"}):
+            raise Mismatch(
+                f"with `preload`, Python starts before any case does, so `{{{per_case[0]}}}` cannot be in its options, "
+                "the name of its program, or a variable that it reads as it starts",
+                "preload",
+            )
+        return self
+
+    @model_validator(mode="after")
     def _can_start(self) -> Self:
-        if not (self.command or self.service or self.builtin):
+        if not (self.command or self.service):
             raise ValueError("a target needs `command`, or `service` under Compose")
+        if self.command_in_service and not self.command:
+            raise Mismatch("`command_in_service` needs `command`", "command_in_service")
         if self.settled and not self.database:
             raise Mismatch("`settled` needs `database`, to say where the query runs", "settled")
         return self
@@ -121,10 +172,10 @@ class Launch(Model):
         if not isinstance(url, PostgresUrl) or url.host in self.sidecars:
             return self
         self.env = rename_in_env(self.env, url.name)
-        for field in ("command", "builtin", "setup"):
+        for field in ("command", "setup"):
             if argv := getattr(self, field):
                 setattr(self, field, rename_in_argv(argv, url.name))
-        for field in ("command", "builtin", "setup"):
+        for field in ("command", "setup"):
             argv = getattr(self, field)
             if argv and not placeholders.names([self.env, argv]) & DATABASE_PLACEHOLDERS:
                 raise ValueError(

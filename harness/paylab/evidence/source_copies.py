@@ -22,7 +22,8 @@ CONFIG = f"{RAN}/config.json"
 SCENARIOS = f"{RAN}/scenarios"
 _HARNESS = Path(paylab.__file__).parent
 _ALWAYS_RUN = ("paylab", "paylab_provider", "paylab_proxy")
-_REFERENCE_PACKAGES = ("paylab_tool", "paylab_shop")
+# A target's source is copied only if it is published with paylab.
+_SHIPPED_TARGETS = ("paylab_tool", "paylab_shop")
 _SOURCE_SUFFIXES = (".py", ".cjs")
 
 
@@ -34,8 +35,8 @@ def save_inputs(folder: Path, config: "Config | None", scenario_files: Sequence[
         # Twice, since one target's secret may stand in another's settings under a harmless name.
         safe = [{name: redactor.config(settings) for name, settings in targets.items()} for _ in range(2)][-1]
         _write(folder / CONFIG, json.dumps({"targets": safe}, indent=1).encode() + b"\n")
-        built_in = {target.builtin[0] for target in config.targets.values() if target.builtin}
-        packages = [*_ALWAYS_RUN, *(name for name in _REFERENCE_PACKAGES if name in built_in)]
+        words = {word for target in config.targets.values() for word in target.command or []}
+        packages = [*_ALWAYS_RUN, *(name for name in _SHIPPED_TARGETS if name in words)]
     for file in scenario_files:
         _save_scenario(folder / SCENARIOS, file, redactor)
     for package in packages:

@@ -53,7 +53,7 @@ class Stage(ABC):
     proxy_control: Address
     # Where the harness finds `{state_dir}`, which starts empty.
     state_dir: Path
-    # `provider_url`, `provider_direct_url` and `state_dir`, as the target must use them.
+    # `provider_url`, `provider_direct_url`, `state_dir` and `python`, as the target must use them.
     values: dict[str, Any]
     # Whether the target is cut off from every network but the lab's.
     isolated: bool

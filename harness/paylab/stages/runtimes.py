@@ -13,4 +13,7 @@ def make_runtime(name: str, targets: Sequence[Launch]) -> Runtime:
         return ComposeRuntime()
     from paylab.stages.process.runtime import ProcessRuntime
 
-    return ProcessRuntime(preload=sorted({target.builtin[0] for target in targets if target.builtin}))
+    runtime = ProcessRuntime()
+    if targets:
+        runtime.expect(targets[0])
+    return runtime

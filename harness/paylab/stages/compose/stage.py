@@ -74,6 +74,7 @@ class ComposeStage(Stage):
             "provider_direct_url": f"http://{self._host('provider')}:{API_PORT}",
             "state_dir": STATE_DIR,
             "host": "0.0.0.0",
+            "python": "python",
         }
 
     def start(self) -> list[Part]:
@@ -98,8 +99,8 @@ class ComposeStage(Stage):
         target = self._needed_target()
         values = self._filled(values)
         spec = self._target_spec(name, values)
-        if target.builtin:
-            spec.config["Cmd"] = ["python", "-m", *(fill_text(word, values) for word in target.builtin)]
+        if target.command_in_service:
+            spec.config["Cmd"] = [fill_text(word, values) for word in target.command or []]
         if target.stdio:
             spec.stdio = True
             spec.config["Healthcheck"] = _NO_HEALTH_CHECK

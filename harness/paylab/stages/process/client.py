@@ -8,47 +8,58 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
-from paylab.errors import LabError
-from paylab.stages.process.messages import Role
+from paylab.errors import LabError, PaylabError
+from paylab.stages.process.messages import SERVER_LOG, Isolate, Role
 
-_SERVICES = ("paylab_provider", "paylab_proxy")
 # The first answer waits for the server's imports, perhaps without bytecode and on a busy machine.
 _ANSWER_TIMEOUT_S = 120
 _STOP_TIMEOUT_S = 10
+_EXIT_TIMEOUT_S = 2
 _CHECK_EVERY_S = 0.05
 _LOG_TAIL_CHARACTERS = 2000
 
 
+def scratch_folder() -> Path:
+    return Path(tempfile.mkdtemp(prefix="paylab-")).resolve()
+
+
 class ForkServer:
-    def __init__(self, builtins: Sequence[str]) -> None:
-        """`builtins` names the packages of builtin targets. The server imports them while the caller goes on."""
-        packages = [*_SERVICES, *builtins]
-        self.root = Path(tempfile.mkdtemp(prefix="paylab-")).resolve()
-        self.has_kept = False
+    def __init__(self, argv: Sequence[str], root: Path, env: Mapping[str, str], folder: Path | None = None) -> None:
+        """The server does its imports while the caller goes on. `root` is its own, and is removed when it ends."""
+        self.root = root
+        self.has_kept = self.has_forked = False
         self._closed = False
         self._lock = threading.Lock()
-        self._log = self.root / "fork-server.log"
-        self._channel, far = socket.socketpair()
-        with far, self._log.open("wb") as log:
+        self._output = ""
+        with ExitStack() as on_failure:
+            on_failure.callback(shutil.rmtree, root, ignore_errors=True)
+            # The server removes the log as it ends, and it may be wanted afterwards.
+            self._log = on_failure.enter_context((root / SERVER_LOG).open("w+b"))
+            self._channel, far = map(on_failure.enter_context, socket.socketpair())
             self._process = subprocess.Popen(
-                # -P keeps the user's own modules, in the working folder, from shadowing ours.
-                [sys.executable, "-P", "-m", f"{__package__}.server", str(far.fileno()), self.root, *packages],
+                [*argv, str(far.fileno()), root],
                 # Otherwise macOS aborts a forked child that touches its system frameworks.
-                env={**os.environ, "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                env={**env, "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"},
+                cwd=folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
                 pass_fds=[far.fileno()],
                 start_new_session=True,
             )
-        # The server removes the log as it ends, and it may be wanted afterwards.
-        self._log_reader = self._log.open(errors="replace")
+            on_failure.pop_all()
+        far.close()
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.close()
+        # What it prints before it has opened its log.
+        self._early_output = self._process.stdout
+        os.set_blocking(self._early_output.fileno(), False)
 
     @property
     def pid(self) -> int:
@@ -58,14 +69,30 @@ class ForkServer:
         if self._closed or self._process.poll() is not None:
             raise self.failure()
 
-    def failure(self) -> LabError:
+    def failure(self) -> PaylabError:
+        # Its connections end a moment before it does.
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(0 if self._closed else _EXIT_TIMEOUT_S)
         with self._lock:
             if self._closed:
                 return LabError("The lab was shut down.")
-            self._log_reader.seek(0)
-            return LabError(
-                f"The lab's fork server has died. {self._log_reader.read()[-_LOG_TAIL_CHARACTERS:]}".strip()
-            )
+            self._output += ((self._early_output.read() or b"") + self._log.read()).decode(errors="replace")
+            return self._death(self._process.returncode, self._output[-_LOG_TAIL_CHARACTERS:].strip())
+
+    def _death(self, code: int | None, output: str) -> PaylabError:
+        return LabError(f"The lab's fork server has died. {output}".strip())
+
+    def isolate(self, request: Isolate, log: Path) -> "Child | None":
+        """A sandbox, unless the system or the user allows none."""
+        if sys.platform != "linux" or os.environ.get("PAYLAB_ISOLATION") == "off":
+            return None
+        with ExitStack() as unless_isolated:
+            sandbox = self.fork(Role.SANDBOX, log)
+            unless_isolated.callback(sandbox.release)
+            if not sandbox.ask(request):
+                return None
+            unless_isolated.pop_all()
+        return sandbox
 
     def fork(self, role: Role, log: Path, stdio: socket.socket | None = None) -> "Child":
         status, far_status = Pipe()
@@ -81,6 +108,7 @@ class ForkServer:
             except (EOFError, OSError) as error:
                 raise self.failure() from error
             on_failure.pop_all()
+        self.has_forked = True
         return Child(self, role, pid, status, requests)
 
     def receive(self, connection: Connection) -> Any:
@@ -103,7 +131,8 @@ class ForkServer:
             self._channel.recv(1)
         with self._lock:
             self._channel.close()
-            self._log_reader.close()
+            self._log.close()
+            self._early_output.close()
         if not self.has_kept:
             self._process.kill()
             self._process.wait(_STOP_TIMEOUT_S)
@@ -114,7 +143,7 @@ class Child:
     """The harness never signals a pid, so it cannot hit a process that has taken the number over."""
 
     def __init__(self, server: ForkServer, role: Role, pid: int, status: Connection, requests: Connection) -> None:
-        self.role, self.pid = role, pid
+        self.role, self.pid, self.server_pid = role, pid, server.pid
         self._server, self._status, self._requests = server, status, requests
         self._code: int | None = None
         self._lock, self._turn = threading.Lock(), threading.Lock()

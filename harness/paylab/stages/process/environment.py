@@ -1,8 +1,11 @@
-"""The environment of a user's command: enough to find its toolchain, and nothing that could hold a secret."""
+"""The environment of a target's command: enough to find its toolchain, and nothing that could hold a secret."""
 
 import os
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from paylab.config.launch import Launch
+from paylab.stages import intercept
 
 _INHERITED = (
     *("PATH", "LANG", "LANGUAGE", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH"),
@@ -36,3 +39,14 @@ def clean_environment(folder: Path) -> dict[str, str]:
             (home / name).symlink_to(source)
     inherited = {name: os.environ[name] for name in os.environ if any(fnmatchcase(name, glob) for glob in _INHERITED)}
     return {**inherited, "HOME": str(home), "TMPDIR": str(temporary)}
+
+
+def target_environment(
+    target: Launch, env: dict[str, str], folder: Path, stdio: bool, redirect_port: int
+) -> dict[str, str]:
+    """`env`, with what the lab needs of it. The files for `intercept` must be in `folder`."""
+    # What Python still buffers when it is killed would be missing from the log.
+    env = env if stdio else {"PYTHONUNBUFFERED": "1", **env}
+    if not target.intercept:
+        return env
+    return intercept.issue(tuple(target.intercept)).env(str(folder / "intercept"), env, redirect_port)

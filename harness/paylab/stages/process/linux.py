@@ -6,6 +6,7 @@ import os
 import socket
 import struct
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 NAMESPACES = {"user": 0x10000000, "net": 0x40000000, "mnt": 0x00020000}
@@ -13,6 +14,7 @@ NAMESPACES = {"user": 0x10000000, "net": 0x40000000, "mnt": 0x00020000}
 _PR_SET_CHILD_SUBREAPER = 36
 _MS_BIND, _MS_REC, _MS_SLAVE = 0x1000, 0x4000, 0x80000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
+_CAPABILITY_VERSION, _CAPABILITY_BYTES = 0x20080522, 24
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -44,12 +46,18 @@ def gain_namespace_rights() -> None:
         unshare("mnt")
 
 
-def join_namespaces(pid: int) -> None:
+def drop_namespace_rights() -> None:
+    """Give up what an ordinary user gained in a user namespace, as starting a program would."""
+    if os.geteuid():
+        _call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(_CAPABILITY_BYTES))
+
+
+def join_namespaces(pid: int, names: Iterable[str] = NAMESPACES) -> None:
     """The user namespace comes first, since it gives the right to enter the others."""
-    for name, flag in NAMESPACES.items():
+    for name in names:
         with open(f"/proc/{pid}/ns/{name}", "rb") as namespace:
             if not os.path.samestat(os.fstat(namespace.fileno()), os.stat(f"/proc/self/ns/{name}")):
-                _call("setns", namespace.fileno(), flag)
+                _call("setns", namespace.fileno(), NAMESPACES[name])
 
 
 def raise_loopback() -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 LOOPBACK = "127.0.0.1"
 LOOPBACKS = (LOOPBACK, "::1")
+SERVER_LOG = "fork-server.log"
 
 
 class Role(bytes, Enum):
@@ -30,12 +31,16 @@ class Execute(NamedTuple):
     folder: str
     stdio: bool
     sandbox_pid: int | None
+    # For a preloader: `argv` is what follows the interpreter and its options, and `env` is added to its own.
+    forked: bool = False
 
 
 class Isolate(NamedTuple):
     """Answered with whether the system allows it. `hosts_file` takes the place of /etc/hosts."""
 
-    hosts_file: str | None
+    hosts_file: str | None = None
+    # A sandbox whose user namespace it shares, so that a process may move from that one into this one.
+    beside_pid: int | None = None
 
 
 class LetOut(NamedTuple):

@@ -29,6 +29,8 @@ NewSocket = Callable[[socket.AddressFamily], socket.socket]
 def main(harness: Connection, server_pipe: int) -> int:
     request: Isolate = harness.recv()
     try:
+        if request.beside_pid:
+            linux.join_namespaces(request.beside_pid, ["user"])
         outside = _cut_off()
     except OSError:
         harness.send(False)

@@ -1,14 +1,13 @@
 """The fork server: imports the services once, then forks a fresh child for each part of each case.
 
-The harness asks for a child with one byte, its role, and these descriptors: a status to the server, a connection to the
-child, the child's log and, for a stdio target, its socket. The server answers on the status with the pid, and later
-with the exit code. When the harness closes the status or dies, the child is killed, unless the status first named a
-folder to keep. No token and no other detail of a case passes through this process, so none reaches a later child.
+The harness asks for a child with one byte, its role, and these descriptors: a status connection to the server, a
+connection to the child, the child's log and, for a stdio target, its socket. The server sends the pid as the first
+status, and later the exit code. When the harness closes that connection or dies, the child is killed, unless the
+harness first named a folder to keep. No token and no other detail of a case passes through this process, so none
+reaches a later child.
 """
 
 import gc
-import importlib
-import io
 import os
 import selectors
 import shutil
@@ -16,21 +15,18 @@ import signal
 import socket
 import sys
 import time
-import traceback
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from paylab.stages.process import linux, process_tree, sandbox, service, supervisor
-from paylab.stages.process.messages import Role
+from paylab.stages.process.messages import SERVER_LOG, Role
 
 _MOST_DESCRIPTORS = 4
 _STOP_TIMEOUT_S = 0.5
-# Most children live for one short case, and need no collection at all.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Kind(NamedTuple):
@@ -85,7 +81,7 @@ class _Server:
             self._hang_up(child)
         if kept := {child.kept_folder for child in self._children.values() if child.kept_folder}:
             self._stop_unkept()
-            for folder in self._root.iterdir():
+            for folder in self._root.glob("case-*"):
                 if folder.name not in kept:
                     shutil.rmtree(folder, ignore_errors=True)
             self._channel.close()
@@ -103,11 +99,8 @@ class _Server:
         if not asked:
             return False
         role, status = Role(asked), Connection(descriptors[0])
-        # A signal that reached the child before it dropped our handlers would be taken for ours.
-        signal.pthread_sigmask(signal.SIG_BLOCK, process_tree.WATCHED_SIGNALS)
-        if not (pid := os.fork()):
+        if not (pid := process_tree.fork()):
             _run_child(role, self._server_pipe, *descriptors[1:])
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, process_tree.WATCHED_SIGNALS)
         with suppress(OSError):
             os.setpgid(pid, pid)
         for descriptor in descriptors[1:]:
@@ -162,63 +155,27 @@ def _run_child(role: Role, server_pipe: int, harness: int, log: int, stdio: int 
     """A child's whole life. It never returns, so the server's objects never close a descriptor in it."""
     code = 1
     try:
-        _leave_server(log, stdio, {0, 1, 2, server_pipe, harness})
-        code = _KINDS[role].main(Connection(harness), server_pipe)
-    except SystemExit as stop:
-        if isinstance(stop.code, int | None):
-            code = stop.code or 0
-        else:
-            print(stop.code, file=sys.stderr)
-    except BaseException:
-        traceback.print_exc()
+        os.setpgid(0, 0)
+        process_tree.start_afresh((0, log, log) if stdio is None else (stdio, stdio, log), {server_pipe, harness})
+        code = process_tree.exit_code_of(lambda: _KINDS[role].main(Connection(harness), server_pipe))
     finally:
-        with suppress(OSError, ValueError):
-            sys.stdout.flush()
-            sys.stderr.flush()
         os._exit(code)
 
 
-def _leave_server(log: int, stdio: int | None, needed: set[int]) -> None:
-    """Python reseeds `random` by itself after a fork."""
-    os.setpgid(0, 0)
-    signal.set_wakeup_fd(-1)
-    for number in process_tree.WATCHED_SIGNALS:
-        signal.signal(number, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    if stdio is not None:
-        os.dup2(stdio, 0)
-    os.dup2(log if stdio is None else stdio, 1)
-    os.dup2(log, 2)
-    for descriptor in {int(name) for name in os.listdir("/dev/fd")} - needed:
-        with suppress(OSError):
-            os.close(descriptor)
-    sys.stdin, sys.stdout, sys.stderr = (
-        open(descriptor, mode, buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
-        for descriptor, mode in enumerate("rww")
-    )
+def log_to(root: str) -> None:
+    """Python made its streams on pipes. Had they been files, a child's streams would try to seek in its pipes."""
+    with open(Path(root, SERVER_LOG), "ab") as log:
+        for descriptor in (1, 2):
+            os.dup2(log.fileno(), descriptor)
 
 
-def _preload(packages: Sequence[str]) -> None:
-    """A package's `rehearse` loads what its libraries put off until first use. It starts no thread and keeps nothing.
-
-    Frozen objects are never visited by the collector, so children go on sharing their pages.
-    """
-    gc.disable()
-    for package in packages:
-        # The child fails in the same way, in the log of the part that it concerns.
-        with suppress(Exception):
-            module = importlib.import_module(f"{package}.cli")
-            if hasattr(module, "rehearse"):
-                # Output that stayed in a buffer would come out in every child.
-                with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-                    module.rehearse()
+def serve(channel: str, root: str) -> NoReturn:
+    # Output that stayed in a buffer would come out in every child.
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # The collector never visits frozen objects, so children go on sharing their pages.
     gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     gc.enable()
-
-
-def main(channel: str, root: str, *packages: str) -> NoReturn:
-    _preload(packages)
     linux.adopt_orphans()
     server = _Server(socket.socket(fileno=int(channel)), Path(root))
     try:
@@ -226,6 +183,13 @@ def main(channel: str, root: str, *packages: str) -> NoReturn:
     finally:
         server.finish()
     os._exit(0)
+
+
+def main(channel: str, root: str) -> NoReturn:
+    log_to(root)
+    gc.disable()
+    service.preload()
+    serve(channel, root)
 
 
 if __name__ == "__main__":

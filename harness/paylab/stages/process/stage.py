@@ -1,6 +1,7 @@
 """One case's processes, ports and folder."""
 
 import ipaddress
+import itertools
 import os
 import secrets
 import shutil
@@ -23,7 +24,7 @@ from paylab.stages import intercept
 from paylab.stages.background import BackgroundTasks
 from paylab.stages.base import Address, Instance, Part, Stage, instance_name
 from paylab.stages.process.client import Child, ForkServer
-from paylab.stages.process.environment import clean_environment
+from paylab.stages.process.environment import clean_environment, target_environment
 from paylab.stages.process.messages import (
     LOOPBACK,
     LOOPBACKS,
@@ -36,6 +37,7 @@ from paylab.stages.process.messages import (
     Withdraw,
 )
 from paylab.stages.process.ports import Ports, is_served
+from paylab.stages.process.preloading import Preloader, Preloaders
 
 _HTTPS_PORT = 443
 _FIXED_PORT_TIMEOUT_S = 600
@@ -44,10 +46,16 @@ _FIXED_PORT_PAUSE_S = 0.02
 
 class ProcessStage(Stage):
     def __init__(
-        self, server: ForkServer, background: BackgroundTasks, toxiproxy: Path, folder: Path, target: Launch | None
+        self,
+        server: ForkServer,
+        preloaders: Preloaders,
+        background: BackgroundTasks,
+        toxiproxy: Path,
+        folder: Path,
+        target: Launch | None,
     ) -> None:
         self._server, self._toxiproxy, self._folder, self._target = server, toxiproxy, folder, target
-        self._background = background
+        self._preloaders, self._background = preloaders, background
         # Started early, once this stage's target is on its way.
         self.successor: ProcessStage | None = None
         # Whoever takes it decides the start, and says in `_started` how that went.
@@ -60,7 +68,8 @@ class ProcessStage(Stage):
         self._outer_ports: dict[str, int] = {}
         self._sockets: list[socket.socket] = []
         self._command_env: dict[str, str] = {}
-        self._redirect_port: int | None = None
+        self._redirect_port = 0
+        self._target_starts = itertools.count()
         self._closed = self._kept = False
         self.token = secrets.token_urlsafe(24)
         self.state_dir = folder / "state"
@@ -94,13 +103,14 @@ class ProcessStage(Stage):
                 "provider_url": f"http://{LOOPBACK}:{near_port}",
                 "provider_direct_url": f"http://{LOOPBACK}:{self._provider_port}",
                 "state_dir": str(self.state_dir),
+                "python": sys.executable,
             }
             options = ["--provider", f"{LOOPBACK}:{self._provider_port}", "--toxiproxy", str(self._toxiproxy)]
             options += ["--tls-port", str(tls_port)] if tls_port else []
             # The proxy goes first, since it has Toxiproxy to start.
             proxy = self._start_service("proxy", near_port, self.proxy_control, options)
             provider = self.restart_provider()
-            if self._target and not self._target.builtin:
+            if self._target:
                 self._prepare_for_commands(self._target, near_port, tls_port)
             return [provider, proxy]
 
@@ -114,11 +124,15 @@ class ProcessStage(Stage):
         if target.port and instance > 1:
             raise NotApplicable("a second instance cannot share the target's fixed `port`")
         with self._as_lab_error():
-            argv, env = self._filled(target.builtin or target.command or [], values, name)
+            argv, env = self._filled(target.command or [], values, name)
+            try:
+                preloader = self._preloaders.get(target, next(self._target_starts), self.isolated)
+            except (FileNotFoundError, PermissionError) as error:
+                raise TargetError(f"The command `{argv[0]}` could not be run in {target.folder}: {error}") from error
             near, far = socket.socketpair() if target.stdio else (None, None)
             self._sockets += [near] if near else []
             with far or nullcontext():
-                part = self._launch_target(name, argv, env, far)
+                part = self._execute(name, argv, env, far, preloader)
             if not target.listens:
                 return Instance(part, None, near)
             port = self._outer_port(name)
@@ -127,7 +141,7 @@ class ProcessStage(Stage):
 
     def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
         with self._as_lab_error():
-            self._execute("setup", *self._filled(argv, values, instance_name(1)), None)
+            self._execute("setup", *self._filled(argv, values, instance_name(1)))
             code = self._parts["setup"].exit_code(timeout_s)
             self.kill("setup")
             return code
@@ -177,11 +191,12 @@ class ProcessStage(Stage):
 
     def inspection(self) -> list[tuple[str, str]]:
         curl = f"curl -H 'Authorization: Bearer {self.token}'"
+        servers = {self._server.pid, *(child.server_pid for child in self._parts.values())}
         return [
             ("ledger", f"{curl} http://{self.provider_control}/ledger"),
             ("toxics", f"{curl} http://{self.proxy_control}/toxiproxy/proxies"),
             ("logs", f"tail {quote(str(self._folder))}/*.log"),
-            ("end it", f"kill {self._server.pid}"),
+            ("end it", f"kill {' '.join(map(str, sorted(servers)))}"),
         ]
 
     def close(self, *, keep: bool = False) -> None:
@@ -228,40 +243,37 @@ class ProcessStage(Stage):
     def _log(self, name: str) -> Path:
         return self._folder / f"{name}.log"
 
-    def _fork(self, name: str, role: Role, stdio: socket.socket | None = None) -> Child:
+    def _fork(self, server: ForkServer, name: str, role: Role, stdio: socket.socket | None = None) -> Child:
         if name in self._parts:
             self.kill(name)
             self._parts[name].release()
-        self._parts[name] = self._server.fork(role, self._log(name), stdio)
+        self._parts[name] = server.fork(role, self._log(name), stdio)
         return self._parts[name]
-
-    def _host(self, name: str, argv: list[str], env: dict[str, str], stdio: socket.socket | None = None) -> Part:
-        child = self._fork(name, Role.SERVICE, stdio)
-        child.tell(StartService(argv, env))
-        return Part(name, str(child.pid))
 
     def _start_service(self, name: str, port: int, control: Address, options: list[str]) -> Part:
         argv = [f"paylab_{name}", "serve", "--host", LOOPBACK, "--port", str(port), "--control-port", str(control.port)]
         env = {"PAYLAB_CONTROL_TOKEN": self.token, "PATH": os.environ.get("PATH", ""), "TMPDIR": str(self._folder)}
-        return self._host(name, argv + options, env)
+        child = self._fork(self._server, name, Role.SERVICE)
+        child.tell(StartService(argv + options, env))
+        return Part(name, str(child.pid))
 
-    def _launch_target(self, name: str, argv: list[str], env: dict[str, str], stdio: socket.socket | None) -> Part:
-        launch = self._host if self._needed_target().builtin else self._execute
-        return launch(name, argv, env, stdio)
-
-    def _execute(self, name: str, argv: list[str], env: dict[str, str], stdio: socket.socket | None) -> Part:
+    def _execute(
+        self,
+        name: str,
+        argv: list[str],
+        env: dict[str, str],
+        stdio: socket.socket | None = None,
+        preloader: Preloader | None = None,
+    ) -> Part:
         target = self._needed_target()
         self._command_env = self._command_env or clean_environment(self._folder)
-        # What Python still buffers when it is killed would be missing from the log.
-        env = {**self._command_env, **({} if stdio else {"PYTHONUNBUFFERED": "1"}), **env}
-        if self._redirect_port:
-            interception = intercept.issue(tuple(target.intercept))
-            env = interception.env(str(self._folder / "intercept"), env, self._redirect_port)
+        env = target_environment(target, self._command_env | env, self._folder, stdio is not None, self._redirect_port)
         sandbox_pid = self._sandbox.pid if self._sandbox else None
         request = Execute(argv, env, str(target.folder.absolute()), stdio is not None, sandbox_pid)
         # With one job, a user counts on the last case's target being gone before this one's starts.
         self._background.await_removals()
-        answer = self._fork(name, Role.SUPERVISOR, stdio).ask(request)
+        supervisor = self._fork(preloader or self._server, name, Role.SUPERVISOR, stdio)
+        answer = supervisor.ask(preloader.adapt(request) if preloader else request)
         if successor := self.successor:
             self.successor = None
             successor.start_early()
@@ -299,8 +311,10 @@ class ProcessStage(Stage):
             intercept.issue(tuple(target.intercept)).write(self._folder / "intercept")
             hosts_file = self._folder / "hosts"
             hosts_file.write_text(_hosts(target.intercept))
-        if sys.platform == "linux" and os.environ.get("PAYLAB_ISOLATION") != "off":
-            self._isolate(hosts_file)
+        beside_pid = self._preloaders.sandbox_pid() if target.preload else None
+        isolate = Isolate(str(hosts_file) if hosts_file else None, beside_pid)
+        self._sandbox = self._server.isolate(isolate, self._log(instance_name(1)))
+        self.isolated = self._sandbox is not None
         for port in (near_port, self._provider_port):
             self._relay(LetOut(port, port))
         for port in target.allow_ports:
@@ -309,13 +323,6 @@ class ProcessStage(Stage):
             self._relay(LetOut(_HTTPS_PORT, tls_port))
             # The preloads redirect in a sandbox too, as nscd and systemd-resolved answer from outside it.
             self._redirect_port = _HTTPS_PORT if self.isolated else tls_port
-
-    def _isolate(self, hosts_file: Path | None) -> None:
-        self._sandbox = self._server.fork(Role.SANDBOX, self._log(instance_name(1)))
-        self.isolated = self._sandbox.ask(Isolate(str(hosts_file) if hosts_file else None))
-        if not self.isolated:
-            self._sandbox.release()
-            self._sandbox = None
 
     def _relay(self, request: LetOut | LetIn | Withdraw) -> None:
         if self._sandbox and (problem := self._sandbox.ask(request)):

@@ -1,4 +1,4 @@
-"""Stands above one run of a user's command, as a container would: when the command ends, all that it started ends."""
+"""Watches over one run of a target's command, as a container would: when the command ends, all that it started ends."""
 
 import os
 import signal
@@ -13,6 +13,7 @@ from typing import IO
 
 from paylab import limits
 from paylab.stages.process import linux, process_tree
+from paylab.stages.process.forked_python import ForkedPython
 from paylab.stages.process.messages import Execute
 
 _STDIN, _LOG = 0, 2
@@ -29,12 +30,13 @@ def main(harness: Connection, server_pipe: int) -> int:
         linux.join_namespaces(request.sandbox_pid)
     linux.adopt_orphans()
     signals = process_tree.Signals()
-    process_tree.end_with_server(server_pipe, signal.SIGTERM)
     try:
-        command = _execute(request)
+        command = ForkedPython(request) if request.forked else _execute(request)
     except (OSError, ValueError) as error:
         harness.send(str(error))
         return 127
+    # Only now, since a process with threads must not fork.
+    process_tree.end_with_server(server_pipe, signal.SIGTERM)
     with suppress(OSError):
         harness.send(command.pid)
     outputs = _connect(command, request.stdio)
@@ -71,7 +73,7 @@ def _wait(pid: int, signals: process_tree.Signals) -> int | None:
     return None
 
 
-def _connect(command: subprocess.Popen[bytes], stdio: bool) -> list[threading.Thread]:
+def _connect(command: subprocess.Popen[bytes] | ForkedPython, stdio: bool) -> list[threading.Thread]:
     """Returns the threads that carry its output."""
     if not stdio:
         return [_in_thread(_store, command.stdout)]

@@ -35,7 +35,9 @@ def _redirect(hosts: str, tls_port: int) -> None:
     def redirecting(connect: Any) -> Any:
         def connect_to_proxy(sock: socket.socket, address: Any) -> Any:
             if sock.family == socket.AF_INET and led(address[0]) == _LOOPBACK:
-                address = (_LOOPBACK, tls_port if address[1] == _HTTPS_PORT else address[1])
+                # A target that is forked from a preloader gets its port after this module has run.
+                port = tls_port or int(os.environ["PAYLAB_REDIRECT_PORT"])
+                address = (_LOOPBACK, port if address[1] == _HTTPS_PORT else address[1])
             return connect(sock, address)
 
         return connect_to_proxy

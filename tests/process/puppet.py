@@ -1,4 +1,4 @@
-"""A target, builtin or command, that runs the Python in each JSON line of stdin and answers with its last value."""
+"""A target that runs the Python in each JSON line of stdin and answers with its last value."""
 
 import json
 import os
