@@ -84,7 +84,7 @@ def test_each_verdict_has_its_result_and_the_evidence_is_kept(project):
 
 
 def test_workers_share_the_cases_and_a_failed_baseline_lets_none_pass(project):
-    dead = as_own("hardened", builtin=None, command=["false"], refund=None)
+    dead = as_own("hardened", preload=None, command=["false"], refund=None)
     project.write("lab/mine.yml", dead=dead, planted=REFERENCE["seeded"])
     arguments = ["--paylab", "lab/mine.yml", "--paylab-suite", "core", "-n", "2", "-k", "baseline or lost-after"]
     assert project.pytest(*arguments, own_process=True) == {

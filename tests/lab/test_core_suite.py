@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from paylab.cli import cli
+from paylab.config.file import REFERENCE_CONFIG
 from paylab.play import faults
 from paylab.runner.cases import CaseRunner
 from paylab.trace.case import Case
@@ -37,12 +38,12 @@ def core(tmp_path_factory):
 
 
 def with_tool_edited(folder, old, new):
-    """The environment in which a copy of the reference tool, with one edit, stands in for it."""
+    """A config in which a copy of the reference tool, with one edit, stands in for it."""
     copy = shutil.copytree(ROOT / "tool" / "paylab_tool", folder / "edited" / "paylab_tool")
     source = (copy / "forwarding.py").read_text()
     assert source.count(old) == 1
     (copy / "forwarding.py").write_text(source.replace(old, new))
-    return {"PYTHONPATH": str(copy.parent)}
+    return shutil.copy(REFERENCE_CONFIG, copy.parent)
 
 
 def test_the_ten_verdicts(core):
@@ -119,14 +120,14 @@ def test_a_violation_is_printed_in_its_one_shape(core):
 
 
 def test_a_broken_fixed_exits_1(tmp_path):
-    env = with_tool_edited(tmp_path, "return quote(order.key)\n", "return str(uuid.uuid4())\n")
-    broken = run(tmp_path, "--only", "lost-after-commit", "--target", "fixed", env=env)
+    config = with_tool_edited(tmp_path, "return quote(order.key)\n", "return str(uuid.uuid4())\n")
+    broken = run(tmp_path, "--only", "lost-after-commit", "--target", "fixed", "-c", config)
     assert (broken.code, broken.verdicts) == (1, {("fixed", "lost-after-commit"): "violated"})
 
 
 def test_a_repaired_seeded_exits_1_for_the_uncaught_flaw(tmp_path):
-    env = with_tool_edited(tmp_path, "class Seeded(Fixed):", "Seeded = Fixed\n\n\nclass Unused(Fixed):")
-    repaired = run(tmp_path, "--only", "lost-after-commit", "--target", "seeded", env=env)
+    config = with_tool_edited(tmp_path, "class Seeded(Fixed):", "Seeded = Fixed\n\n\nclass Unused(Fixed):")
+    repaired = run(tmp_path, "--only", "lost-after-commit", "--target", "seeded", "-c", config)
     assert (repaired.code, repaired.verdicts) == (1, {("seeded", "lost-after-commit"): "held"})
     assert "UNCAUGHT" in repaired.output
 
