@@ -1,22 +1,45 @@
 """Proves the lab on its reference targets: every planted flaw is caught, and no sound target raises an alarm.
 
 A flawed target runs the scenarios that `reference.yaml` names for it. A sound one runs every default scenario.
+Each tool also runs as NAME.stripe, which speaks Stripe's dialect and must show the same. The shops speak only that.
 The result is printed as Markdown, and the exit code is 1 if any run fell short.
 """
 
+import json
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import click
+import yaml
 
 from paylab.checks.findings import Finding, FindingsFile
-from paylab.config.file import Config
+from paylab.config.file import REFERENCE_CONFIG, Config
 from paylab.config.launch import Reference
 from paylab.config.target import BaseTarget
 from paylab.evidence.folder import FINDINGS
 from paylab.runner.run import RunOptions, choose, play
 from paylab.runner.selection import EVERY_SUITE, Filters, Selection, choose_targets
+
+DIALECTS = ("native", "stripe")
+STRIPE_SUFFIX = ".stripe"
+
+
+def write_config(path: Path) -> Path:
+    """The reference targets, and a Stripe twin of each native one. It is a file, so that any case can be run again."""
+    targets = yaml.safe_load(REFERENCE_CONFIG.read_text())["targets"]
+    twins = {
+        name + STRIPE_SUFFIX: target | {"provider": "stripe", "command": [*target["command"], "--dialect", "stripe"]}
+        for name, target in targets.items()
+        if target.get("provider") == "native"
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"targets": targets | twins}, indent=1))
+    return path
+
+
+def plain_name(target: BaseTarget) -> str:
+    return target.name.removesuffix(STRIPE_SUFFIX)
 
 
 def reference_of(target: BaseTarget) -> Reference:
@@ -54,32 +77,46 @@ def shortfalls(target: BaseTarget, findings: list[Finding]) -> list[str]:
 
 
 def markdown(targets: list[BaseTarget], runs: list[dict[str, list[Finding]]]) -> str:
-    def clean(target: BaseTarget) -> str:
-        return f"{sum(not shortfalls(target, run[target.name]) for run in runs)} of {len(runs)}"
-
-    lines = ["| Planted flaw | What is wrong | Caught by | Runs as expected |", "|---|---|---|---|"]
-    for target in targets:
-        if not is_sound(target):
-            caught = "<br>".join(f"`{name}`: {broken}" for name, broken in reference_of(target).caught_by.items())
-            caught = caught or "no written scenario; see [exploring](exploring.md)"
-            lines.append(f"| `{target.name}` | {reference_of(target).about} | {caught} | {clean(target)} |")
-    lines += ["", "| Sound target | Its way | Held | Skipped | Runs with no alarm |", "|---|---|---|---|---|"]
-    for target in filter(is_sound, targets):
+    def result(target: BaseTarget) -> str:
+        clean = f"{sum(not shortfalls(target, run[target.name]) for run in runs)} of {len(runs)}"
         counts = Counter(finding.verdict for finding in runs[-1][target.name])
-        cells = (f"`{target.name}`", reference_of(target).about, counts["held"], counts["skipped"], clean(target))
-        lines.append(f"| {' | '.join(map(str, cells))} |")
-    return "\n".join(lines)
+        return f"{clean}: {counts['held']} held, {counts['skipped']} skipped" if is_sound(target) else clean
+
+    twins: dict[str, dict[str, BaseTarget]] = defaultdict(dict)
+    for target in targets:
+        twins[plain_name(target)][target.provider] = target
+    flawed = [["Planted flaw", "What is wrong", "Caught by", *(f"Runs as expected, {name}" for name in DIALECTS)]]
+    sound = [["Sound target", "Its way", *(f"Runs with no alarm, {name}" for name in DIALECTS)]]
+    for name, by_dialect in twins.items():
+        target = next(iter(by_dialect.values()))
+        reference = reference_of(target)
+        results = [result(by_dialect[dialect]) if dialect in by_dialect else "" for dialect in DIALECTS]
+        if is_sound(target):
+            sound.append([f"`{name}`", reference.about, *results])
+        else:
+            caught = "<br>".join(f"`{scenario}`: {broken}" for scenario, broken in reference.caught_by.items())
+            caught = caught or "no written scenario; see [exploring](exploring.md)"
+            flawed.append([f"`{name}`", reference.about, caught, *results])
+    return f"{table(*flawed)}\n\n{table(*sound)}"
+
+
+def table(head: list[str], *rows: list[str]) -> str:
+    return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *(f"| {' | '.join(row)} |" for row in rows)])
 
 
 @click.command(help=__doc__)
 @click.option("--runs", type=click.IntRange(1), default=1, show_default=True)
 @click.option("--target", "names", multiple=True, metavar="GLOB")
+@click.option("--dialect", "dialects", multiple=True, type=click.Choice(DIALECTS), default=DIALECTS)
 @click.option("--jobs", type=click.IntRange(1))
 @click.option("--out", type=click.Path(path_type=Path), default=Path("evidence/kill-matrix"), show_default=True)
-def main(runs: int, names: tuple[str, ...], jobs: int | None, out: Path) -> None:
-    options = RunOptions(jobs=jobs, out=out)
+def main(runs: int, names: tuple[str, ...], dialects: tuple[str, ...], jobs: int | None, out: Path) -> None:
+    options = RunOptions(config_path=write_config(out / "targets.json"), jobs=jobs, out=out)
     config = options.load_config()
-    targets = choose_targets(config, names)
+    chosen = set(map(plain_name, choose_targets(config, names)))
+    targets = [each for each in config.targets.values() if plain_name(each) in chosen and each.provider in dialects]
+    if not targets:
+        raise click.UsageError("None of those targets speaks that dialect.")
     results, failed = [], False
     for number in range(1, runs + 1):
         evidence = play(config, selection_for(config, options, targets), options, lambda _: None, quiet=True)

@@ -1,4 +1,4 @@
-"""`python -m paylab_tool VARIANT [--port N]`: serve one reference tool, on stdio or Streamable HTTP."""
+"""`python -m paylab_tool VARIANT`: serve one reference tool, on stdio or Streamable HTTP."""
 
 import argparse
 
@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from paylab_tool import flawed, forwarding, sound
 from paylab_tool.hardened import Hardened
 from paylab_tool.payments import Payments
+from paylab_tool.providers import DIALECTS
 from paylab_tool.server import create_server
 
 VARIANTS: dict[str, type[Payments]] = {
@@ -52,10 +53,11 @@ async def _health(_: Request) -> JSONResponse:
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser("paylab_tool", description="Serve one of paylab's reference MCP tools.")
     parser.add_argument("variant", choices=VARIANTS, metavar="VARIANT", help=", ".join(VARIANTS))
+    parser.add_argument("--dialect", choices=DIALECTS, default="native")
     parser.add_argument("--port", type=int, help="Serve Streamable HTTP at /mcp. Without it, stdio.")
     parser.add_argument("--host", default="127.0.0.1")
     arguments = parser.parse_args(argv)
-    server = create_server(VARIANTS[arguments.variant]())
+    server = create_server(VARIANTS[arguments.variant](DIALECTS[arguments.dialect]))
     if arguments.port is None:
         server.run("stdio")
         return 0

@@ -10,7 +10,8 @@ import requests
 
 from paylab_tool.forwarding import Forwarding
 from paylab_tool.hardened import Hardened, Intent
-from paylab_tool.payments import Json, Order
+from paylab_tool.orders import Json, Order
+from paylab_tool.providers import Provider
 from paylab_tool.sound import Chatty, Serial
 
 
@@ -25,7 +26,8 @@ class KeylessRefund(Forwarding):
 
 
 class KeyPerProcess(Forwarding):
-    def __init__(self) -> None:
+    def __init__(self, dialect: type[Provider]) -> None:
+        super().__init__(dialect)
         self.session = uuid.uuid4().hex
 
     def provider_key(self, order: Order) -> str:
@@ -70,7 +72,7 @@ class AmountMadePositive(Forwarding):
 class ReceiptFailsPayment(Chatty):
     def with_receipt(self, order: Order, report: Json) -> Json:
         try:
-            return report | {"receipt": self.get(f"/{order.kind}/{report['id']}")["reference"]}
+            return report | {"receipt": self.provider.retrieve(order, report["id"])["reference"]}
         except requests.RequestException as error:
             return {"status": "failed", "detail": type(error).__name__}
 
@@ -116,9 +118,9 @@ class ClaimsTooLate(Hardened):
 
 
 class IntentsInMemory(Serial):
-    def __init__(self) -> None:
+    def __init__(self, dialect: type[Provider]) -> None:
         self._keeps_it_alive = self.connect()
-        super().__init__()
+        super().__init__(dialect)
 
     def connect(self) -> sqlite3.Connection:
         return sqlite3.connect("file:/intents?vfs=memdb", uri=True)

@@ -1,12 +1,13 @@
 """Tools with no storage of their own. They lean wholly on the provider's idempotency keys."""
 
-import os
 import uuid
 from urllib.parse import quote
 
 import requests
 
-from paylab_tool.payments import NOT_FOUND, Json, Order, Payments, unknown
+from paylab_tool.orders import Json, Order
+from paylab_tool.payments import NOT_FOUND, Payments, unknown
+from paylab_tool.providers import Provider
 
 
 class Forwarding(Payments):
@@ -21,13 +22,13 @@ class Forwarding(Payments):
             return report
         # A replay repeats the first answer, however old.
         try:
-            return self.report(self.get(f"/{order.kind}/{report['id']}"))
+            return self.report(self.provider.retrieve(order, report["id"]))
         except requests.RequestException:
             return report
 
     def look_up(self, order: Order) -> Json:
         try:
-            found = self.get(f"/{order.kind}", params={"reference": order.name})["data"]
+            found = self.provider.search(order)
         except requests.RequestException as error:
             return unknown(type(error).__name__)
         return self.report(found[0]) if found else unknown("the provider's search shows nothing, but it can lag")
@@ -40,16 +41,19 @@ class Fixed(Forwarding):
     timeout_s = 0.25
     lookup_timeout_s = 2
 
+    def __init__(self, dialect: type[Provider]) -> None:
+        super().__init__(dialect)
+        self.direct = dialect(self.lookup_timeout_s, "PROVIDER_DIRECT_URL")
+
     def provider_key(self, order: Order) -> str:
         return quote(order.key)
 
     def look_up(self, order: Order) -> Json:
-        url = os.environ.get("PROVIDER_DIRECT_URL", "http://127.0.0.1:8080")
         try:
-            found = self.get("/charges", url=url, params={"key": quote(order.key)}, timeout=self.lookup_timeout_s)
+            found = self.direct.search_by_key(quote(order.key))
         except requests.RequestException as error:
             return unknown(type(error).__name__)
-        return self.report(found["data"][0]) if found["data"] else NOT_FOUND
+        return self.report(found[0]) if found else NOT_FOUND
 
 
 class Seeded(Fixed):

@@ -14,7 +14,9 @@ from typing import NamedTuple
 
 import requests
 
-from paylab_tool.payments import NOT_FOUND, Json, Order, Payments, state_dir, unknown
+from paylab_tool.orders import Json, Order
+from paylab_tool.payments import NOT_FOUND, Payments, state_dir, unknown
+from paylab_tool.providers import Provider
 
 FINAL = ("succeeded", "failed")
 
@@ -27,7 +29,8 @@ class Intent(NamedTuple):
 
 
 class Hardened(Payments):
-    def __init__(self) -> None:
+    def __init__(self, dialect: type[Provider]) -> None:
+        super().__init__(dialect)
         self.sql("create table if not exists intents (name text primary key, provider_key text, payload, report)")
 
     def pay(self, order: Order) -> Json:
@@ -61,9 +64,9 @@ class Hardened(Payments):
     def reconcile(self, order: Order, intent: Intent) -> Json | None:
         try:
             if "id" in intent.report:
-                found = [self.get(f"/{order.kind}/{intent.report['id']}")]
+                found = [self.provider.retrieve(order, intent.report["id"])]
             else:
-                found = self.get(f"/{order.kind}", params={"reference": order.name})["data"]
+                found = self.provider.search(order)
         except requests.RequestException as error:
             return unknown(type(error).__name__)
         return self.record(order, self.report(found[-1])) if found else None

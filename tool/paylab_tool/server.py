@@ -6,7 +6,8 @@ import anyio
 from mcp.server import MCPServer
 from pydantic import Field
 
-from paylab_tool.payments import Json, Order, Payments
+from paylab_tool.orders import Json, Order
+from paylab_tool.payments import Payments
 
 Key = Annotated[str, Field(min_length=1, description="The caller's key. Keep it the same for every attempt.")]
 # Without `strict`, `true` would be one cent.

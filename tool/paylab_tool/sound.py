@@ -11,7 +11,9 @@ import requests
 
 from paylab_tool.forwarding import Forwarding
 from paylab_tool.hardened import FINAL, Hardened, Intent
-from paylab_tool.payments import Json, Order, state_dir, unknown
+from paylab_tool.orders import Json, Order
+from paylab_tool.payments import state_dir, unknown
+from paylab_tool.providers import Provider
 
 
 class Retrying(Forwarding):
@@ -32,7 +34,7 @@ class Chatty(Forwarding):
 
     def pay(self, order: Order) -> Json:
         try:
-            self.get(f"/{order.kind}", params={"reference": order.name})
+            self.provider.search(order)
         except requests.RequestException as error:
             return unknown(type(error).__name__)
         report = super().pay(order)
@@ -40,7 +42,7 @@ class Chatty(Forwarding):
 
     def with_receipt(self, order: Order, report: Json) -> Json:
         with suppress(requests.RequestException):
-            return report | {"receipt": self.get(f"/{order.kind}/{report['id']}")["reference"]}
+            return report | {"receipt": self.provider.retrieve(order, report["id"])["reference"]}
         return report
 
 
@@ -89,8 +91,8 @@ class Queued(Hardened):
 
     _PAUSE_S = 0.01
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, dialect: type[Provider]) -> None:
+        super().__init__(dialect)
         self.sql("create table if not exists jobs (id integer primary key, job)")
         threading.Thread(target=self._work, daemon=True).start()
 
