@@ -50,7 +50,7 @@ def rows() -> Iterator[Row]:
     yield "Peak memory of the harness, 2,000 and 200 schedules", measured, "at most 1.3", ratio <= 1.3
 
     own_ms = local.own_cost_ms()
-    yield "The lab's own cost for each case, on a user's target", f"{own_ms:.0f} ms", "at most 100 ms", own_ms <= 100
+    yield "The lab's own cost for each case, without `preload`", f"{own_ms:.0f} ms", "at most 100 ms", own_ms <= 100
 
     help_s, bare_s = local.help_and_bare_start()
     measured = f"{help_s * 1000:.0f} ms: {help_s / bare_s:.1f} times"
