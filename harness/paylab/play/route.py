@@ -1,7 +1,6 @@
 """The requests that a target makes for one call, learnt by watching it. Faults are aimed by them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -61,11 +60,14 @@ def path_glob(path: str) -> str:
 
 def stops_of(case: Case, exchanges: Iterable[Exchange]) -> list[Stop]:
     committing = {movement.request for movement in case.movements}
-    counts: Counter[tuple[str, str]] = Counter()
+    sent: list[str] = []
     stops = []
     for seen in exchanges:
         method, path = seen.request.method, path_glob(seen.request.path)
-        counts[method, path] += 1
-        aim = RequestFilter(method=method, path=path, nth=counts[method, path])
+        sent.append(f"{method} {seen.request.path}")
+        # Counted as the proxy will: `/payments/*` takes an earlier `/payments/search` too.
+        pattern = "[^/]+".join(map(re.escape, f"{method} {path}".split("*")))
+        nth = sum(re.fullmatch(pattern, each) is not None for each in sent)
+        aim = RequestFilter(method=method, path=path, nth=nth)
         stops.append(Stop(aim, seen.request.request in committing, seen.ended.delivered_bytes if seen.ended else 0))
     return stops
