@@ -66,6 +66,7 @@ def test_a_refund_is_a_part_of_a_payment_that_does_not_count(hardened):
 
 def test_every_planted_flaw_is_caught_for_its_invariant(tmp_path):
     command = [sys.executable, ROOT / "scripts" / "kill_matrix.py", "--target", "flaw-*", "--out", tmp_path]
+    command += ["--dialect", "native"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("| 1 of 1 |") == 17
