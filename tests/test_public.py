@@ -3,6 +3,7 @@
 It knows paylab only from outside, so that no refactoring needs to touch it.
 """
 
+import hmac
 import json
 import os
 import pty
@@ -91,6 +92,11 @@ def test_exit_codes_and_the_adapter_protocol(project, answer, code):
     if code == 0:
         deliver, snapshot = (json.loads((project / op).read_text()) for op in ("deliver", "snapshot"))
         assert (deliver["protocol"], json.loads(deliver["body"])["id"], deliver["secret"]) == (1, "evt_1", secret)
+        signature = dict(part.split("=") for part in deliver["headers"]["Stripe-Signature"].split(","))
+        assert (
+            signature["v1"]
+            == hmac.digest(secret.encode(), f"{signature['t']}.{deliver['body']}".encode(), "sha256").hex()
+        )
         assert (
             missing(["Stripe-Signature", "webhook-id", "webhook-timestamp", "webhook-signature"], deliver["headers"])
             == []
