@@ -1,7 +1,8 @@
 import sys
+from xml.etree import ElementTree
 
 from paylab.checks.judge import judge
-from paylab.reports.diagram import diagram_of
+from paylab.reports.diagram import diagram_of, to_svg
 from paylab.reports.diagram.model import MOST_ROWS, Row, arranged
 from paylab.trace import events as ev
 from paylab.trace.case import Case
@@ -53,6 +54,15 @@ def test_a_long_case_keeps_its_alarm_and_says_what_is_left_out():
     assert len(shown) <= MOST_ROWS
     assert len(shown) - len(gaps) + sum(gaps) == len(rows)
     assert rows[300] in shown
+
+
+def test_markup_in_a_row_stays_text():
+    markup = '"><b>&'
+    row = Row(ev.TargetSettled(ms=1), "caller", "target", markup)
+    diagram = arranged({"caller": "Caller", "target": "Tool"}, [row], played("fixed", "baseline")[1])
+    drawing = ElementTree.fromstring(to_svg(diagram, ""))
+    assert markup in drawing.itertext()
+    assert any(markup in text for node in drawing.iter() for text in node.attrib.values())
 
 
 def test_a_sequence_is_drawn_with_no_proxy_and_called_a_self_test(tmp_path):

@@ -64,6 +64,10 @@ def changing(event_type, **fields):
         ({"count": 3}, "number of shards"),
         ({"change": changing("run.started", selection={"seed": 7})}, "differ in their options"),
         ({"change": changing("run.started", command="explore")}, "differ in their command"),
+        ({"change": changing("run.started", runtime="compose")}, "differ in their runtime"),
+        ({"change": changing("run.started", versions={"paylab": "9"})}, "differ in their version of paylab"),
+        ({"change": changing("target.described", not_run={"mine": "why"})}, "differ in their scenarios"),
+        ({"change": changing("target.described", planned=["a", "b", "c"])}, "did not split the same list"),
         ({"change": changing("target.described", commit="abc")}, "git commits"),
         ({"change": changing("target.described", config={})}, "differ in their config"),
         ({"change": changing("target.described", planned=["baseline"])}, "did not split the same list"),
@@ -76,6 +80,20 @@ def test_missing_repeated_and_mismatched_shards_are_refused(tmp_path, second, wo
     result = command("merge", *shards, "--out", tmp_path / "merged")
     assert (result.exit_code, words in result.output) == (2, True), result.output
     assert not (tmp_path / "merged").exists()
+
+
+def test_a_public_pack_is_no_shard(tmp_path):
+    one, two = (shard(tmp_path, number, files={"logs/target.log": "a line"}) for number in (1, 2))
+    assert command("report", two).exit_code == 0
+    result = command("merge", one, two / "public.zip", "--out", tmp_path / "merged")
+    assert (result.exit_code, "is a public pack" in result.output) == (2, True), result.output
+
+
+def test_a_shard_under_one_of_the_merged_pack_s_names_is_left_alone(tmp_path):
+    (tmp_path / "logs").mkdir()
+    shards = [shard(tmp_path / "logs", number) for number in (1, 2)]
+    result = command("merge", *shards, "--out", tmp_path)
+    assert (result.exit_code, "would take the place of the shard" in result.output) == (2, True), result.output
 
 
 def test_a_tampered_shard_is_refused_and_no_shard_is_overwritten(tmp_path):

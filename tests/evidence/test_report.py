@@ -128,6 +128,14 @@ def test_a_damaged_trace_is_named_and_costs_nothing(pack):
     assert files_of(pack) == before
 
 
+def test_a_run_takes_no_name_from_somebody_elses_files(tmp_path):
+    for name in ("summary.md", "trace.jsonl"):
+        (tmp_path / name).write_text("mine")
+        before, result = files_of(tmp_path), command("run", "--only", "baseline", "--out", tmp_path)
+        assert (result.exit_code, "is not from a paylab run" in result.output) == (2, True), result.output
+        assert files_of(tmp_path) == before
+
+
 def test_report_keeps_out_of_a_running_runs_folder(tmp_path):
     with claim_folder(tmp_path):
         result = command("report", write_trace(tmp_path, saved_events()))

@@ -1,6 +1,7 @@
 import hashlib
 import os
 import shutil
+import stat
 import struct
 import subprocess
 import sys
@@ -78,6 +79,20 @@ def test_nothing_may_be_added_to_a_zip(pack, name):
     with zipfile.ZipFile(pack / "public.zip", "a") as archive:
         archive.writestr(name, "later")
     assert_fails(pack / "public.zip", f"{name}: added")
+
+
+@pytest.mark.parametrize("name", ["pack.zip", "public.zip"])
+def test_a_sound_zip_of_another_pack_is_named(drawn, pack, name):
+    (pack / "ran/config.json").write_text("another config")
+    rehash(pack)
+    assert command("verify", pack).exit_code == 0
+    shutil.copy(drawn / name, pack)
+    assert_fails(pack, f"{name}: holds another pack")
+
+
+def test_the_public_zip_cannot_pass_for_the_full_one(pack):
+    shutil.copy(pack / "public.zip", pack / "pack.zip")
+    assert_fails(pack, "pack.zip: holds another pack")
 
 
 def test_links_and_pipes_are_not_opened(pack, tmp_path):
@@ -166,6 +181,28 @@ def test_a_zip_with_an_escaping_or_repeated_path_is_refused(pack, monkeypatch, n
     with zipfile.ZipFile(pack / "pack.zip", "a") as archive:
         archive.writestr(name, "x")
     assert_refused(pack / "pack.zip", words)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("external_attr", (stat.S_IFLNK | 0o777) << 16, "is a link"),
+        ("flag_bits", 1, "is encrypted"),
+        ("compress_type", zipfile.ZIP_BZIP2, "neither stored nor deflated"),
+    ],
+)
+def test_a_zip_with_an_entry_that_is_no_plain_file_is_refused(pack, field, value, words):
+    with zipfile.ZipFile(pack / "pack.zip", "a") as archive:
+        archive.writestr("logs/odd", "x")
+        # The directory is written as the archive closes, and says this of the entry.
+        setattr(archive.getinfo("logs/odd"), field, value)
+    assert_refused(pack / "pack.zip", words)
+
+
+def test_a_zip_with_too_many_entries_is_refused(pack, monkeypatch):
+    monkeypatch.setattr(limits, "ZIP_ENTRIES", 4)
+    assert command("verify", pack / "public.zip").exit_code == 0
+    assert_refused(pack / "pack.zip", "or 4 entries")
 
 
 def test_a_zip_that_unpacks_past_the_limit_is_refused_unread(pack, monkeypatch):

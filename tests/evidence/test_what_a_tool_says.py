@@ -86,7 +86,7 @@ def test_a_planted_secret_appears_nowhere(leaky):
 
 def test_the_pack_holds_what_ran_and_none_of_the_users_source(leaky):
     manifest = json.loads((leaky.folder / "sha256.json").read_text())
-    for name in ("paylab/checks/invariants.py", "paylab_provider/ledger.py", "paylab_proxy/tap.py"):
+    for name in ("paylab/checks/invariants.py", "paylab_provider/core/ledger.py", "paylab_proxy/tap.py"):
         assert f"ran/source/{name}" in manifest["files"]
     assert any(name.startswith("ran/scenarios/own/mine.") for name in manifest["files"])
     assert json.loads((leaky.folder / "ran/config.json").read_text())["targets"]["leaky"]["env"]["PORT"] == "{port}"
@@ -110,6 +110,8 @@ def test_the_reply_stays_text_in_junit_and_markdown(leaky):
     inline = [child for token in tokens for child in token.children or []]
     assert not {token.type for token in (*tokens, *inline)} & {"html_block", "html_inline", "link_open", "image"}
     assert any(HTML in token.content and MARKDOWN in token.content for token in inline if token.type == "text")
+    # GitHub makes links of bare addresses too, which this parser does not.
+    assert not re.search(r"://|www\.", (leaky.folder.parent / "step.md").read_text().replace(r"\:", ""))
 
 
 def test_the_reply_stays_text_in_the_browser(leaky):

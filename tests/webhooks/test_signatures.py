@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 import standardwebhooks
 import stripe
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from paylab.clients.adapter_signing import sign
@@ -50,6 +50,7 @@ PIECES = st.sampled_from(["t=", "v1=", "v1,", "v0=", ",", " ", "=", "1700000000"
 
 
 @given(st.lists(PIECES | st.text(max_size=8), max_size=8).map("".join), st.integers(0, 90))
+@example("", 90)
 def test_a_shop_takes_a_mangled_header_only_if_a_whole_signature_is_left_in_it(noise, cut):
     body, headers = sign(EVENT, SECRET, 1700000000)
     own, standard = headers["Stripe-Signature"], headers["webhook-signature"]
@@ -61,3 +62,4 @@ def test_a_shop_takes_a_mangled_header_only_if_a_whole_signature_is_left_in_it(n
 
     accepted = signatures.standard_matches(SECRET, "evt_1", "1700000000", body.encode(), standard[:cut] + noise)
     assert not accepted or standard in standard[:cut] + noise
+    assert accepted or not (cut >= len(standard) and noise[:1] in ("", " "))
