@@ -63,7 +63,6 @@ def by_hand() -> float:
 
     This process plays the cases, so the time holds no start of a harness, no import and no report.
     """
-    importlib.import_module("paylab.play.tool_player")
     importlib.import_module("paylab.clients.mcp")
     options = RunOptions()
     selection = choose(options.load_config(), options, Filters())

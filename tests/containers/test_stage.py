@@ -91,6 +91,10 @@ def test_stdio_ends_in_both_directions(seen):
     assert seen.state_folder["end_of_stdin"] == [0]
 
 
+def test_a_command_in_the_service_speaks_on_stdio_and_listens(seen):
+    assert seen.both_ways == {"accepted_on": 8000, "port": 8000}
+
+
 def test_a_flood_is_noticed_and_only_its_end_is_kept(seen):
     assert (seen.state_folder["flooded_at_first"], seen.state_folder["flooded"]) == (False, True)
     assert seen.state_folder["logs"]["target"] == [limits.SAVED_LOG_BYTES, "x" * 9]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import psycopg
 import requests
 
 from paylab import limits
+from paylab.config.launch import Launch
 from paylab.config.target import ToolTarget
 from paylab.errors import InputError, TargetError
 from paylab.stages import intercept
@@ -117,6 +119,26 @@ def surroundings(runtime):
     return {**seen, "target": instance.part.id}
 
 
+class ListeningOnStdio(Launch):
+    stdio = listens = property(lambda _: True)
+
+
+def both_ways(runtime):
+    # `preload` names nothing that exists, since it must be ignored here.
+    command = ["{python}", "evaluator.py", "{port}"]
+    stage = runtime.stage(
+        ListeningOnStdio(service="user", command=command, command_in_service=True, preload=["absent"])
+    )
+    stage.start()
+    instance = stage.start_target(VALUES)
+    ask = evaluator(instance)
+    ask("globals().update(server=socket.create_server(('', int(sys.argv[1]))))")
+    with socket.create_connection(instance.address, 60):
+        seen = {"accepted_on": ask("server.accept()[0].getsockname()[1]"), "port": instance.address.port}
+    stage.close()
+    return seen
+
+
 def refusal(runtime, **fields):
     try:
         runtime.stage(target(**fields))
@@ -125,7 +147,7 @@ def refusal(runtime, **fields):
 
 
 with closing(ComposeRuntime()) as runtime, ThreadPoolExecutor() as pool:
-    stages = {each.__name__: pool.submit(each, runtime) for each in (state_folder, surroundings)}
+    stages = {each.__name__: pool.submit(each, runtime) for each in (state_folder, surroundings, both_ways)}
     refusals = {name: refusal(runtime, service=name) for name in ("live", "docker", "missing", "provider")}
     refusals["command"] = refusal(runtime, command=["node", "server.js"])
     print(json.dumps({"refusals": refusals, **{name: seen.result() for name, seen in stages.items()}}))
