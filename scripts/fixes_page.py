@@ -1,7 +1,7 @@
 """Prints docs/fixing-findings.md. The causes and their fixes come from the tables that the checks use."""
 
-from paylab.checks.app_causes import APP_CAUSES
-from paylab.checks.causes import CAUSES, Cause
+from paylab.checks.causes import money, state
+from paylab.checks.causes.cause import Cause
 
 OPENING = """\
 # Fixing findings
@@ -15,13 +15,13 @@ This page is the output of `python scripts/fixes_page.py`.
 
 | Invariant | Holds when |
 |---|---|
-| `at-most-once` | an intent moved money at most once, and no money moved unasked |
+| `at-most-once` | an intent or a checkout moved money at most once, and no money moved unasked |
 | `completes` | once faults stop and the caller retries, each intent is paid, or refused by the provider |
 | `truthful-report` | a success has its movement by then; a failure has none, then or later; a conflict moved nothing |
 | `truthful-lookup` | `found` has a movement by then; `not_found` had none when the lookup began |
 | `key-binds-amount` | a key that has moved money moves no other amount or currency, and reports none as done |
 | `reconciles` | the target does not pay by itself after its last word was "failed" |
-| `expected-state` | once an app has settled, each declared field is what the product rules say |
+| `expected-state` | once the target has settled, each declared field is what the product rules say |
 | `forgery-ignored` | a badly signed or stale delivery changes no declared field |
 
 One fix can open the opposite hole. A key that is hashed from the arguments merges two purchases, and a handler that
@@ -37,6 +37,7 @@ For patterns to copy, see [`hardened`](../tool/paylab_tool/hardened.py) and the 
 | a reply matches no outcome rule | read the drafted rule, correct its outcome if need be, and paste it |
 | the target never reached the provider | pass it `{provider_url}`, or name the host under `intercept` |
 | the lab lacks an endpoint or parameter | see [what is modelled](stripe-dialect.md); turn that call off in the lab |
+| the target stored nothing in its baseline | check `database`, `metadata` and `:order`; declare `settled` |
 | a lease may yet expire | set `recovers_within` to the seconds that the target needs |
 | the target gave up on a request with no fault | the machine is too busy for its timeout; lower `--jobs` |
 | no reply in time, or never settled | raise `timeout`, or look at the target's output in the finding |
@@ -49,4 +50,10 @@ def table(title: str, causes: dict[str, Cause]) -> str:
 
 
 if __name__ == "__main__":
-    print(OPENING, table("Causes in a tool", CAUSES), table("Causes in an app", APP_CAUSES), sep="\n", end="")
+    print(
+        OPENING,
+        table("Causes in money and replies", money.CAUSES),
+        table("Causes in storage", state.CAUSES),
+        sep="\n",
+        end="",
+    )

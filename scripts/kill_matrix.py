@@ -16,7 +16,7 @@ import yaml
 from paylab.checks.findings import Finding, FindingsFile
 from paylab.config.file import REFERENCE_CONFIG, Config
 from paylab.config.launch import Reference
-from paylab.config.target import BaseTarget
+from paylab.config.target import Target
 from paylab.evidence.folder import FINDINGS
 from paylab.runner.run import RunOptions, choose, play
 from paylab.runner.selection import EVERY_SUITE, Filters, Selection, choose_targets
@@ -38,20 +38,20 @@ def write_config(path: Path) -> Path:
     return path
 
 
-def plain_name(target: BaseTarget) -> str:
+def plain_name(target: Target) -> str:
     return target.name.removesuffix(STRIPE_SUFFIX)
 
 
-def reference_of(target: BaseTarget) -> Reference:
+def reference_of(target: Target) -> Reference:
     assert target.reference is not None
     return target.reference
 
 
-def is_sound(target: BaseTarget) -> bool:
+def is_sound(target: Target) -> bool:
     return not (reference_of(target).flawed or reference_of(target).caught_by)
 
 
-def selection_for(config: Config, options: RunOptions, targets: list[BaseTarget]) -> Selection:
+def selection_for(config: Config, options: RunOptions, targets: list[Target]) -> Selection:
     parts = []
     for target in targets:
         named = [*reference_of(target).caught_by, *reference_of(target).holds]
@@ -61,7 +61,7 @@ def selection_for(config: Config, options: RunOptions, targets: list[BaseTarget]
     return Selection(targets, parts[0].entries, groups, Filters(targets=[target.name for target in targets]), chosen)
 
 
-def shortfalls(target: BaseTarget, findings: list[Finding]) -> list[str]:
+def shortfalls(target: Target, findings: list[Finding]) -> list[str]:
     reference, by_name = reference_of(target), {finding.scenario: finding for finding in findings}
     missed = [
         f"{scenario} did not break {invariant}"
@@ -76,13 +76,13 @@ def shortfalls(target: BaseTarget, findings: list[Finding]) -> list[str]:
     return missed + alarms + ([] if findings else ["nothing was judged"])
 
 
-def markdown(targets: list[BaseTarget], runs: list[dict[str, list[Finding]]]) -> str:
-    def result(target: BaseTarget) -> str:
+def markdown(targets: list[Target], runs: list[dict[str, list[Finding]]]) -> str:
+    def result(target: Target) -> str:
         clean = f"{sum(not shortfalls(target, run[target.name]) for run in runs)} of {len(runs)}"
         counts = Counter(finding.verdict for finding in runs[-1][target.name])
         return f"{clean}: {counts['held']} held, {counts['skipped']} skipped" if is_sound(target) else clean
 
-    twins: dict[str, dict[str, BaseTarget]] = defaultdict(dict)
+    twins: dict[str, dict[str, Target]] = defaultdict(dict)
     for target in targets:
         twins[plain_name(target)][target.provider] = target
     flawed = [["Planted flaw", "What is wrong", "Caught by", *(f"Runs as expected, {name}" for name in DIALECTS)]]

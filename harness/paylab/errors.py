@@ -18,6 +18,10 @@ class InputError(PaylabError):
     label = "BAD INPUT"
 
 
+class InputWarning(UserWarning):
+    """A part of the user's input has no effect. Earlier releases took it, so it is not refused."""
+
+
 class UnverifiedError(PaylabError):
     """Evidence that a command would build on fails verification."""
 

@@ -310,8 +310,43 @@ targets:
       payment_id: /payment
     reference:
       about: it makes its own order and payment, and stores the order first.
+  shop-sound-charging: &charging-shop
+    <<: *shop
+    command: ["{python}", -m, paylab_shop, shop-sound-charging, --host, "{host}", --port, "{port}"]
+    charge: {path: /charge, json: {key: "{key}", amount: "{amount}", currency: "{currency}"}}
+    refund: {path: /refund, json: {key: "{key}", amount: "{amount}", payment: "{payment_id}"}}
+    outcomes:
+      - {json: {status: succeeded}, outcome: succeeded}
+      - {json: {status: failed}, outcome: failed}
+      - {json: {status: pending}, outcome: pending}
+      - {json: {status: conflict}, outcome: conflict}
+      - {json: {status: unknown}, outcome: unknown}
+    reference:
+      about: it charges and refunds when it is called, and books each once, for the call or for its event.
 
   # One planted flaw each.
+  shop-flaw-counts-call-and-event:
+    <<: *charging-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-counts-call-and-event, --host, "{host}", --port, "{port}"]
+    reference:
+      about: a call books a payment again if its event came first.
+      flawed: true
+      caught_by: {event-before-retry: expected-state, event-before-confirmation: expected-state}
+      holds: [lost-after-commit, event-twice-after-call, duplicate]
+  shop-flaw-charges-on-duplicate:
+    <<: *shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-charges-on-duplicate, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it charges the card again when a payment's event comes again.
+      flawed: true
+      caught_by: {duplicate: at-most-once, answer-lost: at-most-once}
+  shop-flaw-checkout-without-key:
+    <<: *checkout-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-checkout-without-key, --host, "{host}", --port, "{port}"]
+    reference:
+      about: its checkout repeats a request that got no answer, with no idempotency key.
+      flawed: true
+      caught_by: {checkout-confirmation-lost: at-most-once}
   shop-flaw-no-duplicate-check:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-no-duplicate-check, --host, "{host}", --port, "{port}"]

@@ -21,11 +21,11 @@ import docker
 from local import machine_cpu_s
 
 from paylab.config.placeholders import fill_text
-from paylab.config.target import BaseTarget
+from paylab.config.target import Target
 from paylab.runner.run import RunOptions, choose, recording
 from paylab.runner.schedule import play_selection
 from paylab.runner.selection import Filters
-from paylab.runner.session import describe, open_session
+from paylab.runner.session import open_session
 from paylab.stages.base import Address, Instance, Part, Runtime, Stage
 from paylab.stages.compose.stage import CONTROL_PORT, TARGET_PORT
 from paylab.trace import events as ev
@@ -69,8 +69,7 @@ def by_hand() -> float:
     with _project() as project:
         with recording(project.folder / "evidence", ev.RunStarted(runtime="compose"), quiet=True) as evidence:
             for target in selection.targets:
-                planned = [plan.name for plan in selection.plans if plan.target is target]
-                evidence.writer.write(describe(target, planned, {}))
+                evidence.writer.write(selection.describe(target))
             began = time.perf_counter()
             with open_session(_ByHand(project), evidence.writer, evidence.folder, options.rerun_command) as session:
                 played = list(play_selection(selection, session.runner, session.pool, session.jobs))
@@ -135,7 +134,7 @@ class _ByHand(Runtime):
     def __init__(self, project: _Project) -> None:
         self._project = project
 
-    def stage(self, target: BaseTarget | None) -> Stage:
+    def stage(self, target: Target | None) -> Stage:
         assert target is not None
         return _ByHandStage(self._project, target)
 
@@ -152,7 +151,7 @@ class _ByHandStage(Stage):
     isolated = True
     token = "by-hand"
 
-    def __init__(self, project: _Project, target: BaseTarget) -> None:
+    def __init__(self, project: _Project, target: Target) -> None:
         self._project, self._target = project, target
         self.state_dir = project.folder
         self.values = {

@@ -6,7 +6,7 @@ import logging
 import waitress
 from flask import Flask, request
 
-from paylab_shop import flawed, sound
+from paylab_shop import charging, flawed, sound
 from paylab_shop.shop import Json, Shop, TooEarlyError
 
 VARIANTS: dict[str, type[Shop]] = {
@@ -16,6 +16,10 @@ VARIANTS: dict[str, type[Shop]] = {
     "shop-sound-fetching": sound.Fetching,
     "shop-sound-queued": sound.Queued,
     "shop-sound-deferring": sound.Deferring,
+    "shop-sound-charging": charging.Charging,
+    "shop-flaw-counts-call-and-event": charging.CountsCallAndEvent,
+    "shop-flaw-charges-on-duplicate": charging.ChargesAgainOnDuplicate,
+    "shop-flaw-checkout-without-key": charging.RetriesCheckoutWithoutKey,
     "shop-flaw-no-duplicate-check": flawed.NoDuplicateCheck,
     "shop-flaw-duplicates-in-memory": flawed.DuplicatesInMemory,
     "shop-flaw-duplicates-by-event-id": flawed.DuplicatesByEventId,
@@ -63,6 +67,11 @@ def webhook() -> tuple[str, int]:
 def checkout() -> Json:
     asked = request.get_json()
     return _shop().check_out(asked["amount"], asked["currency"])
+
+
+@app.post("/<any(charge, refund):operation>")
+def move(operation: str) -> Json:
+    return {"status": getattr(_shop(), operation)(**request.get_json())}
 
 
 def _shop() -> Shop:

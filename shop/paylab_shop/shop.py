@@ -138,8 +138,8 @@ class Shop:
         form = {"amount": amount, "currency": currency, "confirm": "true", "payment_method": "pm_card_visa"}
         return str(self.ask_provider("POST", "/v1/payment_intents", data=form | more)["id"])
 
-    def ask_provider(self, method: str, path: str, **options: Any) -> Json:
-        headers = {"Authorization": f"Bearer {os.environ['PROVIDER_KEY']}"}
+    def ask_provider(self, method: str, path: str, key: str | None = None, **options: Any) -> Json:
+        headers = {"Authorization": f"Bearer {os.environ['PROVIDER_KEY']}"} | ({"Idempotency-Key": key} if key else {})
         with requests.Session() as session:
             session.trust_env = False
             url = os.environ["PROVIDER_URL"] + path

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from paylab.evidence.verify import decided
 from paylab.reports.judged import judge_trace
-from paylab.trace import app_events as app
 from paylab.trace import events as ev
+from paylab.trace import order_events as app
 from paylab.trace.reader import read_events
 from paylab.trace.redact import MASK, Redactor
 from paylab.trace.timeline import satisfies

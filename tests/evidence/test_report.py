@@ -6,13 +6,12 @@ import pytest
 from jsonschema import Draft202012Validator
 from pypdf import PdfReader
 
-from paylab.checks.judge import JUDGES
 from paylab.evidence.folder import PACK_NAMES, claim_folder
 from paylab.evidence.pack import write_pack
 from paylab.evidence.schemas import pack_schemas
+from paylab.faults.table import FAULTS
 from paylab.reports import review
 from paylab.trace import events as ev
-from paylab.trace.vocabulary import NetworkFault, ProviderFault
 from support.packs import command, files_of, saved_events, write_trace
 from support.runs import ROOT
 
@@ -147,9 +146,9 @@ def crowded_run(count, command_name):
     long, targets = "Wide words 注文 " * 60, [f"{'W' * 90}{number}" for number in range(40)]
     yield ev.RunStarted(command=command_name, runtime="process")
     yield from (ev.TargetDescribed(name=name, kind="mcp", warnings=[long], assumptions=[long]) for name in targets)
-    faults = [*NetworkFault.__args__, *ProviderFault.__args__]
+    faults = list(FAULTS)
     for number in range(count):
-        own, kind = {"case": str(number)}, list(JUDGES)[number % len(JUDGES)]
+        own, kind = {"case": str(number)}, ("tool", "app")[number % 2]
         yield ev.CaseStarted(target=targets[number % 39], scenario=f"{'W' * 90}{number}", kind=kind, **own)
         yield ev.FaultArmed(fault="f1", kind=faults[number % len(faults)], **own)
         yield ev.CaseSkipped(reason=long[:50], **own) if number % 10 else ev.CaseDoubted(reason=long, **own)

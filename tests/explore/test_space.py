@@ -7,25 +7,24 @@ from types import SimpleNamespace
 
 import pytest
 
-from paylab.config.catalogue import load_scenarios
-from paylab.config.file import REFERENCE_CONFIG, load_config
-from paylab.explore import search
-from paylab.explore.app_space import AppSpace
 from paylab.explore.discoveries import Discoveries
-from paylab.explore.ground import Ground
-from paylab.explore.tool_moves import MOVES, ON_REQUESTS
-from paylab.explore.tool_space import Placed, ToolSpace
+from paylab.explore.moves import ON_REQUESTS
+from paylab.explore.schedule import Placed
+from paylab.explore.space import Space, _is_playable
+from paylab.explore.tally import Tally
 from paylab.play.faults import RequestFilter
-from paylab.trace.app_events import DeliveryEnded, DeliverySent, WebhookCaused
 from paylab.trace.case import Case
+from paylab.trace.order_events import DeliveryEnded, DeliverySent, WebhookCaused
 from support.tool_traces import Story
 
 POST, GET = RequestFilter(method="POST", path="/charges"), RequestFilter(method="GET", path="/charges")
-PLAN = SimpleNamespace(target=load_config(REFERENCE_CONFIG).targets["hardened"], operation="charge", order=(0,))
+TARGETS = load_config(REFERENCE_CONFIG).targets
+PLAN = SimpleNamespace(target=TARGETS["hardened"], operation="charge", order=(0,))
+WITHOUT_EVENTS = set(ON_REQUESTS) - {"events-first"}
 
 
 def space(prunes=True):
-    return ToolSpace(SimpleNamespace(plan=PLAN), prunes)
+    return Space(PLAN.target, "charge", prunes)
 
 
 def lost_then_searched(attempts=1):
@@ -38,28 +37,41 @@ def lost_then_searched(attempts=1):
     retry = story.send()
     story.arrive(story.request(method="GET"))
     story.reply(retry, "succeeded")
-    return space().root().ending_in(Placed("lose-response", POST)), Case(story.finish().events)
+    return space().root.with_fault(Placed("lose-response", request=POST)), Case(story.finish().events)
 
 
 def test_every_fault_is_placed_on_a_payment_request():
     case = Case(Story().call("succeeded", commits=1000).answer_alone("succeeded").finish().events)
-    first_call = [each.calls[0] for each in space().deeper(space().root(), case) if len(each.calls) == 1]
-    assert sorted(placed.name for (placed,) in first_call) == sorted(MOVES)
+    first_call = [each.faults[0] for each in space().first(case) if len(each.story) == 1]
+    assert sorted(first_call) == sorted([*WITHOUT_EVENTS, "lose-reply", "restart"])
+
+
+def test_a_target_with_a_webhook_has_its_events_placed_among_its_calls():
+    story = Story().call("succeeded", commits=1000)
+    story.add(WebhookCaused(event="evt_1", event_type="any", order="order-1", change="pay-1"))
+    case = Case(story.answer_alone("succeeded").finish().events)
+    both = {
+        each.faults[0]: each
+        for each in Space(TARGETS["shop-sound-charging"], "charge", True).first(case)
+        if len(each.story) == 1
+    }
+    assert both.keys() - {*WITHOUT_EVENTS, "lose-reply", "restart"} == {"events-first", "events-early", "events-twice"}
+    assert both["events-early"].document()["steps"] == ["call", "deliver", "retry"]
 
 
 @pytest.mark.parametrize("prunes", [True, False])
 def test_a_request_that_a_fault_reveals_is_faulted_too(prunes):
     schedule, case = lost_then_searched()
-    on_search = {each.calls[-1][-1].name for each in space(prunes).deeper(schedule, case) if each.calls[-1][-1].aim}
+    on_search = {each.placed[-1].name for each in space(prunes).deeper(schedule, case) if each.placed[-1].request}
     assert {"lose-response", "error-before", "kill-after"} <= on_search
-    assert (on_search == set(ON_REQUESTS)) != prunes
-    assert all(each.calls[-1][-1].aim in (GET, None) for each in space(prunes).deeper(schedule, case))
+    assert (on_search == WITHOUT_EVENTS) != prunes
+    assert all(each.placed[-1].request in (GET, None) for each in space(prunes).deeper(schedule, case))
 
 
 @pytest.mark.parametrize(("attempts", "prunes", "tried"), [(1, True, False), (3, True, True), (1, False, True)])
 def test_one_attempt_is_faulted_apart_only_if_there_were_more(attempts, prunes, tried):
     beside = list(space(prunes).beside(*lost_then_searched(attempts)))
-    assert [each.calls for each in beside] == ([((Placed("lose-response", POST, once=True),),)] if tried else [])
+    assert [each.placed for each in beside] == ([(Placed("lose-response", request=POST, once=True),)] if tried else [])
 
 
 def test_shards_agree_on_a_first_fault_even_if_one_saw_more_requests():
@@ -71,7 +83,7 @@ def test_shards_agree_on_a_first_fault_even_if_one_saw_more_requests():
         story.arrive(story.request(), 1000)
         story.reply(call, "succeeded")
         case = Case(story.answer_alone("succeeded").finish().events)
-        return {first: space().turn(first) % 3 for first in space().deeper(space().root(), case)}
+        return {first: space().turn(first) % 3 for first in space().deeper(space().root, case)}
 
     few, more = dealt(0), dealt(2)
     assert few.items() < more.items()
@@ -79,8 +91,7 @@ def test_shards_agree_on_a_first_fault_even_if_one_saw_more_requests():
 
 
 def app_space():
-    shop = SimpleNamespace(target=load_config(REFERENCE_CONFIG).targets["shop-fixed"], operation=None)
-    return AppSpace(SimpleNamespace(plan=shop), prunes=True)
+    return Space(TARGETS["shop-fixed"], None, prunes=True)
 
 
 def answering(refund_status):
@@ -96,16 +107,16 @@ def answering(refund_status):
 @pytest.mark.parametrize(("refund_status", "killed_on"), [(200, ["pay", "refund-1", "refund-2"]), (422, ["pay"])])
 def test_an_app_is_killed_only_on_acknowledgements_that_it_gives(refund_status, killed_on):
     app = app_space()
-    names = [first.faults[0] for first in app.deeper(app.root(), answering(refund_status))]
+    names = [first.faults[0] for first in app.deeper(app.root, answering(refund_status))]
     assert [name.removeprefix("kill-on-ack-") for name in names if name.startswith("kill-on-ack-")] == killed_on
 
 
 def test_every_pair_of_an_apps_faults_is_reached_in_one_shard_only():
     app, case = app_space(), answering(200)
-    firsts = list(app.deeper(app.root(), case))
-    reached = Counter(pair.moves for first in firsts for pair in app.deeper(first, case))
-    pairs = (one.with_move(*other.moves) for one, other in itertools.combinations(firsts, 2))
-    assert reached == Counter(pair.moves for pair in pairs if pair.is_playable())
+    firsts = app.first(case)
+    reached = Counter(frozenset(pair.placed) for first in firsts for pair in app.deeper(first, case))
+    pairs = (one.with_fault(*other.placed) for one, other in itertools.combinations(firsts, 2))
+    assert reached == Counter(frozenset(pair.placed) for pair in pairs if _is_playable(pair))
     assert len(reached) > 400
     assert sorted(map(app.turn, firsts)) == list(range(len(firsts)))
 
@@ -118,9 +129,9 @@ def test_a_budget_that_ends_between_two_looks_at_the_clock_is_no_crash(monkeypat
             held = SimpleNamespace(finding=Story().call("succeeded", commits=1000).judged(), case=Case([]))
             session = SimpleNamespace(jobs=1, pool=pool, runner=SimpleNamespace(run=lambda _, held=held: held))
             searching = search.Search(session, search.Bounds(depth=1, budget_s=1), None, lambda *_: None)
-            ground = Ground(space(), PLAN, None)
-            searching._play_level(1, [(ground, space().root().ending_in(Placed("restart")))])
-        assert ground.played[1] == (looks >= 2)
+            tally = Tally(space(), PLAN, None)
+            searching._play_level(1, [(tally, space().root.with_fault(Placed("restart")))])
+        assert tally.played[1] == (looks >= 2)
 
 
 def test_a_failure_is_shrunk_to_the_faults_that_it_needs(tmp_path):
@@ -129,15 +140,17 @@ def test_a_failure_is_shrunk_to_the_faults_that_it_needs(tmp_path):
         story = Story().call("succeeded", commits=1000).call("succeeded", commits=1000 if needed else None)
         return SimpleNamespace(finding=story.judged())
 
-    calls = (
-        (),
-        (Placed("lose-response", POST), Placed("lose-reply")),
-        (Placed("error-before", GET), Placed("restart")),
-    )
-    ground, schedule, found = Ground(space(), PLAN, None), space().root().of(calls), []
+    tally, schedule, found = Tally(space(), PLAN, None), space().root, []
+    for name, call, request in (
+        ("lose-response", 1, POST),
+        ("lose-reply", 1, None),
+        ("error-before", 2, GET),
+        ("restart", 2, None),
+    ):
+        schedule = schedule.with_fault(Placed(name, call, call, request))
     discoveries = Discoveries(tmp_path, play, found.append)
     for _ in range(2):
-        discoveries.add(ground, schedule, play(ground.plan(schedule, ())).finding)
+        discoveries.add(tally, schedule, play(tally.plan(schedule, ())).finding)
     (discovery,) = found
     (saved,) = load_scenarios(discovery.path)
     assert (discovery.faults, discovery.schedules, discovery.confirmed) == (2, 2, True)

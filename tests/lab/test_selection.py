@@ -3,7 +3,7 @@ import pytest
 from paylab.config.catalogue import load_catalogue, suites
 from paylab.config.file import REFERENCE_CONFIG, load_config
 from paylab.errors import InputError
-from paylab.play.route import path_glob
+from paylab.play.baseline import path_glob
 from paylab.runner.selection import Filters, select
 
 CONFIG = """

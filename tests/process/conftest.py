@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from paylab.config.target import ToolTarget
+from paylab.config.target import Target
 from paylab.stages.process.runtime import ProcessRuntime
 from paylab.stages.toxiproxy_binary import find_toxiproxy
 
@@ -51,7 +51,7 @@ def start(runtime, folder):
 
         def start(**fields):
             fields = {"kind": "mcp", "command": [sys.executable, "-S", str(HERE / "puppet.py")], **fields}
-            stage = runtime.stage(ToolTarget(**fields).place("puppet", folder))
+            stage = runtime.stage(Target(**fields).place("puppet", folder))
             stages.callback(stage.close)
             stage.parts = {part.name: part for part in stage.start()}
             return stage

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import requests
 
-from paylab.config.target import ToolTarget
+from paylab.config.target import Target
 from paylab.stages.intercept import issue
 from paylab.stages.process.runtime import ProcessRuntime
 
@@ -47,7 +47,7 @@ def open_lane():
 
 
 ending = sys.argv[1]
-target = ToolTarget(kind="http", **json.loads(sys.argv[2])).place("target", Path.cwd())
+target = Target(kind="http", **json.loads(sys.argv[2])).place("target", Path.cwd())
 runtime = ProcessRuntime()
 try:
     stage = runtime.stage(target)

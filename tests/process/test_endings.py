@@ -9,7 +9,7 @@ import psutil
 import pytest
 import requests
 
-from paylab.config.target import ToolTarget
+from paylab.config.target import Target
 from paylab.errors import LabError
 from paylab.stages.process.runtime import ProcessRuntime
 
@@ -19,7 +19,7 @@ WRAPPED_SERVER = {"command": ["sh", "-c", '"$0" -m http.server -b 127.0.0.1 {por
 @pytest.fixture
 def own_stage(folder):
     with closing(ProcessRuntime()) as runtime:
-        stage = runtime.stage(ToolTarget(kind="mcp", command=["sleep", "600"]).place("sleeper", folder))
+        stage = runtime.stage(Target(kind="mcp", command=["sleep", "600"]).place("sleeper", folder))
         with closing(stage):
             server = psutil.Process(int(stage.start()[0].id)).parent()
             stage.start_target({})

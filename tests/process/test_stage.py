@@ -12,7 +12,7 @@ import requests
 
 from paylab import limits
 from paylab.config.launch import Launch
-from paylab.config.target import ToolTarget
+from paylab.config.target import Target
 from paylab.errors import InputError, TargetError
 from paylab.stages.base import Address
 from paylab.stages.process.ports import Ports
@@ -160,7 +160,7 @@ def test_a_missing_command_is_named(start):
 
 def test_a_service_needs_compose(runtime):
     with pytest.raises(InputError) as refused:
-        runtime.stage(ToolTarget(kind="mcp", service="my-tool"))
+        runtime.stage(Target(kind="mcp", service="my-tool"))
     assert "--runtime compose" in refused.value.next_step
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import psutil
 
-from paylab.config.target import ToolTarget
+from paylab.config.target import Target
 from paylab.stages.process.runtime import ProcessRuntime
 
 # Fails if another of its kind is alive, since the lock ends only with its holder.
@@ -18,7 +18,7 @@ time.sleep(600)
 
 
 def target(folder, name):
-    return ToolTarget(kind="mcp", command=[sys.executable, "-S", "-c", ALONE, "{state_dir}/begun"]).place(name, folder)
+    return Target(kind="mcp", command=[sys.executable, "-S", "-c", ALONE, "{state_dir}/begun"]).place(name, folder)
 
 
 def parts_of(stage):

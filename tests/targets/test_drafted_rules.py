@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paylab.checks.drafted_rule import draft_rule
-from paylab.config.target import LookupRule, OutcomeRule
+from paylab.config.operations import LookupRule, OutcomeRule
 from paylab.trace.events import Reply
 from paylab.trace.replies import read
 from support.runs import run

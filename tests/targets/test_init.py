@@ -66,7 +66,7 @@ def test_the_drafts_for_an_app_fit_the_config_and_the_action(tmp_path):
     done = paylab("init", *arguments, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     [app] = load_config(tmp_path / "shop/paylab.yaml").targets.values()
-    assert (app.family, app.database) == ("app", f"sqlite:///{app.env['SHOP_DB']}")
+    assert (app.kind, app.database) == ("app", f"sqlite:///{app.env['SHOP_DB']}")
     services = yaml.safe_load((tmp_path / "shop/compose.paylab.yaml").read_text())["services"]
     assert services[app.service]["command"] == ["node", "app.js", "8000"]
     step = yaml.safe_load((tmp_path / ".github/workflows/paylab.yml").read_text())["jobs"]["paylab"]["steps"][-1]

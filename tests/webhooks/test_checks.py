@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paylab.checks.judge import judge
-from paylab.trace import app_events as app
+from paylab.checks.rules import CURRENT_VERSION, Rules
 from paylab.trace import events as ev
+from paylab.trace import order_events as app
 from paylab.trace.case import Case
 from paylab.trace.timeline import same
 
@@ -43,10 +44,12 @@ def gap():
     return [ev.ProviderAnswered(request="r1", status=404, result="unmodelled", detail="GET /v1/invoices")]
 
 
-def finding(*parts, baseline=False, finished=True):
-    started = ev.CaseStarted(target="app", scenario="any", kind="app", baseline=baseline)
-    events = [started, *itertools.chain(*parts), *([ev.CaseFinished()] if finished else [])]
-    return judge(Case(event.model_copy(update={"ms": n, "line": n}) for n, event in enumerate(events, 1)))
+def finding(*parts, baseline=False, finished=True, rules=CURRENT_VERSION, **heading):
+    started = ev.CaseStarted(target="app", scenario="any", kind="app", baseline=baseline, **heading)
+    events = [started, ev.LedgerDumped(when="start"), *itertools.chain(*parts)]
+    moved = [ev.Movement.model_validate(each.model_dump()) for each in events if isinstance(each, ev.ProviderMoved)]
+    events += [ev.LedgerDumped(when="final", movements=moved), ev.CaseFinished()] if finished else []
+    return judge(Case(event.model_copy(update={"ms": n, "line": n}) for n, event in enumerate(events, 1)), Rules(rules))
 
 
 def verdict(*parts, **options):

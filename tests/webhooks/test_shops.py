@@ -2,7 +2,7 @@
 
 import pytest
 
-from paylab.checks.app_causes import APP_CAUSES
+from paylab.checks.causes import CAUSES
 from paylab.config.file import REFERENCE_CONFIG, load_config
 from paylab_shop.cli import VARIANTS
 from support.runs import Run, paylab, run
@@ -22,7 +22,7 @@ def test_the_seeded_shop_is_caught_where_the_fixed_one_holds(tmp_path):
     assert [done.verdicts["shop-fixed", name] for name in names] == ["held"] * 3
     causes = [done.findings["shop-seeded", name]["violations"][0]["cause"] for name in names]
     assert causes == ["no-duplicate-check", "late-event-wins", "timestamp-unchecked"]
-    assert set(causes) <= set(APP_CAUSES)
+    assert set(causes) <= set(CAUSES)
     parted = done.findings["shop-seeded", "life-cycle"]["comparison"]
     assert (parted["step"], parted["label"], parted["standing"]) == (3, "redeliver pay", "paid")
     assert parted["fields"][1] == {"name": "credits", "expected": [1000], "stored": 2000, "agrees": False}

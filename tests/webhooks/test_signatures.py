@@ -9,12 +9,11 @@ import stripe
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from paylab.clients.adapter_signing import sign
-from paylab.play.setup import new_webhook_secret
-from paylab.trace.app_events import Forgery, Genuine
+from paylab.clients.adapter_signing import new_secret, sign
+from paylab.trace.order_events import Forgery, Genuine
 from paylab_shop import signatures
 
-SECRET = new_webhook_secret()
+SECRET = new_secret()
 EVENT = {"id": "evt_1", "object": "event", "type": "charge.succeeded", "data": {"object": {"note": "Zoë €"}}}
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from paylab.trace.events import FORMAT, Record
-from paylab.trace.vocabulary import Invariant, MoneyKind, Outcome, Verdict
+from paylab.trace.vocabulary import Actor, Invariant, MoneyKind, Outcome, Verdict
 
 DoubtCode = Literal[
     "target",  # It could not be put through the case.
@@ -47,6 +47,7 @@ class LedgerEntry(Record):
     kind: MoneyKind
     amount: int
     currency: str
+    caused_by: Actor | None = None
 
 
 class Claim(Record):
@@ -75,7 +76,7 @@ class ComparedField(Record):
 
 
 class Comparison(Record):
-    """An app's storage against what was expected of it, for one order after one step."""
+    """The target's storage against what was expected of it, for one order after one step."""
 
     step: int
     label: str = Field(description="The step in a few words.")
@@ -100,9 +101,10 @@ class Finding(Record):
     reconciliation: list[Reconciled] = Field(default_factory=list)
     provider_keys: dict[str, str | None] = Field(default_factory=dict, description="By ledger id.")
     comparison: Comparison | None = Field(
-        default=None, description="For an app: the step where expected and stored parted, or else the last one judged."
+        default=None,
+        description="With `state`: the step where expected and stored parted, or else the last one judged.",
     )
-    queries: dict[str, str] = Field(default_factory=dict, description="For an app: the query behind each field.")
+    queries: dict[str, str] = Field(default_factory=dict, description="With `state`: the query behind each field.")
     tries: int | None = Field(default=None, description="For a sampled race. A pass reads `not seen in N tries`.")
     case: str = ""
     kind: str = "tool"
@@ -117,18 +119,18 @@ class Finding(Record):
     )
 
 
-class FindingsFile(Record):
-    format: int = FORMAT
-    complete: bool = True
-    findings: list[Finding]
-
-
 @dataclass
 class Judgement:
-    """What one family of checks has to say about a case."""
+    """What is said of a case beside its violations."""
 
-    violations: list[Violation] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
-    # Further fields of the finding.
-    details: dict[str, Any] = field(default_factory=dict)
+    skipped_because: str | None = None
+    tries: int | None = None
+
+
+class FindingsFile(Record):
+    format: int = FORMAT
+    rules: int = Field(default=1, description="The version of the rules that gave these findings.")
+    complete: bool = True
+    findings: list[Finding]

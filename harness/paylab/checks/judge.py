@@ -1,40 +1,119 @@
-"""One case's events in, one finding out."""
+"""One case's events in, one finding out. Every check runs on every case."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
 
-from paylab.checks.app import judge_app
-from paylab.checks.findings import Finding, Judgement
-from paylab.checks.proof import judge_proof
-from paylab.checks.tool import judge_tool
+from paylab.checks import baseline, call_doubts, state_doubts
+from paylab.checks.breach import ALWAYS, Breach
+from paylab.checks.comparison import compare
+from paylab.checks.facts import facts, notes
+from paylab.checks.faults_fired import add_fault_proofs
+from paylab.checks.findings import Comparison, Doubt, Finding, Judgement
+from paylab.checks.invariants import INVARIANTS
+from paylab.checks.rules import Rules
 from paylab.trace import events as ev
-from paylab.trace.app_events import StateRead
-from paylab.trace.case import Case
+from paylab.trace.attribution import Reading, readings, too_many_readings
+from paylab.trace.case import Case, lines
+from paylab.trace.gaps import first_gap_ms, lab_gaps
+from paylab.trace.order_events import OrderOpened
+from paylab.trace.timeline import Timeline
+from paylab.trace.vocabulary import Verdict
 
-JUDGES: dict[str, Callable[[Case], Judgement]] = {"tool": judge_tool, "app": judge_app}
+_HEADING = {"target", "scenario", "kind", "operation", "suite", "asks", "assumes", "rerun"}
+_TODAY = Rules()
 
 
-def judge(case: Case) -> Finding:
-    started = case.started
-    heading = started.model_dump(
-        include={"target", "scenario", "kind", "operation", "suite", "asks", "assumes", "rerun"}
-    )
-    heading |= {"case": started.case or "", "attempts": started.attempt}
-    # A step that turns out not to apply does not undo what an app had stored by then.
-    if (skipped := case.of(ev.CaseSkipped)) and not (case.of(StateRead) and judge_app(case).violations):
+def judge(case: Case, rules: Rules = _TODAY) -> Finding:
+    started, skipped = case.started, case.of(ev.CaseSkipped)
+    heading = started.model_dump(include=_HEADING) | {"case": started.case or "", "attempts": started.attempt}
+    not_working = baseline.not_working(case, rules)
+    judged = [(_proven(reading, rules, bool(not_working)), reading) for reading in readings(case)]
+    # A violation stands only if every reading has one, so report the kindest reading.
+    breaches, reading = min(judged, key=lambda pair: len(pair[0]))
+    in_storage = next((each.comparison for each in breaches if each.comparison), None)
+    if skipped and not (breaches if rules.has("violation-before-skip") else in_storage):
         return Finding(verdict="skipped", skipped_because=skipped[0].reason, **heading)
-    proof, own = judge_proof(case), JUDGES[started.kind](case)
-    finding = Finding(
-        verdict="held",
-        violations=own.violations,
-        doubts=proof.doubts + own.doubts,
-        notes=proof.notes + own.notes,
-        output="".join(end.output for end in case.of(ev.CaseFinished)),
-        **heading | proof.details | own.details,
+
+    judgement = Judgement(list(_interruptions(case)), list(notes(case)))
+    is_whole = case.played_to_the_end and not (skipped and rules.has("violation-before-skip"))
+    # In a case that was broken off, what is missing would only bury the reason.
+    if is_whole:
+        add_fault_proofs(case, judgement)
+    if not breaches and (any(found for found, _ in judged) or too_many_readings(case)):
+        message = "the verdict depends on which call caused which movement, and the trace cannot tell"
+        judgement.doubts.append(Doubt(code="attribution", message=message, lines=lines(*case.movements)))
+    judgement.doubts += call_doubts.unmatched_replies(reading)
+    if not_working and (is_whole or case.movements or not case.calls):
+        judgement.doubts.append(not_working)
+    if is_whole:
+        judgement.doubts += _missing_records(case, rules)
+        if not not_working:
+            call_doubts.add_unpaid_intents(reading, judgement)
+        if not in_storage:
+            _add_storage_doubts(case.view(Timeline), judgement)
+
+    verdict: Verdict = "skipped" if judgement.skipped_because else "held"
+    if breaches or judgement.doubts:
+        verdict, judgement.skipped_because = "violated" if breaches else "inconclusive", None
+    return Finding(
+        verdict=verdict,
+        violations=[each.violation for each in breaches],
+        comparison=in_storage or _last_comparison(case),
+        **heading | facts(reading) | vars(judgement),
     )
-    if finding.violations:
-        finding.verdict, finding.skipped_because = "violated", None
-    elif finding.doubts:
-        finding.verdict, finding.skipped_because = "inconclusive", None
-    elif finding.skipped_because:
-        finding.verdict = "skipped"
-    return finding
+
+
+def _proven(reading: Reading, rules: Rules, not_working: bool) -> list[Breach]:
+    """The breaches that no gap in the lab, and no broken config, could explain."""
+    case = reading.case
+    left_out = {"expected-state"} if not_working else set()
+    if not (case.calls or rules.has("money-without-calls")):
+        left_out.add("at-most-once")
+    found = [breach for name, check in INVARIANTS.items() if name not in left_out for breach in check(reading)]
+    # Once the storage is wrong, every later reading only repeats it.
+    stored = sorted(
+        (each for each in found if each.comparison), key=lambda each: (each.comparison and each.comparison.step) or 0
+    )
+    # The witnesses' last events may never have been fetched, or the target may never have reached the provider.
+    unheard = not case.of(ev.CaseFinished) or (case.started.baseline and not case.movements)
+    trusted_ms = -math.inf if unheard else first_gap_ms(case)
+    # A case that was broken off never got to the end of its retries.
+    whole = trusted_ms == math.inf and case.played_to_the_end and not case.of(ev.CaseSkipped)
+    others = (each for each in found if not each.comparison)
+    return [*(each for each in others if whole or each.proven_ms == ALWAYS or each.proven_ms < trusted_ms), *stored[:1]]
+
+
+def _interruptions(case: Case) -> Iterator[Doubt]:
+    for event in case.of(ev.CaseDoubted):
+        yield Doubt(code="target", message=event.reason, lines=lines(event))
+    if not case.of(ev.CaseFinished):
+        yield Doubt(code="unfinished", message="the run ended before this case did")
+    for gap in case.view(lab_gaps):
+        yield Doubt(code=gap.code, message=gap.message, lines=gap.lines)
+
+
+def _missing_records(case: Case, rules: Rules) -> Iterator[Doubt]:
+    if not all(call.ended for call in case.all_calls):
+        yield Doubt(code="unfinished", message="the trace lacks the end of a call")
+    # A sequence has no provider.
+    if not (case.calls or (case.of(OrderOpened) and rules.has("money-without-calls"))):
+        return
+    dumps = {dump.when: dump for dump in case.of(ev.LedgerDumped)}
+    if "start" not in dumps or dumps["start"].movements:
+        yield Doubt(code="unfinished", message="the trace does not show that the ledger began empty")
+    in_ledger = {each.id for each in dumps["final"].movements if not each.seeded} if "final" in dumps else None
+    if in_ledger != {movement.id for movement in case.moved_by_target}:
+        yield Doubt(code="unfinished", message="the final ledger is missing, or differs from the provider's events")
+
+
+def _add_storage_doubts(timeline: Timeline, judgement: Judgement) -> None:
+    judgement.doubts += state_doubts.unjudged_state(timeline)
+    if timeline.case.started.baseline and timeline.judged:
+        judgement.doubts += baseline.proves_nothing(timeline)
+    state_doubts.add_coverage(timeline, judgement)
+
+
+def _last_comparison(case: Case) -> Comparison | None:
+    timeline = case.view(Timeline)
+    last = timeline.first_mismatch() or next(reversed(timeline.judged), None)
+    return compare(case, last, last.expected or {}) if last else None

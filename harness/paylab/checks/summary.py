@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from paylab.checks.findings import Finding, FindingsFile
 from paylab.checks.judge import judge
+from paylab.checks.rules import Rules
 from paylab.trace import events as ev
 from paylab.trace.case import Case
 from paylab.trace.vocabulary import EXPLORED_SUITE
@@ -16,6 +17,8 @@ EXIT_OK, EXIT_VIOLATION, EXIT_BROKEN, EXIT_DOUBT = 0, 1, 2, 3
 
 @dataclass
 class Summary:
+    # To judge under other rules than those that the run recorded.
+    rules_given: Rules | None = None
     runs: list[ev.RunStarted] = field(default_factory=list)
     ends: list[ev.RunFinished] = field(default_factory=list)
     failures: list[ev.RunFailed] = field(default_factory=list)
@@ -42,7 +45,7 @@ class Summary:
         """Judge one attempt. A case that the lab broke has no finding, and nor has a step in shrinking a failure."""
         if case.of(ev.CaseAborted) or case.started.trial:
             return None
-        finding = judge(case)
+        finding = judge(case, self.rules)
         if (target := self.targets.get(finding.target)) and target.reference:
             _compare(finding, target.reference)
         elif finding.target not in self.unisolated_targets and any(
@@ -58,6 +61,10 @@ class Summary:
         elif earlier and earlier.verdict != "held":
             del self._chosen[key]
         return finding
+
+    @property
+    def rules(self) -> Rules:
+        return self.rules_given or (Rules(self.runs[-1].rules) if self.runs else Rules())
 
     @property
     def findings(self) -> list[Finding]:
@@ -90,12 +97,12 @@ class Summary:
         return EXIT_DOUBT if self.counts["inconclusive"] or self.unjudged_targets else EXIT_OK
 
     def findings_file(self) -> FindingsFile:
-        return FindingsFile(complete=self.complete, findings=self.findings)
+        return FindingsFile(rules=self.rules.version, complete=self.complete, findings=self.findings)
 
 
-def summarise(items: Iterable[ev.Event | list[ev.Event]]) -> Summary:
+def summarise(items: Iterable[ev.Event | list[ev.Event]], rules: Rules | None = None) -> Summary:
     """Judge a trace, given as `trace.reader.by_case` yields it."""
-    summary = Summary()
+    summary = Summary(rules)
     for item in items:
         if isinstance(item, list):
             summary.add_case(Case(item))

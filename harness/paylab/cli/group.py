@@ -10,6 +10,7 @@ import select
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
@@ -17,8 +18,8 @@ from typing import Any, NoReturn
 import click
 
 from paylab import __version__
-from paylab.errors import Interrupted, LabError, PaylabError
-from paylab.reports.terminal import error_block
+from paylab.errors import InputWarning, Interrupted, LabError, PaylabError
+from paylab.reports.terminal import coloured, error_block, printable
 
 # What a shell reports for a command that these signals ended.
 _EXIT_CTRL_C = 128 + signal.SIGINT
@@ -50,7 +51,7 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _own_exit_codes():
+        with _own_exit_codes(), _plain_warnings():
             return super().invoke(ctx)
 
 
@@ -74,6 +75,24 @@ def _own_exit_codes() -> Iterator[None]:
             message = f"This locale cannot spell {error.object!a} in a path or a command."
             _fail(LabError(message, next_step="Set PYTHONUTF8=1, or use a UTF-8 locale."))
         _end(traceback.format_exc() + error_block(LabError("This is a bug in paylab, so there is no verdict.")), 2)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """One about the user's input is said once, and with no line of paylab's source."""
+    with warnings.catch_warnings():
+        usual, said = warnings.showwarning, set()
+
+        def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
+            if category is not InputWarning:
+                usual(message, category, *where)
+            elif str(message) not in said:
+                said.add(str(message))
+                click.echo(f"{coloured('WARNING', 'yellow')}  {printable(str(message))}", err=True)
+
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 def _reader_has_left() -> bool:

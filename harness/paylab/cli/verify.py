@@ -50,6 +50,7 @@ def _success_rows(result: "Verification") -> Iterator[tuple[str, str]]:
     summary = result.judged.summary
     yield "files", f"{len(result.checked)} match the manifest."
     yield "verdicts", f"Judged again, the trace gives those of findings.json. {phrases.totals(summary)}"
+    yield "rules", "\n".join(map(printable, _rules_lines(result.corrections, summary.rules.version)))
     yield "result", printable(f"{overview.headline(summary)[1]}.")
     yield "", "\n".join(map(printable, overview.cautions(summary)))
     if result.absent:
@@ -59,6 +60,19 @@ def _success_rows(result: "Verification") -> Iterator[tuple[str, str]]:
     yield "note", "\n".join(map(printable, result.remarks))
     yield "digest", f"{result.digest}  sha256.json"
     yield "", f"{overview.INTEGRITY}\nPublish this digest, or compare it with the one that the author published."
+
+
+def _rules_lines(corrections: list[str], version: int) -> Iterator[str]:
+    from paylab.checks.rules import CURRENT_VERSION
+
+    if version == CURRENT_VERSION:
+        yield f"Version {version}, which is today's."
+        return
+    today = "would judge these cases otherwise:" if corrections else "gives the same verdicts."
+    yield f"Version {version}, as the run recorded. Today's version {CURRENT_VERSION} {today}"
+    yield from corrections[:_MOST_PROBLEMS]
+    if len(corrections) > _MOST_PROBLEMS:
+        yield f"and {len(corrections) - _MOST_PROBLEMS} more"
 
 
 def _by_folder(paths: list[str]) -> str:

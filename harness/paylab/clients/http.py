@@ -1,22 +1,74 @@
-"""Calls an ordinary HTTP endpoint."""
+"""Requests to a target's own HTTP server."""
 
 from collections.abc import Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import httpx2
 
 from paylab import limits
-from paylab.clients.base import Endpoint, ToolDriver
+from paylab.clients.driver import Driver
+from paylab.config.operations import Request
 from paylab.config.placeholders import fill, fill_text
-from paylab.config.target import Request
 from paylab.errors import TargetError
+from paylab.stages.base import Address
 from paylab.trace.events import Reply
 
+# Nothing here is TLS, and loading the trust store would cost more than the request.
+_PLAIN: dict[str, Any] = {"verify": False, "trust_env": False}
 
-class HttpDriver(ToolDriver):
+
+class Answer(NamedTuple):
+    # None if the connection ended with no answer.
+    status: int | None
+    body: bytes = b""
+
+
+class Endpoint(NamedTuple):
+    address: Address
+    headers: dict[str, str]
+
+    def client(self) -> httpx2.AsyncClient:
+        """For calls, which can be cancelled. The player keeps their deadline."""
+        return httpx2.AsyncClient(base_url=f"http://{self.address}", headers=self.headers, timeout=None, **_PLAIN)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        headers: dict[str, str],
+        body: str,
+        timeout_s: float,
+        most_bytes: int = limits.REPLY_BYTES,
+    ) -> Answer:
+        """On a connection of its own. Raises TimeoutError."""
+        every = httpx2.Headers(self.headers, encoding="utf-8")
+        every.update(httpx2.Headers(headers, encoding="utf-8"))
+        content = bytearray()
+        try:
+            with (
+                httpx2.Client(timeout=timeout_s, **_PLAIN) as client,
+                client.stream(method, f"http://{self.address}{path}", headers=every, content=body.encode()) as response,
+            ):
+                # The status is the acknowledgement, whatever becomes of the body.
+                with suppress(httpx2.RequestError):
+                    for chunk in response.iter_bytes() if most_bytes else ():
+                        content += chunk
+                        if len(content) > most_bytes:
+                            break
+                return Answer(response.status_code, bytes(content))
+        except (httpx2.LocalProtocolError, httpx2.InvalidURL) as error:
+            raise TargetError(f"the request in the config is not valid HTTP: {error}") from error
+        except httpx2.TimeoutException as error:
+            raise TimeoutError from error
+        except httpx2.RequestError:
+            return Answer(None)
+
+
+class HttpDriver(Driver):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__()
         self._endpoint = endpoint

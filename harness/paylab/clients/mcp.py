@@ -18,10 +18,11 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from paylab import __version__, limits
 from paylab.clients import mcp_streams
-from paylab.clients.base import Endpoint, ToolDriver
+from paylab.clients.driver import Driver
+from paylab.clients.http import Endpoint
 from paylab.config.document import nearest
+from paylab.config.operations import Request
 from paylab.config.placeholders import fill
-from paylab.config.target import Request
 from paylab.errors import PaylabError, TargetError
 from paylab.trace.events import Reply
 
@@ -31,7 +32,7 @@ _MOST_TOOL_PAGES = 100
 _MOST_HANDSHAKES = 3
 
 
-class McpDriver(ToolDriver):
+class McpDriver(Driver):
     def __init__(
         self,
         channel: socket.socket | Endpoint,

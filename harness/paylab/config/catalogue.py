@@ -2,27 +2,28 @@
 
 import json
 import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from paylab import limits
 from paylab.config import placeholders
-from paylab.config.app_scenario import AppScenario
-from paylab.config.document import Document, nearest
+from paylab.config.document import Document
 from paylab.config.model import Model, is_name_character
 from paylab.config.scenario import Scenario
-from paylab.config.tool_scenario import ToolScenario
 from paylab.errors import InputError
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
-SCENARIO_MODELS: dict[str, type[Scenario]] = {"tool": ToolScenario, "app": AppScenario}
-DEFAULT_KIND = "tool"
+# The scenarios with no fault, which a target must get through before those that build on them are run.
+_BASELINES = ("baseline", "baseline-payment")
+# Ends the name of a built-in scenario whose own name a user's scenario has.
+_BUILT_IN_SUFFIX = ".built-in"
+# A user's scenario in this suite is opt-in too. A suite that is added later must not hide theirs of the same name.
+_SHARED_OPT_IN_SUITE = "beyond"
 _SUFFIXES = {".yaml", ".yml", ".json"}
 
 
@@ -36,10 +37,16 @@ class Suite(Model):
 class Entry:
     scenario: Scenario
     path: Path
+    is_baseline: bool = False
 
     @property
     def built_in(self) -> bool:
         return self.path.is_relative_to(BUILT_IN)
+
+    @property
+    def opt_in(self) -> bool:
+        suite = self.scenario.suite
+        return suites()[suite].opt_in if self.built_in else suite == _SHARED_OPT_IN_SUITE
 
 
 @cache
@@ -50,17 +57,29 @@ def suites() -> dict[str, Suite]:
 
 @cache
 def built_in_entries() -> tuple[Entry, ...]:
-    return tuple(entry for name in suites() for entry in load_entries(BUILT_IN / name))
+    entries = (entry for name in suites() for entry in load_entries(BUILT_IN / name))
+    return tuple(replace(entry, is_baseline=entry.scenario.name in _BASELINES) for entry in entries)
 
 
 def load_catalogue(user_paths: Iterable[Path] = ()) -> list[Entry]:
-    entries: dict[str, Entry] = {}
-    for entry in (*built_in_entries(), *(entry for path in user_paths for entry in load_entries(path))):
-        first = entries.setdefault(entry.scenario.name, entry)
-        if first is not entry and not first.path.samefile(entry.path):
-            owner = "a built-in scenario" if first.built_in else str(first.path)
-            raise InputError(f"{entry.path}: the name `{entry.scenario.name}` is taken by {owner}. Choose another.")
-    return list(entries.values())
+    """A user's scenario keeps its name. A built-in one of the same name runs beside it, under a longer one."""
+    own: dict[str, Entry] = {}
+    for entry in (entry for path in user_paths for entry in load_entries(path)):
+        if entry.path.resolve().is_relative_to(BUILT_IN.resolve()):
+            continue
+        first = own.setdefault(entry.scenario.name, entry)
+        if not first.path.samefile(entry.path):
+            raise InputError(
+                f"{entry.path}: the name `{entry.scenario.name}` is taken by {first.path}. Choose another."
+            )
+    return [*(_renamed(entry, own) for entry in built_in_entries()), *own.values()]
+
+
+def _renamed(entry: Entry, taken: Container[str]) -> Entry:
+    name = entry.scenario.name
+    while name in taken:
+        name += _BUILT_IN_SUFFIX
+    return replace(entry, scenario=entry.scenario.model_copy(update={"name": name}))
 
 
 def load_scenarios(path: Path) -> list[Scenario]:
@@ -69,18 +88,12 @@ def load_scenarios(path: Path) -> list[Scenario]:
     if not isinstance(document.data, dict):
         raise document.error((), "a scenario is a mapping with `steps`.")
     data = {"name": _name_of(path), **document.data}
-    kind = data.get("kind", DEFAULT_KIND)
-    if not isinstance(kind, str) or kind not in SCENARIO_MODELS:
-        raise document.error(("kind",), f"`kind` cannot be `{kind}`. {nearest(str(kind), SCENARIO_MODELS)}")
-    variants = list(_variants(document, data))
-    try:
-        return [document.validate(SCENARIO_MODELS[kind], variant) for variant in variants]
-    except InputError:
-        for other in SCENARIO_MODELS.keys() - {kind}:
-            with suppress(ValidationError):
-                SCENARIO_MODELS[other].model_validate(variants[0] | {"kind": other})
-                raise document.error(("kind",), f"these steps are for another kind. Write `kind: {other}`.") from None
-        raise
+    scenarios = [document.validate(Scenario, variant) for variant in _variants(document, data)]
+    for scenario in scenarios:
+        for place, fault in scenario.placed_faults:
+            for setting in fault.unused_settings:
+                document.warn((*place, setting), f"{fault.no_such_setting(setting)}, so it is ignored. Remove it.")
+    return scenarios
 
 
 def _name_of(path: Path) -> str:

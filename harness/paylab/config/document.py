@@ -4,6 +4,7 @@ import copy
 import difflib
 import re
 import unicodedata
+import warnings
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -17,7 +18,7 @@ from paylab.config.placeholders import Path as ValuePath
 from paylab.config.placeholders import as_text
 from paylab.config.source import Source
 from paylab.config.typo_hints import shortened
-from paylab.errors import InputError
+from paylab.errors import InputError, InputWarning
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -60,6 +61,9 @@ class Document:
         while place not in self._source.lines:
             place = place[:-1]
         return self._source.error_at(self._source.lines[place], message)
+
+    def warn(self, place: ValuePath, message: str) -> None:
+        warnings.warn(str(self.error(place, message)), InputWarning, stacklevel=1)
 
     def validate(self, model: type[M], data: Any, at: ValuePath = ()) -> M:
         """`data` is what the file holds at `at`."""

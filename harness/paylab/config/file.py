@@ -8,15 +8,12 @@ from typing import Any
 from pydantic import Field
 
 from paylab.config import placeholders
-from paylab.config.app_target import AppTarget
-from paylab.config.document import Document, nearest
+from paylab.config.document import Document
 from paylab.config.model import FileModel, Name
 from paylab.config.source import near_path
-from paylab.config.target import BaseTarget, ToolTarget
+from paylab.config.target import Target
 
 REFERENCE_CONFIG = Path(__file__).parent.parent / "reference.yaml"
-
-TARGET_MODELS: dict[str, type[BaseTarget]] = {"mcp": ToolTarget, "http": ToolTarget, "app": AppTarget}
 
 # A shorter text would be cut out of every word and number that has it.
 _LEAST_SECRET_CHARACTERS = 4
@@ -33,7 +30,7 @@ class ConfigFile(FileModel):
 @dataclass(frozen=True)
 class Config:
     path: Path
-    targets: dict[str, BaseTarget]
+    targets: dict[str, Target]
     scenario_paths: list[Path]
     secrets: list[str]
 
@@ -61,7 +58,7 @@ def _scenario_paths(document: Document, file: ConfigFile) -> list[Path]:
     return paths
 
 
-def _secrets(document: Document, file: ConfigFile, targets: Collection[BaseTarget]) -> list[str]:
+def _secrets(document: Document, file: ConfigFile, targets: Collection[Target]) -> list[str]:
     secrets: list[str] = []
     for index, entry in enumerate(file.secrets):
         texts = [target.env[entry] for target in targets if entry in target.env] or [entry]
@@ -74,15 +71,9 @@ def _secrets(document: Document, file: ConfigFile, targets: Collection[BaseTarge
     return secrets
 
 
-def _target(document: Document, name: str, data: dict[str, Any]) -> BaseTarget:
+def _target(document: Document, name: str, data: dict[str, Any]) -> Target:
     at = ("targets", name)
-    kind = data.get("kind")
-    if kind is None:
-        # A misspelt `kind` is then reported as the unknown key that it is.
-        kind = "app" if "webhook" in data else "mcp"
-    if not isinstance(kind, str) or kind not in TARGET_MODELS:
-        raise document.error((*at, "kind"), f"`kind` cannot be `{kind}`. {nearest(str(kind), TARGET_MODELS)}")
-    target = document.validate(TARGET_MODELS[kind], data, at)
+    target = document.validate(Target, data, at)
     for field, known in target.placeholders_by_field().items():
         for place, text in placeholders.texts(data.get(field), (*at, field)):
             if "outcomes" not in place[3:4]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
@@ -18,6 +18,8 @@ from paylab.config.database import (
 )
 from paylab.config.model import Argv, Mismatch, Model
 from paylab.trace.vocabulary import Invariant
+
+DEFAULT_DIALECT: Final = "stripe"
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
@@ -78,7 +80,7 @@ class Launch(Model):
     command_in_service: bool = Field(False, description="Under Compose, `command` replaces the service's own.")
     preload: list[ModuleName] = Field(default_factory=list, description="Libraries that a Python command imports once.")
     builtin: Argv | None = Field(None, description="An older spelling of `command`, for what follows `{python} -m`.")
-    provider: Literal["stripe", "native"] = Field("stripe", description="The dialect that the target speaks.")
+    provider: Literal["stripe", "native"] = Field(DEFAULT_DIALECT, description="The dialect that the target speaks.")
     env: dict[str, str] = Field(default_factory=dict)
     port: Port | None = Field(None, description="For a target that cannot be told to listen on {port}.")
     ready: UrlPath | None = Field(None, description="A path that answers 2xx once the target is up.")
@@ -106,11 +108,6 @@ class Launch(Model):
     def folder(self) -> Path:
         """Where its commands run: the folder of the config file."""
         return self._folder
-
-    @property
-    def family(self) -> str:
-        """Which scenarios are for it: `tool` or `app`."""
-        return "tool"
 
     @property
     def stdio(self) -> bool:

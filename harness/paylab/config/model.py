@@ -4,7 +4,7 @@ import re
 import shlex
 import unicodedata
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -52,6 +52,39 @@ class FileModel(Model):
         if not isinstance(value, dict):
             return value
         return {key: item for key, item in value.items() if not re.match(FOREIGN_KEY, key)}
+
+
+class BaseStep(Model):
+    """One verb, written alone (`- retry`) or with its settings (`- retry: {amount: 1500}`)."""
+
+    @classmethod
+    def bare(cls, verb: str) -> Any:
+        """The settings of a verb that is written alone."""
+        return {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_verb(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = {value: None}
+        if isinstance(value, dict):
+            return {verb: cls.bare(verb) if settings is None else settings for verb, settings in value.items()}
+        return value
+
+    @model_validator(mode="after")
+    def _one_verb(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            verbs = ", ".join(sorted(self.model_fields_set)) or "none"
+            raise ValueError(f"a step has one verb, and this has {verbs}. Start each step with `-`")
+        return self
+
+    @property
+    def verb(self) -> str:
+        return next(iter(self.model_fields_set))
+
+    @property
+    def settings(self) -> Any:
+        return getattr(self, self.verb)
 
 
 def _minor_units(value: Any) -> Any:

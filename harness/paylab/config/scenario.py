@@ -1,81 +1,19 @@
-"""What all scenario files share: their heading, their faults and the way a step is written."""
+"""A scenario: its heading and its steps. What it needs of a target follows from the steps."""
 
-from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, model_validator
+from pydantic import Field, StrictInt, model_validator
 
-from paylab.config.document import nearest
-from paylab.config.launch import Method
-from paylab.config.model import FileModel, Model, Name
-from paylab.trace.vocabulary import FaultKind
+from paylab import limits
+from paylab.config.ask import Ask
+from paylab.config.fault import Fault
+from paylab.config.model import BaseStep, FileModel, Mismatch, Name
+from paylab.config.order_steps import statuses_reached
+from paylab.config.placeholders import Path
+from paylab.config.steps import NEEDS, Delivery, Step
+from paylab.trace.vocabulary import MoneyKind
 
-# Long enough for the request to get through on a busy machine, short enough to keep a case quick.
-DEFAULT_HOLD_MS = 60
-Position = Annotated[StrictInt, Field(ge=1, le=1000)]
-
-
-class RequestPattern(Model):
-    method: Method | None = None
-    path: str | None = Field(None, description="A glob, where * is one path segment.")
-    nth: Position = Field(1, description="Which of the matching requests comes first.")
-
-
-def _request_choice(value: Any) -> Any:
-    if isinstance(value, str) and value not in (words := ("commit", "any", "each")):
-        raise ValueError(f"`request` cannot be `{value}`. {nearest(value, words)}")
-    return value
-
-
-class Fault(Model):
-    kind: FaultKind
-    request: Annotated[
-        Literal["commit", "any", "each"] | Position | RequestPattern, BeforeValidator(_request_choice)
-    ] = Field("commit", description="`commit`, `each` and a number refer to the requests of the target's baseline.")
-    attempts: Literal["call"] | Position = Field("call", description="How many requests it takes. A hold takes one.")
-    and_later: bool = Field(False, description="Also take every later request, whatever its method and path.")
-    hold_ms: int = Field(DEFAULT_HOLD_MS, ge=10, le=60_000, description="How long a loss is silent before it closes.")
-    keep_bytes: int = Field(40, description="Of a cut response. A negative number counts from the baseline's end.")
-    status: Literal[401, 429, 500, 503] = Field(500, description="Of `error-before-commit`.")
-    stored: bool = Field(False, description="Whether the key keeps an `error-before-commit`.")
-    if_unsent: Literal["inconclusive", "skipped", "held"] = Field(
-        "inconclusive", description="What the case counts as if the target never sends the request."
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_kind(cls, value: Any) -> Any:
-        return {"kind": value} if isinstance(value, str) else value
-
-
-class BaseStep(Model):
-    """One verb, written alone (`- retry`) or with its settings (`- retry: {amount: 1500}`)."""
-
-    @classmethod
-    def bare(cls, verb: str) -> Any:
-        """The settings of a verb that is written alone."""
-        return {}
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_verb(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            value = {value: None}
-        if isinstance(value, dict):
-            return {verb: cls.bare(verb) if settings is None else settings for verb, settings in value.items()}
-        return value
-
-    @model_validator(mode="after")
-    def _one_verb(self) -> Self:
-        if len(self.model_fields_set) != 1:
-            verbs = ", ".join(sorted(self.model_fields_set)) or "none"
-            raise ValueError(f"a step has one verb, and this has {verbs}. Start each step with `-`")
-        return self
-
-    @property
-    def verb(self) -> str:
-        return next(iter(self.model_fields_set))
+_MOST_TRIES = 200
 
 
 class Scenario(FileModel):
@@ -83,17 +21,74 @@ class Scenario(FileModel):
     asks: str = Field("", description="The question that it puts to a target, in a sentence or two.")
     suite: Name = "custom"
     assumes: str | None = Field(None, description="For a scenario beyond the contract: whose assumption it breaks.")
+    kind: Literal["tool", "app"] | None = Field(None, description="Has no effect: the steps say what it needs.")
+    operations: list[MoneyKind] = Field(default=["charge", "refund"], min_length=1, description="What a call asks for.")
+    faults: list[Fault] = Field(default_factory=list, max_length=20, description="Armed for the whole case.")
+    same_second: bool = Field(False, description="Every event has the same `created`. Otherwise each change is later.")
+    tries: Annotated[StrictInt, Field(ge=1, le=_MOST_TRIES)] = Field(1, description="Repeats the steps on new orders.")
+    steps: list[Step] = Field(min_length=1, max_length=limits.STEPS)
 
     @property
-    def family(self) -> str:
-        """Which kinds of target it is for: `tool` or `app`."""
-        kind: str = get_args(type(self).model_fields["kind"].annotation)[0]
-        return kind
+    def placed_faults(self) -> list[tuple[Path, Fault]]:
+        """Each fault, with the path that leads to it in the file."""
+        placed: list[tuple[Path, Fault]] = [(("faults", index), fault) for index, fault in enumerate(self.faults)]
+        for number, step in enumerate(self.steps):
+            placed += [(("steps", number, step.verb, "faults", index), each) for index, each in enumerate(step.faults)]
+        return placed
 
     @property
-    @abstractmethod
-    def all_faults(self) -> Sequence[Fault]: ...
+    def all_faults(self) -> list[Fault]:
+        return [fault for _, fault in self.placed_faults]
+
+    @property
+    def all_steps(self) -> list[BaseStep]:
+        """Those inside holds too."""
+        return [*self.steps, *(step for fault in self.all_faults for step in fault.held_steps)]
+
+    @property
+    def asks_made(self) -> list[Ask]:
+        return [step.settings for step in self.all_steps if isinstance(step.settings, Ask)]
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self.asks_made)
+
+    @property
+    def deliveries(self) -> list[Delivery]:
+        return [step.delivery for step in self.steps if step.delivery]
+
+    @property
+    def order_count(self) -> int:
+        """How many orders the steps of one try name."""
+        return max((step.about.order for step in self.steps if step.about), default=0)
+
+    @property
+    def needs(self) -> list[str]:
+        """The keys that a target must have, beside an operation for the calls."""
+        return list(dict.fromkeys(key for step in self.all_steps for key in NEEDS.get(step.verb, ())))
 
     @property
     def definition(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True)
+
+    @model_validator(mode="after")
+    def _can_be_played(self) -> Self:
+        if not any(step.call or step.retry or step.about for step in self.steps):
+            raise ValueError("a scenario needs a `call`, a `retry`, an `open` or a `pay`, or there is nothing to judge")
+        if any(fault.waits for fault in self.faults):
+            raise ValueError("a hold or a lost reply belongs to one call: move it to that step's `faults`")
+        for place, fault in self.placed_faults:
+            if fault.on_hop == "webhook" and not {"deliver", "redeliver"} & set(place):
+                raise Mismatch("a fault on the webhook hop belongs to a `deliver` or `redeliver`", *place)
+            if fault.on_hop == "webhook" and not (fault.request == "any" or isinstance(fault.request, int)):
+                raise Mismatch("on the webhook hop, `request` is `any` or the number of a delivery", *place, "request")
+        if self.tries > 1 and self.has_calls:
+            raise Mismatch("`tries` repeats steps about orders, and cannot repeat a call", "tries")
+        if self.tries * len(self.steps) > limits.STEPS:
+            raise ValueError(f"`tries` takes the scenario past the limit of {limits.STEPS:,} steps")
+        statuses_reached(self.steps)
+        for number, step in enumerate(self.steps, 1):
+            paid = (later.pay.order for later in self.steps[number:] if later.pay and not later.pay.processing)
+            if step.forge and step.forge.order not in paid:
+                raise ValueError(f"step {number} forges, so a `pay` must follow, or ignoring it proves nothing")
+        return self

@@ -1,6 +1,5 @@
 """JSON Schemas of the files that users write, for editors. Made from the models, they take what the loader takes."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -9,11 +8,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from paylab.config.catalogue import DEFAULT_KIND, SCENARIO_MODELS
-from paylab.config.file import TARGET_MODELS, ConfigFile
-from paylab.config.model import FOREIGN_KEY, FileModel
-from paylab.config.scenario import BaseStep
+from paylab.config.file import ConfigFile
+from paylab.config.model import FOREIGN_KEY, BaseStep, FileModel
+from paylab.config.scenario import Scenario
 from paylab.config.sequence import Sequence
+from paylab.config.target import Target
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _MERGE = {"<<": {"type": ["object", "array"], "description": "Takes in the keys of the mappings that it names."}}
@@ -39,23 +38,20 @@ def input_schemas() -> dict[str, dict[str, Any]]:
 
 
 def _config_schema() -> dict[str, Any]:
-    definitions = _definitions([ConfigFile, *TARGET_MODELS.values()], _AsTyped)
-    target = {"type": "object", **_requiring(["kind"]), **_by_kind(TARGET_MODELS)}
+    definitions = _definitions([ConfigFile, Target], _AsTyped)
     top: dict[str, Any] = definitions.pop(ConfigFile.__name__)
-    top["properties"]["targets"]["additionalProperties"] = target
+    top["properties"]["targets"]["additionalProperties"] = {"$ref": f"#/$defs/{Target.__name__}"}
     return _DIALECT | top | {"title": "paylab.yaml", "$defs": definitions}
 
 
 def _scenario_schema() -> dict[str, Any]:
-    definitions = _definitions(list(SCENARIO_MODELS.values()), _WithEach)
+    definitions = _definitions([Scenario], _WithEach)
     definitions["Each"] = _EACH
     each = {"type": "object", "minProperties": 1, "description": "Makes a scenario of each entry, filling in {each}."}
-    for model in SCENARIO_MODELS.values():
-        own = definitions[model.__name__]
-        own["properties"]["each"] = each
-        own["else"]["required"].remove("name")  # The file's name stands in.
-    choice = _by_kind(SCENARIO_MODELS, DEFAULT_KIND)
-    return _DIALECT | {"title": "A paylab scenario", "type": "object", **choice, "$defs": definitions}
+    top: dict[str, Any] = definitions.pop(Scenario.__name__)
+    top["properties"]["each"] = each
+    top["else"]["required"].remove("name")  # The file's name stands in.
+    return _DIALECT | top | {"title": "A paylab scenario", "$defs": definitions}
 
 
 def _sequence_schema() -> dict[str, Any]:
@@ -65,7 +61,7 @@ def _sequence_schema() -> dict[str, Any]:
 
 
 def _definitions(models: list[type[BaseModel]], generator: type[GenerateJsonSchema]) -> dict[str, Any]:
-    _, top = models_json_schema([(model, "validation") for model in dict.fromkeys(models)], schema_generator=generator)
+    _, top = models_json_schema([(model, "validation") for model in models], schema_generator=generator)
     # pydantic follows every `$ref` that it meets, so ours get their real name only now.
     definitions: dict[str, Any] = _with_references(top["$defs"])
     return definitions | _SHARED
@@ -79,18 +75,6 @@ def _with_references(value: Any) -> Any:
 
 def _shared(name: str) -> JsonSchemaValue:
     return {"$shared": f"#/$defs/{name}"}
-
-
-def _by_kind(models: Mapping[str, type[BaseModel]], default: str | None = None) -> dict[str, Any]:
-    """With `if`, an editor reports against the one model that is meant."""
-    branches = [
-        {
-            "if": {"properties": {"kind": {"const": kind}}, "required": [] if kind == default else ["kind"]},
-            "then": {"$ref": f"#/$defs/{model.__name__}"},
-        }
-        for kind, model in models.items()
-    ]
-    return {"properties": {"kind": {"enum": list(models)}}, "allOf": branches}
 
 
 def _requiring(keys: list[str]) -> dict[str, Any]:

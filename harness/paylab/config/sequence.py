@@ -6,11 +6,11 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from paylab import limits
-from paylab.config.app_target import Rule, Scheme
 from paylab.config.document import Document, nearest
 from paylab.config.launch import Seconds
 from paylab.config.model import FileModel, Model, Name
-from paylab.trace.app_events import Signing
+from paylab.config.state import Rule, Scheme
+from paylab.trace.order_events import Signing
 
 
 class SequenceStep(Model):
@@ -20,6 +20,18 @@ class SequenceStep(Model):
     signing: Signing = "valid"
     order: str | None = Field(None, description="Whose state is read. By default that of `again`, or the file's.")
     expect: Rule = Field(description="By field. A list means any of.")
+
+    @property
+    def verb(self) -> str:
+        return "send"
+
+    @property
+    def settings(self) -> Self:
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.name
 
     @model_validator(mode="after")
     def _has_one_event(self) -> Self:

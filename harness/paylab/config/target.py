@@ -1,72 +1,30 @@
-"""The shape of a target in `paylab.yaml`."""
+"""A target in `paylab.yaml`. Its keys are its capabilities, and any target may have any of them."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, model_validator
 
 from paylab.config import placeholders
-from paylab.config.launch import Launch, Method, Seconds, UrlPath
-from paylab.config.model import Mismatch, Model
-from paylab.trace.vocabulary import LookupOutcome, MoneyKind, ReportedOutcome
+from paylab.config.database import has_parameters
+from paylab.config.document import nearest
+from paylab.config.launch import Launch, Seconds, UrlPath
+from paylab.config.model import Currency, MinorUnits, Mismatch
+from paylab.config.operations import CALL_PLACEHOLDERS, Lookup, Operation, OutcomeRule
+from paylab.config.state import ORDER_PLACEHOLDERS, RULE_PLACEHOLDERS, Checkout, Rules, Scheme, StateQuery
+from paylab.trace.vocabulary import MoneyKind
 
-CALL_PLACEHOLDERS = frozenset(
-    {"key", "amount", "amount_decimal", "currency", "payment_method", "tenant", "provider_key", "provider_url"}
-)
-BaseTarget = Launch
-
-
-class ReplyTest(Model):
-    """Everything that it names must match. One that names nothing matches every reply."""
-
-    json_: Any = Field(None, alias="json", description="A nested subset of the structured content or JSON text.")
-    text: str | None = Field(None, description="A substring of the reply.")
-    is_error: StrictBool | None = Field(None, description="MCP's error flag, or an HTTP status of 400 and above.")
-    status: int | None = Field(None, description="The HTTP status.")
-
-    @model_validator(mode="after")
-    def _tests_something(self) -> Self:
-        for name in sorted(self.model_fields_set):
-            if getattr(self, name) in (None, ""):
-                raise ValueError(f"`{name.rstrip('_')}` is empty, so it would match every reply. Fill it or remove it")
-        return self
+# Each of these does nothing without the other key.
+_NEEDS = {
+    "state": ("expect", "to say what those fields should hold"),
+    "expect": ("state", "to say how its fields are read"),
+    "signature": ("webhook", "to say where events are delivered"),
+}
 
 
-class OutcomeRule(ReplyTest):
-    outcome: ReportedOutcome
+class Target(Launch):
+    """A program that moves money when it is called, receives the provider's events, stores the result, or all three."""
 
-
-class LookupRule(ReplyTest):
-    outcome: LookupOutcome
-
-
-class Request(Model):
-    """An MCP tool call (`tool`, `arguments`) or an HTTP request (`method`, `path`, `headers`, `json`)."""
-
-    tool: str | None = None
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    method: Method = "POST"
-    path: UrlPath | None = None
-    headers: dict[str, str] = Field(default_factory=dict)
-    json_: Any = Field(None, alias="json")
-
-    @property
-    def placeholders(self) -> set[str]:
-        return placeholders.names([self.arguments, self.path, self.headers, self.json_])
-
-
-class Operation(Request):
-    outcomes: list[OutcomeRule] = Field(default_factory=list, description="Tried before the target's own rules.")
-
-
-class Lookup(Request):
-    outcomes: list[LookupRule] = Field(min_length=1)
-    of: list[MoneyKind] | None = Field(None, description="What it finds. Charges, if the target can charge.")
-
-
-class ToolTarget(BaseTarget):
-    """Something that charges or refunds through the provider when it is called."""
-
-    kind: Literal["mcp", "http"]
+    kind: Literal["mcp", "http", "app"] = Field(description="How calls reach it: by MCP, or else by HTTP.")
     transport: Literal["stdio", "http"] = "stdio"
     path: UrlPath = Field("/mcp", description="The Streamable HTTP endpoint.")
     discover: bool = Field(False, description="Ask for the newest MCP revision before trying `initialize`.")
@@ -74,21 +32,45 @@ class ToolTarget(BaseTarget):
     refund: Operation | None = None
     lookup: Lookup | None = None
     outcomes: list[OutcomeRule] = Field(default_factory=list, description="How replies are read. First match wins.")
-    recovers_within: Seconds | None = Field(None, description="Seconds after which a retry must get an intent paid.")
+    webhook: UrlPath | None = Field(None, description="Where events are delivered.")
+    signature: Scheme = Field("both", description="Whose signature headers a delivery carries.")
+    metadata: dict[str, str] = Field(default_factory=dict, description="Put on each payment that paylab creates.")
+    amount: MinorUnits = Field(1000, description="The price of an order.")
+    currency: Currency = "usd"
+    checkout: Checkout | None = None
+    state: dict[str, StateQuery] = Field(default_factory=dict, description="Each field, and the query that reads it.")
+    expect: Rules | None = None
+    may_move: list[MoneyKind] = Field(default_factory=list, description="Money that it moves by its own policy.")
+    recovers_within: Seconds | None = Field(
+        None, description="Seconds after a fault or a kill for which it may leave a retry unpaid, or refuse events."
+    )
 
     @property
     def stdio(self) -> bool:
         return self.kind == "mcp" and self.transport == "stdio"
 
     @property
+    def listens(self) -> bool:
+        return not self.stdio or bool(self.webhook or self.checkout)
+
+    @property
     def operations(self) -> dict[MoneyKind, Operation]:
         declared: dict[MoneyKind, Operation | None] = {"charge": self.charge, "refund": self.refund}
         return {kind: operation for kind, operation in declared.items() if operation}
 
-    def placeholders_by_field(self) -> dict[str, frozenset[str]]:
-        of_a_payment = CALL_PLACEHOLDERS | {"payment_id", "charge_id"}
-        calls = {"charge": CALL_PLACEHOLDERS, "refund": of_a_payment, "lookup": of_a_payment}
-        return super().placeholders_by_field() | calls
+    @property
+    def has_orders(self) -> bool:
+        """Whether it knows of payments beyond a single call."""
+        return bool(self.webhook or self.state)
+
+    @property
+    def shared_fields(self) -> list[str]:
+        """Those whose query cannot tell one order from another."""
+        return [name for name, query in self.state.items() if not has_parameters(query)]
+
+    @property
+    def is_told_the_secret(self) -> bool:
+        return "webhook_secret" in placeholders.names([self.command, self.setup, self.env])
 
     def looks_up(self, kind: MoneyKind) -> bool:
         if self.lookup is None:
@@ -99,10 +81,25 @@ class ToolTarget(BaseTarget):
             return kind == "refund"  # A caller whose confirmation was lost knows no id of its charge.
         return kind == ("charge" if self.charge else "refund")
 
+    def placeholders_by_field(self) -> dict[str, frozenset[str]]:
+        at_start = super().placeholders_by_field()
+        of_a_payment = CALL_PLACEHOLDERS | {"payment_id", "charge_id"}
+        return {
+            field: known | {"webhook_secret"} if "port" in known else known for field, known in at_start.items()
+        } | {
+            "charge": CALL_PLACEHOLDERS,
+            "refund": of_a_payment,
+            "lookup": of_a_payment,
+            "webhook": frozenset(),
+            "metadata": ORDER_PLACEHOLDERS,
+            "checkout": ORDER_PLACEHOLDERS | {"payment_method", "key"},
+            "expect": RULE_PLACEHOLDERS,
+        }
+
     @model_validator(mode="after")
     def _requests_fit_kind(self) -> Self:
         needed, foreign = ("tool", {"method", "path", "headers", "json_"})
-        if self.kind == "http":
+        if self.kind != "mcp":
             needed, foreign = ("path", {"tool", "arguments"})
         for name, request in (("charge", self.charge), ("refund", self.refund), ("lookup", self.lookup)):
             if request is None:
@@ -112,4 +109,23 @@ class ToolTarget(BaseTarget):
                 raise Mismatch(f"`{name}` has `{key}`, which a target of kind {self.kind} lacks", name, key)
             if not getattr(request, needed):
                 raise Mismatch(f"`{name}` needs `{needed}` in a target of kind {self.kind}", name)
+        for key in sorted({"transport", "path", "discover"} & self.model_fields_set) if self.kind == "app" else []:
+            raise Mismatch(f"`{key}` is for a target of kind mcp", key)
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        for key, (needed, why) in _NEEDS.items():
+            if key in self.model_fields_set and getattr(self, key) and not getattr(self, needed):
+                raise Mismatch(f"`{key}` needs `{needed}`, {why}", key)
+        if not self.operations and (self.kind == "app" or self.webhook):
+            for key in ("webhook", "state"):
+                if not getattr(self, key):
+                    raise ValueError(f"with no `charge` or `refund`, it needs `{key}`, or there is nothing to judge")
+        if self.state and not self.database:
+            raise Mismatch("`state` needs `database`, to say where its queries run", "state")
+        for status, rule in self.expect.declared.items() if self.expect else []:
+            for name in rule.keys() - self.state.keys():
+                message = f"`{status}` expects `{name}`, which `state` lacks. {nearest(name, self.state)}"
+                raise Mismatch(message, "expect", status, name)
         return self

@@ -66,6 +66,7 @@ def _read(pack: OpenedPack) -> _Shard:
         "command": run.command,
         "runtime": run.runtime,
         "version of paylab": run.versions.get("paylab"),
+        "version of the rules": run.rules,
         "options": run.selection,
         "targets": list(targets),
         "config": (files.get(source_copies.CONFIG), [target.config for target in targets.values()]),

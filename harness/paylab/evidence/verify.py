@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from paylab import limits
 from paylab.checks.findings import Finding, FindingsFile
+from paylab.checks.rules import Rules
 from paylab.errors import InputError
 from paylab.evidence.folder import ARCHIVES, BOUNDARY, EARLIER_RUNS, FINDINGS, MANIFEST, PUBLIC_NAMES, PUBLIC_ZIP, TRACE
 from paylab.evidence.manifest import Manifest, sha256
@@ -33,6 +34,8 @@ class Verification:
     # There, and not in the manifest.
     not_covered: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    # For a pack of earlier rules: each case that today's would judge otherwise.
+    corrections: list[str] = field(default_factory=list)
 
 
 def verify(pack: OpenedPack) -> Verification:
@@ -48,7 +51,7 @@ def verify(pack: OpenedPack) -> Verification:
 
 
 def decided(finding: Finding) -> dict[str, Any]:
-    """What judging decides, as against how it is worded. Every later release must decide a saved trace alike."""
+    """What judging decides, as against how it is worded. Under one version of the rules it never changes."""
     compared = finding.comparison.fields if finding.comparison else []
     return {
         "verdict": finding.verdict,
@@ -123,8 +126,9 @@ def _check_verdicts(pack: OpenedPack, result: Verification) -> None:
     if TRACE not in pack.paths:
         return
     try:
-        with pack.open(TRACE) as trace:
-            judged = result.judged = judge_trace(read_events(lines_of(trace)))
+        judged = result.judged = _judge(pack)
+        if judged.summary.rules != Rules():
+            result.corrections = list(_corrections(judged.summary.findings, _judge(pack, Rules()).summary.findings))
     except Exception as error:  # Whatever a stranger's trace does to the checks, the pack has not been verified.
         result.problems.append(f"{TRACE}: cannot be judged: {reason(error)}")
         return
@@ -140,7 +144,23 @@ def _check_verdicts(pack: OpenedPack, result: Verification) -> None:
             result.remarks.append(f"{FINDINGS} is worded otherwise than this paylab would word it, to the same effect.")
 
 
+def _judge(pack: OpenedPack, rules: Rules | None = None) -> Judged:
+    with pack.open(TRACE) as trace:
+        return judge_trace(read_events(lines_of(trace)), rules)
+
+
+def _corrections(then: list[Finding], today: list[Finding]) -> Iterator[str]:
+    verdicts = {(each.target, each.scenario): each.verdict for each in then}
+    for finding in today:
+        # A baseline that only ran to be learnt from is listed once it no longer holds.
+        if (was := verdicts.get((finding.target, finding.scenario), "held")) != finding.verdict:
+            why = next((f": {each.message}" for each in (*finding.violations, *finding.doubts)), "")
+            yield f"{finding.target}, {finding.scenario} was {was}, and would be {finding.verdict}{why}"
+
+
 def _differences(saved: FindingsFile, fresh: FindingsFile) -> Iterator[str]:
+    if saved.rules != fresh.rules:
+        yield f"names version {saved.rules} of the rules, and the trace names {fresh.rules}"
     if saved.complete != fresh.complete:
         yield f"says that the run {'was' if saved.complete else 'was not'} complete, and the trace says otherwise"
     counts = Counter((each.target, each.scenario) for each in saved.findings)
@@ -159,7 +179,16 @@ def _differences(saved: FindingsFile, fresh: FindingsFile) -> Iterator[str]:
 
 
 def _is_reworded(saved: Finding, fresh: Finding) -> bool:
-    return saved.model_dump(include=saved.model_fields_set) != fresh.model_dump(include=saved.model_fields_set)
+    return not _is_part_of(saved.model_dump(exclude_unset=True), fresh.model_dump())
+
+
+def _is_part_of(saved: Any, fresh: Any) -> bool:
+    """A later release may have added fields."""
+    if isinstance(saved, dict) and isinstance(fresh, dict):
+        return all(_is_part_of(value, fresh.get(name)) for name, value in saved.items())
+    if isinstance(saved, list) and isinstance(fresh, list) and len(saved) == len(fresh):
+        return all(map(_is_part_of, saved, fresh))
+    return bool(saved == fresh)
 
 
 def _load(pack: OpenedPack, name: str, model: type[Document], result: Verification) -> tuple[Document | None, str]:

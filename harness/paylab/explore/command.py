@@ -15,10 +15,11 @@ from paylab.explore.search import Bounds, Search, as_probes
 from paylab.reports import console
 from paylab.reports.phrases import plural
 from paylab.reports.terminal import coloured, printable
+from paylab.runner.describe import describe
 from paylab.runner.plan import Plan
 from paylab.runner.run import RunOptions, launch_in_containers, recording
 from paylab.runner.selection import baselines, choose_targets
-from paylab.runner.session import describe, open_session
+from paylab.runner.session import open_session
 from paylab.stages.runtimes import make_runtime
 from paylab.trace import events as ev
 
@@ -44,7 +45,7 @@ def explore(options: RunOptions, names: tuple[str, ...], bounds: Bounds) -> int:
         jobs = options.jobs or runtime.default_jobs() * 3 // 2
         with open_session(runtime, evidence.writer, evidence.folder, rerun, jobs=jobs, shard=bounds.shard) as session:
             for target in targets:
-                evidence.writer.write(describe(target, [], {}))
+                evidence.writer.write(describe(target))
             used = {plan.scenario.name for plan in first}
             files = [entry.path for entry in entries if entry.scenario.name in used]
             save_inputs(evidence.folder, config, files, evidence.writer.redactor)

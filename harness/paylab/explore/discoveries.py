@@ -9,8 +9,8 @@ import yaml
 
 from paylab.checks.findings import Finding
 from paylab.errors import LabError
-from paylab.explore.base import Schedule
-from paylab.explore.ground import Ground
+from paylab.explore.schedule import Schedule
+from paylab.explore.tally import Tally
 from paylab.runner.cases import Played
 from paylab.runner.plan import Plan
 
@@ -35,35 +35,35 @@ class Discovery:
 
 class Discoveries:
     def __init__(self, folder: Path, play: Callable[[Plan], Played], announce: Callable[[Discovery], None]) -> None:
-        self.by_cause: dict[tuple[Ground, Cause], Discovery] = {}
+        self.by_cause: dict[tuple[Tally, Cause], Discovery] = {}
         self._folder, self._play, self._announce = folder, play, announce
         self._plays = itertools.count(1)
 
-    def add(self, ground: Ground, schedule: Schedule, finding: Finding) -> None:
+    def add(self, tally: Tally, schedule: Schedule, finding: Finding) -> None:
         """For a schedule that did not hold."""
         _save(self._folder / PLAYED, schedule)
         for cause in _causes(finding):
-            if known := self.by_cause.get((ground, cause)):
+            if known := self.by_cause.get((tally, cause)):
                 known.schedules += 1
                 continue
-            found = self._confirm(ground, self._shrink(ground, schedule, cause), cause, finding)
-            self.by_cause[ground, cause] = found
+            found = self._confirm(tally, self._shrink(tally, schedule, cause), cause, finding)
+            self.by_cause[tally, cause] = found
             self._announce(found)
 
-    def _shrink(self, ground: Ground, schedule: Schedule, cause: Cause) -> Schedule:
+    def _shrink(self, tally: Tally, schedule: Schedule, cause: Cause) -> Schedule:
         for smaller in schedule.smaller():
-            if ground.has_held(smaller):
+            if tally.has_held(smaller):
                 continue
             if cause in _causes(
-                self._play(ground.plan(smaller, (), trial=True, label=f".trial-{next(self._plays)}")).finding
+                self._play(tally.plan(smaller, (), trial=True, label=f".trial-{next(self._plays)}")).finding
             ):
-                return self._shrink(ground, smaller, cause)
+                return self._shrink(tally, smaller, cause)
         return schedule
 
-    def _confirm(self, ground: Ground, schedule: Schedule, cause: Cause, first: Finding) -> Discovery:
+    def _confirm(self, tally: Tally, schedule: Schedule, cause: Cause, first: Finding) -> Discovery:
         path = _save(self._folder / FOUND, schedule)
         order, label = (CONFIRMED_ORDER, len(self.by_cause)), f".confirmation-{next(self._plays)}"
-        again = self._play(ground.plan(schedule, order, label=label)).finding
+        again = self._play(tally.plan(schedule, order, label=label)).finding
         confirmed = cause in _causes(again)
         shown = again if confirmed else first
         message = next(each.message for each in shown.violations if (each.invariant, each.cause) == cause)

@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
-from paylab.explore.base import Schedule
 from paylab.explore.discoveries import Discoveries
-from paylab.explore.ground import Ground
-from paylab.explore.spaces import SPACES
+from paylab.explore.schedule import Schedule
+from paylab.explore.space import Space
+from paylab.explore.tally import Tally
+from paylab.play.baseline import BaselineFacts
 from paylab.reports.phrases import plural
 from paylab.runner.cases import Played
-from paylab.runner.families import FAMILIES
 from paylab.runner.plan import Plan
 from paylab.runner.schedule import is_usable
 from paylab.runner.session import Session
 
-Item = tuple[Ground, Schedule]
+Item = tuple[Tally, Schedule]
 # Results are taken in order, so a slow case must not leave the other jobs idle.
 _QUEUED_PER_JOB = 3
 
@@ -39,7 +39,7 @@ class Search:
         self, session: Session, bounds: Bounds, discoveries: Discoveries, on_progress: Callable[[int, int, int], None]
     ) -> None:
         """`on_progress` gets the depth, and how many of its schedules are done and known."""
-        self.grounds: list[Ground] = []
+        self.tallies: list[Tally] = []
         self._session, self._bounds = session, bounds
         self._discoveries, self._on_progress = discoveries, on_progress
         self._deadline = time.monotonic() + (bounds.budget_s or math.inf)
@@ -48,55 +48,54 @@ class Search:
     def run(self, baselines: list[Plan]) -> None:
         for played in self._session.pool.map(self._session.runner.run, baselines):
             if is_usable(played):
-                family = played.plan.target.family
-                space = SPACES[family](played, self._bounds.prunes)
-                self.grounds.append(Ground(space, played.plan, FAMILIES[family].learn(played.case)))
+                space = Space(played.plan.target, played.plan.operation, self._bounds.prunes)
+                self.tallies.append(Tally(space, played.plan, BaselineFacts.of(played.case)))
         level = list(self._first_level())
         for depth in range(1, self._bounds.depth + 1):
             level = self._play_level(depth, level)
 
     def coverage(self) -> Iterator[str]:
         part = f", shard {self._bounds.shard[0]} of {self._bounds.shard[1]}" if self._bounds.shard else ""
-        for name in dict.fromkeys(ground.baseline.target.name for ground in self.grounds):
-            own = [ground for ground in self.grounds if ground.baseline.target.name == name]
+        for name in dict.fromkeys(tally.baseline.target.name for tally in self.tallies):
+            own = [tally for tally in self.tallies if tally.baseline.target.name == name]
             yield f"{name}{part}: {_coverage(own, self._bounds.depth)}"
 
     def _first_level(self) -> Iterator[Item]:
         """Every shard plays the schedule with no fault, and takes its share of the first faults with all below them."""
-        roots = [ground.plan(ground.space.root(), (1, 0, n), probe=True) for n, ground in enumerate(self.grounds)]
+        roots = [tally.plan(tally.space.root, (1, 0, n), probe=True) for n, tally in enumerate(self.tallies)]
         index, count = self._bounds.shard or (1, 1)
-        for ground, played in zip(
-            self.grounds, list(self._session.pool.map(self._session.runner.run, roots)), strict=True
+        for tally, played in zip(
+            self.tallies, list(self._session.pool.map(self._session.runner.run, roots)), strict=True
         ):
-            root = ground.space.root()
-            self._take_verdict(ground, root, played)
+            root = tally.space.root
+            self._take_verdict(tally, root, played)
             if played.finding.verdict in ("held", "violated") or is_usable(played):
-                first = ground.space.deeper(root, played.case)
-                yield from _new(ground, (each for each in first if ground.space.turn(each) % count == index - 1))
+                first = tally.space.first(played.case)
+                yield from _new(tally, (each for each in first if tally.space.turn(each) % count == index - 1))
 
     def _play_level(self, depth: int, level: list[Item]) -> list[Item]:
         waiting = deque(sorted(level, key=self._place))
-        running: deque[tuple[Ground, Schedule, Future[Played | None]]] = deque()
+        running: deque[tuple[Tally, Schedule, Future[Played | None]]] = deque()
         below: list[Item] = []
         done = 0
         while True:
             while waiting and self._may_start() and len(running) < self._session.jobs * _QUEUED_PER_JOB:
-                ground, schedule = waiting.popleft()
+                tally, schedule = waiting.popleft()
                 self._started += 1
-                plan = ground.plan(schedule, (1, depth, self._started))
-                running.append((ground, schedule, self._session.pool.submit(self._play_in_time, plan)))
+                plan = tally.plan(schedule, (1, depth, self._started))
+                running.append((tally, schedule, self._session.pool.submit(self._play_in_time, plan)))
             if not running:
                 return below
-            ground, schedule, future = running.popleft()
+            tally, schedule, future = running.popleft()
             if not (played := future.result()):
                 continue
             done += 1
-            ground.played[depth] += 1
-            self._take_verdict(ground, schedule, played)
-            waiting += _new(ground, ground.space.beside(schedule, played.case))
+            tally.played[depth] += 1
+            self._take_verdict(tally, schedule, played)
+            waiting += _new(tally, tally.space.beside(schedule, played.case))
             # Whatever is added to a schedule that fails would only be shrunk away again.
             if depth < self._bounds.depth and played.finding.verdict == "held":
-                below += _new(ground, ground.space.deeper(schedule, played.case))
+                below += _new(tally, tally.space.deeper(schedule, played.case))
             self._on_progress(depth, done, done + len(running) + len(waiting))
 
     def _play_in_time(self, plan: Plan) -> Played | None:
@@ -105,16 +104,16 @@ class Search:
     def _may_start(self) -> bool:
         return time.monotonic() < self._deadline and self._started < (self._bounds.most_schedules or math.inf)
 
-    def _take_verdict(self, ground: Ground, schedule: Schedule, played: Played) -> None:
+    def _take_verdict(self, tally: Tally, schedule: Schedule, played: Played) -> None:
         if played.finding.verdict == "held":
-            ground.mark_held(schedule)
+            tally.mark_held(schedule)
             return
-        ground.unplayable += played.finding.verdict == "skipped"
-        self._discoveries.add(ground, schedule, played.finding)
+        tally.unplayable += played.finding.verdict == "skipped"
+        self._discoveries.add(tally, schedule, played.finding)
 
     def _place(self, item: Item) -> tuple[int, bytes]:
-        ground, schedule = item
-        text = f"{self._bounds.seed} {ground.baseline.target.name} {schedule.document()['name']}"
+        tally, schedule = item
+        text = f"{self._bounds.seed} {tally.baseline.target.name} {schedule.document()['name']}"
         return schedule.rank, hashlib.sha256(text.encode()).digest()
 
 
@@ -123,14 +122,14 @@ def as_probes(baselines: Iterable[Plan], target_index: int) -> list[Plan]:
     return [replace(plan, probe=True, order=(target_index, -1, number)) for number, plan in enumerate(baselines)]
 
 
-def _new(ground: Ground, schedules: Iterable[Schedule]) -> list[Item]:
-    return [(ground, schedule) for schedule in schedules if ground.admit(schedule)]
+def _new(tally: Tally, schedules: Iterable[Schedule]) -> list[Item]:
+    return [(tally, schedule) for schedule in schedules if tally.admit(schedule)]
 
 
-def _coverage(grounds: list[Ground], depth: int) -> str:
-    known = sum((ground.known for ground in grounds), Counter[int]())
-    played = sum((ground.played for ground in grounds), Counter[int]())
-    unplayable = sum(ground.unplayable for ground in grounds)
+def _coverage(tallies: list[Tally], depth: int) -> str:
+    known = sum((tally.known for tally in tallies), Counter[int]())
+    played = sum((tally.played for tally in tallies), Counter[int]())
+    unplayable = sum(tally.unplayable for tally in tallies)
     lapse = f" In {unplayable}, the target did not repeat the request that a fault was aimed at." if unplayable else ""
     if played == known:
         counts = ", ".join(f"{known[each]} with {plural(each, 'fault')}" for each in range(1, depth + 1))

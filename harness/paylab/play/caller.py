@@ -1,4 +1,4 @@
-"""The caller of a tool: connects to its instances, sends calls, and records how each one ends."""
+"""The caller of a target: connects to its instances, sends calls, and records how each one ends."""
 
 import threading
 import time
@@ -7,14 +7,16 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any, Literal
 
-from paylab.clients.base import Endpoint, ToolDriver
+from paylab.clients.driver import Driver
 from paylab.clients.http import HttpDriver
-from paylab.config.target import Request, ToolTarget
+from paylab.config.operations import Request
 from paylab.errors import TargetError
 from paylab.play.host import Host
 from paylab.play.waiting import polls
+from paylab.stages.base import Instance
 from paylab.trace import events as ev
 from paylab.trace import replies
+from paylab.trace.vocabulary import CALLER_HOP
 from paylab.trace.writer import Recorder
 
 _WATCH_EVERY_S = 0.05
@@ -34,7 +36,7 @@ class OpenCall:
 
     def follow(self, reply: Future[ev.Reply | None]) -> None:
         self._reply = reply
-        # The reply is stamped in the driver's thread, so a busy engine cannot make it look late.
+        # The reply is stamped in the driver's thread, so a busy player cannot make it look late.
         reply.add_done_callback(self._on_reply)
 
     def give_up(self, how: Literal["cancelled", "deadline"]) -> None:
@@ -64,20 +66,19 @@ class OpenCall:
 
 
 class Caller:
-    def __init__(self, host: Host, target: ToolTarget) -> None:
-        self._host, self._target, self._recorder = host, target, host.lab.recorder
-        self._drivers: dict[int, ToolDriver] = {}
-        self._retired: list[ToolDriver] = []
+    def __init__(self, host: Host) -> None:
+        self._host, self._target, self._recorder = host, host.target, host.lab.recorder
+        self.calls: list[OpenCall] = []
+        # That of a killed instance stays, since its last call may not have noticed the end yet.
+        self._drivers: dict[Instance, Driver] = {}
 
-    def connect(self, instance: int = 1) -> ToolDriver:
-        """Start the instance if need be, and wait until it can take a call."""
-        if self._host.ensure_started(instance) and instance in self._drivers:
-            # Its last call may not have noticed the end yet.
-            self._retired.append(self._drivers.pop(instance))
-        if instance not in self._drivers:
-            self._drivers[instance] = self._driver(instance)
-            self._await_connected(self._drivers[instance].connect(), instance)
-        return self._drivers[instance]
+    def connect(self, instance: int = 1) -> Driver:
+        """Wait until the running instance can take a call."""
+        running = self._host.running[instance]
+        if running not in self._drivers:
+            self._drivers[running] = self._driver(instance)
+            self._await_connected(self._drivers[running].connect(), instance)
+        return self._drivers[running]
 
     def send(
         self,
@@ -88,23 +89,32 @@ class Caller:
         lost_to: str | None = None,
     ) -> OpenCall:
         """`lost_to` names a fault that swallows the reply."""
-        driver = self._drivers[sent.instance]
+        driver = self.connect(sent.instance)
         prepared = sent.request = driver.prepare(request, values)
         call = OpenCall(self._recorder, self._recorder.record(sent), rules, lost_to)
         call.follow(driver.send(prepared))
+        self.calls.append(call)
         return call
 
+    def check_deadlines(self) -> None:
+        limit_s = self._target.timeout
+        if any(not call.ended.done() and time.monotonic() > call.began + limit_s for call in self.calls):
+            raise TargetError(f"the target gave no reply within {limit_s:g} s (`timeout`)")
+
+    def give_up(self) -> None:
+        for call in self.calls:
+            call.give_up("deadline")
+
     def close(self) -> None:
-        for driver in (*self._drivers.values(), *self._retired):
+        for driver in self._drivers.values():
             driver.close()
 
-    def _driver(self, instance: int) -> ToolDriver:
+    def _driver(self, instance: int) -> Driver:
         running = self._host.running[instance]
-        if running.address:
+        if not running.stdio:
             self._host.await_listening(instance)
-            near = self._host.lab.open_hop(caller_hop(instance), running.address)
-            endpoint = Endpoint(near, self._host.headers(instance))
-            if self._target.kind == "http":
+            endpoint = self._host.endpoint(caller_hop(instance), instance)
+            if self._target.kind != "mcp":
                 return HttpDriver(endpoint)
         # The SDK takes a second to import, which an HTTP target can do without.
         from paylab.clients.mcp import McpDriver
@@ -135,4 +145,4 @@ class Caller:
 
 
 def caller_hop(instance: int) -> str:
-    return "caller" if instance == 1 else f"caller-{instance}"
+    return CALLER_HOP if instance == 1 else f"{CALLER_HOP}-{instance}"

@@ -1,20 +1,18 @@
-"""The target's instances in one case: starting, watching and killing them."""
+"""The target's instances in one case: starting, reaching, watching and killing them."""
 
 import socket
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
-import requests
-
 from paylab import limits
+from paylab.clients.http import Answer, Endpoint
 from paylab.clients.storage import Locked, Storage
 from paylab.config.placeholders import fill_text
-from paylab.config.target import BaseTarget
+from paylab.config.target import Target
 from paylab.errors import TargetError
-from paylab.play.faults import Faults
 from paylab.play.lab import Lab, last_lines
-from paylab.play.setup import Seed
+from paylab.play.setup import Snapshot
 from paylab.play.waiting import polls
 from paylab.stages.base import Instance, instance_name
 from paylab.trace import events as ev
@@ -23,83 +21,99 @@ _PROBE_TIMEOUT_S = 2
 
 
 class Host:
-    def __init__(self, lab: Lab, target: BaseTarget, seed: Seed | None = None) -> None:
-        """`seed` is what the target's cases share in a run. Without it, this case is a run of its own."""
+    def __init__(self, lab: Lab, target: Target, snapshot: Snapshot | None = None) -> None:
+        """`snapshot` is what the target's cases share in a run. Without it, this case is a run of its own."""
         self.lab, self.target = lab, target
         self._closing = ExitStack()
-        self._seed = seed or Seed(target)
-        if seed is None:
-            self._closing.callback(self._seed.close)
+        self._snapshot = snapshot or Snapshot(target)
+        if snapshot is None:
+            self._closing.callback(self._snapshot.close)
         self.storage: Storage | None = None
         # What the target's command and env are filled from, beside the stage's own values.
-        self.values: dict[str, Any] = {"host": "127.0.0.1", "provider_key": lab.keys[1]}
-        self.values["webhook_secret"] = self._seed.webhook_secret
+        self.values: dict[str, Any] = {"host": "127.0.0.1"}
         self.running: dict[int, Instance] = {}
+        # Set when a connection to it has ended with no answer.
+        self.may_have_died = False
+        self._listening: set[Instance] = set()
+        self._endpoints: dict[tuple[str, Instance], Endpoint] = {}
         self._stdout = bytearray()
 
     def open(self) -> None:
         """Start the lab and the first instance, without waiting for the instance."""
         self.lab.start()
         # A target may call the provider as it starts.
-        self.lab.await_ready(self.target.intercept)
-        self.storage = self._closing.enter_context(self._seed.planted(self.lab.stage, self.values))
+        self.lab.await_ready(self.target.provider, self.target.intercept)
+        secret = self._snapshot.webhook_secret(self.lab.new_webhook_secret)
+        self.values |= {"provider_key": self.lab.keys[1], "webhook_secret": secret}
+        self.storage = self._closing.enter_context(self._snapshot.restored(self.lab.stage, self.values))
         self.start()
 
     def start(self, instance: int = 1) -> None:
         self.running[instance] = self.lab.stage.start_target(self.values, instance)
         self.lab.record_part(self.running[instance].part, self.lab.stage.isolated)
 
-    def ensure_started(self, instance: int = 1) -> bool:
-        """Start it if it is not running, as a supervisor would. Says whether it had to."""
+    def ensure_started(self, instance: int = 1) -> None:
+        """Start it if it is not running, as a supervisor would."""
         name = instance_name(instance)
+        if self.may_have_died and instance == 1 and instance in self.running:
+            # A connection closes a moment before its process is known to have exited.
+            self.may_have_died = False
+            self._listening.discard(self.running[instance])
+            with suppress(TargetError):
+                self.await_listening()
         if instance in self.running and (code := self.lab.stage.exit_code(name)) is not None:
             self.lab.recorder.record(ev.PartExited(name=name, code=code))
             del self.running[instance]
-        if instance in self.running:
-            return False
-        self.start(instance)
-        return True
+        if instance not in self.running:
+            self.start(instance)
 
     def kill(self, instance: int = 1) -> None:
         self.lab.kill(instance_name(instance))
         del self.running[instance]
 
-    def break_off(self, faults: Faults) -> None:
-        """What was proven before the target failed still stands, so the record is completed."""
-        for instance in list(self.running):
-            self.kill(instance)
-        faults.end_all()
-        with suppress(TargetError):
-            self.lab.drain()
-        self.lab.dump("final")
+    def await_listening(self, instance: int = 1) -> None:
+        """Without `ready` it gets no request, since a handler may crash on one that it does not expect."""
+        running, ready = self.running[instance], self.target.ready
+        if running.address is None or running in self._listening:
+            return
+        direct = Endpoint(running.address, self._headers(instance))
+        problem = "did not answer on its port. Does it listen on `{port}`, and under Compose on every interface?"
+        for _ in polls(self.target.start_timeout):
+            with suppress(OSError):
+                if not ready:
+                    socket.create_connection(running.address, _PROBE_TIMEOUT_S).close()
+                    break
+                if status := direct.request("GET", ready, {}, "", _PROBE_TIMEOUT_S, most_bytes=0).status:
+                    if status < 300:
+                        break
+                    problem = f"answered {ready} with {status}"
+            self.check_alive(instance, "as it started")
+        else:
+            raise TargetError(f"after {self.target.start_timeout:g} s the target {problem}")
+        self._listening.add(running)
 
-    def headers(self, instance: int = 1) -> dict[str, str]:
+    def endpoint(self, hop: str, instance: int = 1) -> Endpoint:
+        """Where to reach it through the proxy."""
+        running = self.running[instance]
+        if (hop, running) not in self._endpoints:
+            assert running.address is not None
+            self._endpoints[hop, running] = Endpoint(self.lab.open_hop(hop, running.address), self._headers(instance))
+        return self._endpoints[hop, running]
+
+    def request(self, endpoint: Endpoint, method: str, path: str, headers: dict[str, str], body: str) -> Answer:
+        """May be called from any thread."""
+        try:
+            answer = endpoint.request(method, path, headers, body, self.target.timeout)
+        except TimeoutError as error:
+            raise TargetError(f"the app gave no reply within {self.target.timeout:g} s (`timeout`)") from error
+        self.may_have_died |= answer.status is None
+        return answer
+
+    def _headers(self, instance: int) -> dict[str, str]:
         """For every request to it. Servers that guard against DNS rebinding accept only their own name."""
         address = self.running[instance].address
         own = {name: fill_text(text, self.values) for name, text in self.target.headers.items()}
         return {"Host": f"localhost:{self.target.port or (address and address.port)}", **own}
-
-    def await_listening(self, instance: int = 1) -> None:
-        """Without `ready` it gets no request, since a handler may crash on one that it does not expect."""
-        address = self.running[instance].address
-        assert address is not None
-        url = f"http://{address}{self.target.ready}"
-        problem = "did not answer on its port. Does it listen on `{port}`, and under Compose on every interface?"
-        with requests.Session() as session:
-            session.trust_env = False
-            session.headers.update(self.headers(instance))
-            for _ in polls(self.target.start_timeout):
-                try:
-                    if not self.target.ready:
-                        socket.create_connection(address, _PROBE_TIMEOUT_S).close()
-                        return
-                    with session.get(url, timeout=_PROBE_TIMEOUT_S, allow_redirects=False, stream=True) as response:
-                        if response.status_code < 300:
-                            return
-                        problem = f"answered {self.target.ready} with {response.status_code}"
-                except OSError:
-                    self.check_alive(instance, "as it started")
-        raise TargetError(f"after {self.target.start_timeout:g} s the target {problem}")
 
     def check_alive(self, instance: int, when: str) -> None:
         self.check_output()

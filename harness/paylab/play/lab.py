@@ -1,40 +1,30 @@
 """The provider and the proxy of one case, and the copying of what they witness into the trace."""
 
 import itertools
-import secrets
-import string
 import time
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from paylab.clients.control import Control
 from paylab.clients.toxics import Lane, Toxic
+from paylab.config.launch import DEFAULT_DIALECT
 from paylab.errors import LabError, TargetError
 from paylab.play.waiting import polls
 from paylab.stages import intercept
 from paylab.stages.base import Address, Part, Stage
 from paylab.trace import events as ev
 from paylab.trace.registry import parse_event
+from paylab.trace.vocabulary import PROVIDER_HOP
 from paylab.trace.writer import Recorder
 
 # Generous, since the first start of a run may import Python packages on a busy machine.
 READY_TIMEOUT_S = 60
 # The longest hold that a scenario may ask for, and then some.
 DRAIN_TIMEOUT_S = 70
-# Stripe's test card that always pays.
-PAYMENT_METHOD = "pm_card_visa"
 _LONG_POLL_S = 0.25
 _CRASH_TIMEOUT_S = 5
 # Node prints an error's stack and fields after its message.
 _OUTPUT_LINES = 30
-_KEY_CHARACTERS = 24
-
-
-def fake_key(tenant: int = 1) -> str:
-    """Shaped like a Stripe test key, which some libraries insist on. The provider reads the account from its start."""
-    start = "" if tenant == 1 else f"tenant{tenant}"
-    rest = (secrets.choice(string.ascii_uppercase + string.digits) for _ in range(_KEY_CHARACTERS - len(start)))
-    return f"sk_test_{start}{''.join(rest)}"
 
 
 def last_lines(text: str) -> str:
@@ -47,7 +37,6 @@ class Lab:
 
     def __init__(self, stage: Stage, recorder: Recorder) -> None:
         self.stage, self.recorder = stage, recorder
-        self.keys = {tenant: fake_key(tenant) for tenant in (1, 2)}
         # Set while a fault is about to crash the provider, which is then started again.
         self.expects_crash = False
         # The provider forgets its faults when it restarts.
@@ -64,10 +53,15 @@ class Lab:
         # The proxy holds an early health check until it is ready, and by then the provider seldom needs asking twice.
         self._controls = [self.proxy, self.provider]
 
-    def await_ready(self, intercepted_hosts: Sequence[str] = ()) -> None:
+    def await_ready(self, dialect: str = DEFAULT_DIALECT, intercepted_hosts: Sequence[str] = ()) -> None:
         for control in self._controls:
             self._await_healthy(control)
-        self._open_clean_lane("provider", self.proxy.call("GET", "/hops/provider"))
+        # Only the dialect knows what its keys, secrets and test values look like.
+        chosen = self.provider.call("PUT", "/dialect", {"name": dialect})
+        self.keys: dict[int, str] = {tenant: chosen["keys"][f"tenant-{tenant}"] for tenant in (1, 2)}
+        self.payment_method: str = chosen["payment_method"]
+        self.new_webhook_secret: str = chosen["webhook_secret"]
+        self._open_clean_lane(PROVIDER_HOP, self.proxy.call("GET", "/hops/provider"))
         if intercepted_hosts:
             issued = intercept.issue(tuple(intercepted_hosts))
             self.proxy.call("PUT", "/tls", {"certificate": issued.certificate, "key": issued.key})
@@ -107,11 +101,24 @@ class Lab:
             if isinstance(event, ev.TapBroken):
                 raise LabError(f"The proxy broke, so your target was not judged: {event.detail}")
 
-    def dump(self, when: Literal["start", "step", "final"]) -> ev.LedgerDumped:
+    def dump(self, when: Literal["start", "step", "final"], *, recorded: bool = True) -> ev.LedgerDumped:
         ledger = self.ask_provider("GET", "/ledger")
         if when != "start":
             self.sync()
-        return self.recorder.record(ev.LedgerDumped(when=when, **ledger))
+        dump = ev.LedgerDumped(when=when, **ledger)
+        return self.recorder.record(dump) if recorded else dump
+
+    def payments(self) -> list[ev.Payment]:
+        return [ev.Payment.model_validate(each) for each in self.ask_provider("GET", "/ledger")["payments"]]
+
+    def ids_of(self, payment_id: str) -> dict[str, str]:
+        """`payment_id` and `charge_id`, as a target of the case's dialect names them."""
+        ids = next(each["ids"] for each in self.ask_provider("GET", "/ledger")["payments"] if each["id"] == payment_id)
+        return {name: value or "" for name, value in ids.items()}
+
+    def requests_since(self, ms: float) -> int:
+        """To the provider, as of the last sync."""
+        return sum(seen.hop == PROVIDER_HOP and seen.ms >= ms for seen in self.recorder.of(ev.TapRequest))
 
     def drain(self) -> None:
         """Wait until no request is open, in the proxy or in the provider."""
@@ -120,9 +127,6 @@ class Lab:
             if idle and not self.ask_provider("GET", "/ledger", wait=_LONG_POLL_S)["open"]:
                 return
         raise TargetError(f"the target still had requests open after {DRAIN_TIMEOUT_S} s")
-
-    def resolve(self, outcome: str) -> None:
-        self.ask_provider("POST", "/resolve", {"outcome": outcome})
 
     def advance_clock(self, seconds: float) -> None:
         self.ask_provider("POST", "/clock", {"advance_s": seconds})
@@ -139,8 +143,7 @@ class Lab:
         self.provider.address = self.stage.provider_control
         self._await_healthy(self.provider)
         for fault_id, settings in self.provider_faults.items():
-            if settings["kind"] != "provider-crash":
-                self.provider.call("PUT", f"/faults/{fault_id}", settings)
+            self.provider.call("PUT", f"/faults/{fault_id}", settings)
 
     def check(self) -> None:
         """Whatever the target seemed to do, it is not to be judged if the lab broke under it."""

@@ -1,8 +1,6 @@
 """What each case of a target starts from: the result of its `setup`, which runs once in a run."""
 
-import secrets
 import shutil
-import string
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -19,25 +17,18 @@ from paylab.stages.base import Address, Stage
 if TYPE_CHECKING:
     from paylab.clients.storage.postgres import Server
 
-# Letters and digits in this number are also base64, so one secret suits both signature schemes.
-_SECRET_CHARACTERS = 32
 _DUMP = "/tmp/paylab-setup.dump"
 
 
-def new_webhook_secret() -> str:
-    return "whsec_" + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(_SECRET_CHARACTERS))
-
-
-class Seed:
+class Snapshot:
     """Safe to use from several threads. The first case to come runs `setup`, and the others wait for it."""
 
     def __init__(self, target: Launch, *, keep: bool = False) -> None:
-        # One for the run, since `setup` may store it.
-        self.webhook_secret = new_webhook_secret()
+        self._secrets: list[str] = []
         self._target, self._keep = target, keep
         self._database = parse_database(target.database) if target.database else None
         self._lock = threading.Lock()
-        self._grown = False
+        self._is_made = False
         self._failure: TargetError | None = None
         self._folder: Path | None = None
         self._dump = b""
@@ -46,8 +37,14 @@ class Seed:
         # The throwaway databases of cases that have not ended.
         self._in_use: set[str] = set()
 
+    def webhook_secret(self, offered: str) -> str:
+        """The first that a case offers serves the whole run, since `setup` may store it."""
+        if not self._secrets:
+            self._secrets.append(offered)
+        return self._secrets[0]
+
     @contextmanager
-    def planted(self, stage: Stage, values: dict[str, Any]) -> Iterator[Storage | None]:
+    def restored(self, stage: Stage, values: dict[str, Any]) -> Iterator[Storage | None]:
         """Give the stage storage of its own, and add to `values` what tells the target where it is."""
         url = self._database if isinstance(self._database, PostgresUrl) else None
         server = self._reach(stage, url) if url else None
@@ -55,9 +52,9 @@ class Seed:
         with self._lock:
             if self._failure:
                 raise self._failure
-            is_first = not self._grown
+            is_first = not self._is_made
             if is_first:
-                self._grow(stage, values, url, shared)
+                self._make(stage, values, url, shared)
         if not is_first:
             self._copy_to(stage, url)
         name = self._new_database(shared) if shared else url.name if url else ""
@@ -84,7 +81,7 @@ class Seed:
         # A Unix socket is a file, which the target can open from any network.
         return Server(url, address if url.host.startswith("/") else stage.reach(address))
 
-    def _grow(self, stage: Stage, values: dict[str, Any], url: PostgresUrl | None, shared: "Server | None") -> None:
+    def _make(self, stage: Stage, values: dict[str, Any], url: PostgresUrl | None, shared: "Server | None") -> None:
         target = self._target
         if shared and not self._template:
             self._server = shared
@@ -99,7 +96,7 @@ class Seed:
             _copy_files(stage.state_dir, self._folder / "state")
             if url and not shared:
                 self._dump = stage.run_in_sidecar(url.host, ["pg_dump", "-Fc", "-Z0", *_login(url)], {})
-        self._grown = True
+        self._is_made = True
 
     def _copy_to(self, stage: Stage, url: PostgresUrl | None) -> None:
         if self._folder:
@@ -141,19 +138,21 @@ class Seed:
                 self._in_use.discard(name)
 
 
-class Seeds:
-    """One seed for each target of a run."""
+class Snapshots:
+    """One snapshot for each target of a run."""
 
     def __init__(self, *, keep: bool = False) -> None:
         self._keep = keep
-        self._seeds: dict[str, Seed] = {}
+        self._snapshots: dict[str, Snapshot] = {}
 
-    def of(self, target: Launch) -> Seed:
-        return self._seeds.get(target.name) or self._seeds.setdefault(target.name, Seed(target, keep=self._keep))
+    def of(self, target: Launch) -> Snapshot:
+        return self._snapshots.get(target.name) or self._snapshots.setdefault(
+            target.name, Snapshot(target, keep=self._keep)
+        )
 
     def close(self) -> None:
-        while self._seeds:
-            self._seeds.popitem()[1].close()
+        while self._snapshots:
+            self._snapshots.popitem()[1].close()
 
 
 def _login(url: PostgresUrl) -> list[str]:

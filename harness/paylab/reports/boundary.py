@@ -74,6 +74,9 @@ def not_tested(summary: Summary) -> Iterator[str]:
         reached |= {scenario.rpartition(".")[0] for scenario in reached}
         if missed := [scenario for scenario in target.planned if scenario not in reached]:
             yield f"{name}: planned, but not reached in this pack: {', '.join(missed)}."
+        for key, names in target.lacks.items():
+            skipped = phrases.plural(len(names), "scenario")
+            yield f"{name} has no {key}, so {skipped} did not apply: {', '.join(names)}."
     left_out: dict[tuple[str, str], list[str]] = {}
     for name, target in summary.targets.items():
         for scenario_and_question in target.not_run.items():

@@ -2,20 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import Summary, is_failure
-from paylab.config.target import BaseTarget
+from paylab.config.target import Target
 from paylab.reports import phrases
 from paylab.reports.terminal import coloured, labelled, printable
-from paylab.stages.base import Stage
 from paylab.trace.vocabulary import EXPLORED_SUITE, SAMPLED_SUITE
-
-if TYPE_CHECKING:
-    from paylab.runner.cases import Played
 
 _COLOURS = {"held": "green", "violated": "red", "inconclusive": "yellow", "skipped": "white"}
 # More columns than this would not fit a terminal, so each target then gets a table of its own.
@@ -27,7 +22,7 @@ def say(*lines: str, to_stderr: bool = False) -> None:
     click.echo("\n".join(lines), err=to_stderr)
 
 
-def introduce(targets: Sequence[BaseTarget], doing: str, runtime: str) -> None:
+def introduce(targets: Sequence[Target], doing: str, runtime: str) -> None:
     names = ", ".join(target.name for target in targets)
     say(f"{doing} on {names}, in the {runtime} runtime.")
     for target in targets:
@@ -35,15 +30,13 @@ def introduce(targets: Sequence[BaseTarget], doing: str, runtime: str) -> None:
             say(f"The flaws of {target.name} are planted, not discovered: {printable(target.reference.about)}")
 
 
-def progress(played: "Played") -> None:
-    finding = played.finding
-    if not (played.plan.probe and finding.verdict == "held"):
-        tries = f" (attempt {finding.attempts})" if finding.attempts > 1 else ""
-        say(f"  {_painted(f'{finding.verdict:<12}', finding)}  {finding.target}  {finding.scenario}{tries}")
+def progress(finding: Finding) -> None:
+    tries = f" (attempt {finding.attempts})" if finding.attempts > 1 else ""
+    say(f"  {_painted(f'{finding.verdict:<12}', finding)}  {finding.target}  {finding.scenario}{tries}")
 
 
-def kept(stage: Stage) -> None:
-    say("", "The last case is still standing.", *labelled(stage.inspection()))
+def kept(commands: list[tuple[str, str]]) -> None:
+    say("", "The last case is still running.", *labelled(commands))
 
 
 def report(summary: Summary, folder: Path) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from paylab.checks.judge import JUDGES
+from paylab.checks.rules import CURRENT_VERSION, Rules
 from paylab.checks.summary import Summary, summarise
 from paylab.errors import InputError
+from paylab.faults.table import FAULTS
 from paylab.trace import events as ev
 from paylab.trace.reader import by_case
 
@@ -26,9 +27,10 @@ class Judged:
         return {name: target.commit for name, target in self.summary.targets.items() if target.commit}
 
 
-def judge_trace(events: Iterable[ev.Event]) -> Judged:
+def judge_trace(events: Iterable[ev.Event], rules: Rules | None = None) -> Judged:
+    """By default under the rules that the run recorded."""
     judged = Judged()
-    judged.summary = summarise(by_case(_noting(events, judged)))
+    judged.summary = summarise(by_case(_noting(events, judged)), rules)
     return judged
 
 
@@ -37,8 +39,13 @@ def _noting(events: Iterable[ev.Event], judged: Judged) -> Iterator[ev.Event]:
         match event:
             case ev.PartStarted(image=str(image)) if image not in judged.images.get(event.name, ()):
                 judged.images.setdefault(event.name, []).append(image)
+            case ev.FaultArmed() if event.kind not in FAULTS:
+                raise InputError(f"trace.jsonl line {event.line} arms the unknown fault `{event.kind[:60]}`.")
             case ev.FaultArmed():
                 judged.fault_kinds.add(event.kind)
-            case ev.CaseStarted() if event.kind not in JUDGES:
-                raise InputError(f"trace.jsonl line {event.line} starts a case of the unknown kind `{event.kind}`.")
+            case ev.RunStarted() if not 1 <= event.rules <= CURRENT_VERSION:
+                message = (
+                    f"The trace has version {event.rules} of the rules, and this paylab has 1 to {CURRENT_VERSION}."
+                )
+                raise InputError(message, next_step="Use the paylab that made it, or a later one.")
         yield event

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 
 from paylab.config.catalogue import Suite, suites
 from paylab.config.scenario import Scenario
-from paylab.config.target import BaseTarget
+from paylab.config.target import Target
 from paylab.reports.terminal import printable
 
 _WIDTH = 118
 _OWN_SUITE = Suite(about="Your own scenarios.")
 
 
-def as_text(scenarios: list[Scenario], targets: Iterable[BaseTarget]) -> str:
+def as_text(scenarios: list[Scenario], targets: Iterable[Target]) -> str:
     lines = []
     for name, suite, members in _by_suite(scenarios):
         lines += textwrap.wrap(f"Suite {name}{' (opt-in)' if suite.opt_in else ''}: {suite.about}", _WIDTH)
         lines += [*_columns({each.name: _question(each) for each in members}), ""]
-    described = {target.name: target.reference.about if target.reference else target.family for target in targets}
+    described = {target.name: target.reference.about if target.reference else target.kind for target in targets}
     return "\n".join([*lines, "Targets", *_columns(described)])
 
 

@@ -16,14 +16,15 @@ DOUBT_GRAVITY = 2
 _RACES, _RACES_SUITE = "Simultaneous deliveries", "simultaneous"
 _REMARKS = {_RACES: "A race can only be sampled. Not seeing it in some tries is no proof that it cannot happen."}
 _PROMISES = {
-    "tool": "A tool moves money at most once for each purchase or refund, completes it once faults stop, and tells "
+    "tool": "A target moves money at most once for each purchase or refund, completes it once faults stop, and tells "
     "its caller the truth.",
-    "app": "An app stores what its product rules say, however events arrive, and ignores forged ones.",
+    "app": "A target stores what its product rules say however events arrive, ignores forged ones, and moves no "
+    "money unasked.",
     "sequence": "After each delivery, the adapter's storage holds the state that the sequence expects.",
 }
 _WITNESSES = {
-    "tool": "A tool is judged by the provider's ledger.",
-    "app": "An app is judged by read-only queries of its storage, against the provider's ledger.",
+    "tool": "Money and replies are judged by the provider's ledger.",
+    "app": "Storage is read with read-only queries, and set against the provider's ledger.",
     "sequence": "A sequence is judged by the adapter's snapshots of its storage.",
 }
 
@@ -163,11 +164,11 @@ def race_scenarios(findings: Iterable[Finding]) -> set[str]:
 
 
 def matrices(findings: list[Finding]) -> list[Matrix]:
-    """Tools and apps share no scenario. Races stand apart, since a pass there says less."""
+    """Many targets take only calls, or only events. Races stand apart, since a pass there says less."""
     groups: dict[str, list[Finding]] = {}
     races = race_scenarios(findings)
     for finding in findings:
-        title = "Tools" if finding.kind == "tool" else "Webhook apps"
+        title = "Calls" if finding.kind == "tool" else "Events"
         groups.setdefault(_RACES if finding.scenario in races else title, []).append(finding)
     ordered = sorted(groups.items(), key=lambda group: min(map(gravity, group[1])))
     return [_matrix(title, members) for title, members in ordered]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from paylab.checks.findings import Doubt, Finding, Violation
+from paylab.checks.findings import Doubt, Finding, LedgerEntry, Violation
 from paylab.checks.summary import Summary
 from paylab.money import spell
 
@@ -38,10 +38,15 @@ def cell(finding: Finding) -> str:
 
 def ledger_words(finding: Finding) -> str:
     entries = [
-        f"{entry.id} {spell(entry.amount, entry.currency)} ({_key_words(finding.provider_keys.get(entry.id))})"
-        for entry in finding.ledger
+        f"{entry.id} {spell(entry.amount, entry.currency)} ({origin_words(finding, entry)})" for entry in finding.ledger
     ]
     return ", ".join(entries) or "empty"
+
+
+def origin_words(finding: Finding, entry: LedgerEntry) -> str:
+    if entry.id in finding.provider_keys:
+        return _key_words(finding.provider_keys[entry.id])
+    return f"by the {entry.caused_by or 'lab'}"
 
 
 def line_words(lines: list[int]) -> str:

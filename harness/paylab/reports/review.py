@@ -18,7 +18,7 @@ from paylab.checks.summary import Summary
 from paylab.money import spell
 from paylab.reports import boundary, overview, phrases
 from paylab.reports.diagram import diagram_of, to_svg
-from paylab.reports.diagram.lab import key_words
+from paylab.reports.diagram.provider_rows import key_words
 from paylab.reports.judged import Judged
 from paylab.reports.terminal import printable
 from paylab.trace import events as ev

@@ -4,16 +4,17 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from paylab.checks.findings import Finding
 from paylab.checks.judge import judge
-from paylab.errors import LabError, NotApplicable, PaylabError, TargetError
+from paylab.errors import LabError, PaylabError
 from paylab.play.host import Host, own_output
 from paylab.play.lab import Lab
-from paylab.play.setup import Seeds
-from paylab.runner.families import FAMILIES
+from paylab.play.player import play_on_stage
+from paylab.play.setup import Snapshots
+from paylab.runner.describe import heading
+from paylab.runner.needs import skip_reason
 from paylab.runner.plan import Plan
 from paylab.runner.turns import Turns
 from paylab.stages.base import Runtime, Stage
@@ -26,6 +27,8 @@ MOST_ATTEMPTS = 4
 FIRST_LONE_ATTEMPT = 3
 # A busy machine can cause these. Any other doubt would only come again.
 _PASSING_DOUBTS = ("timeout", "unfired")
+# A caller that gave up this long before the proxy closed had time to retry in between.
+_ROOM_TO_RETRY_MS = 100
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,10 @@ class CaseRunner:
         self._runtime, self._writer, self._folder = runtime, writer, folder
         self._rerun_command, self._label = rerun_command, label
         self._keep, self._keeps_last = keep, keep or runtime.keeps_last_case
-        self._standing: tuple[tuple[int, ...], Stage] | None = None
+        self._kept: tuple[tuple[int, ...], Stage] | None = None
         self._lock = threading.Lock()
         self._turns = Turns()
-        self.seeds = Seeds(keep=keep)
+        self.snapshots = Snapshots(keep=keep)
 
     def run(self, plan: Plan) -> Played:
         """Try it again, on the record, if the machine's timing got in the way."""
@@ -71,54 +74,30 @@ class CaseRunner:
                 break
         return violated or played  # No rerun undoes a proven violation.
 
-    def leave_last_standing(self) -> Stage | None:
-        if self._standing:
-            self._standing[1].close(keep=True)
-        return self._standing[1] if self._standing else None
+    def keep_last_running(self) -> Stage | None:
+        if self._kept:
+            self._kept[1].close(keep=True)
+        return self._kept[1] if self._kept else None
 
     def _attempt(self, plan: Plan, attempt: int, reason: str | None) -> Case:
-        family = FAMILIES[plan.target.family]
         suffix = plan.label + self._label + (f".attempt-{attempt}" if attempt > 1 else "")
         recorder = Recorder(self._writer, f"{plan.target.name}/{plan.name}{suffix}")
-        recorder.record(self._heading(plan, attempt, reason))
-        try:
-            if any(fnmatchcase(name, glob) for glob in plan.target.skip for name in (plan.name, plan.scenario.name)):
-                raise NotApplicable("the config lists it under `skip`")
-            family.check_applies(plan)
-        except NotApplicable as lack:
-            recorder.record(ev.CaseSkipped(reason=str(lack)))
+        again = {"attempt": attempt, "rerun_because": reason, "rerun": self._rerun_command(plan)}
+        recorder.record(heading(plan).model_copy(update=again))
+        if lack := skip_reason(plan):
+            recorder.record(ev.CaseSkipped(reason=lack))
             recorder.record(ev.CaseFinished())
         else:
             self._play_on_new_stage(plan, recorder)
         return Case(recorder.events)
 
-    def _heading(self, plan: Plan, attempt: int, reason: str | None) -> ev.CaseStarted:
-        return ev.CaseStarted(
-            target=plan.target.name,
-            scenario=plan.name,
-            kind=plan.target.family,
-            operation=plan.operation,
-            order=list(plan.order),
-            attempt=attempt,
-            rerun_because=reason,
-            baseline=plan.is_baseline,
-            probe=plan.probe,
-            trial=plan.trial,
-            suite=plan.scenario.suite,
-            asks=plan.scenario.asks,
-            assumes=plan.scenario.assumes,
-            definition=plan.scenario.definition,
-            rerun=self._rerun_command(plan),
-            **FAMILIES[plan.target.family].heading(plan),
-        )
-
     def _play_on_new_stage(self, plan: Plan, recorder: Recorder) -> None:
-        if self._keep and self._standing:
+        if self._keep and self._kept:
             # It may hold a fixed port that this case needs.
-            self._standing[1].close()
-            self._standing = None
+            self._kept[1].close()
+            self._kept = None
         stage = self._runtime.stage(plan.target)
-        host = Host(Lab(stage, recorder), plan.target, self.seeds.of(plan.target))
+        host = Host(Lab(stage, recorder), plan.target, self.snapshots.of(plan.target))
         try:
             self._play(plan, host)
         except PaylabError as error:
@@ -133,12 +112,7 @@ class CaseRunner:
 
     def _play(self, plan: Plan, host: Host) -> None:
         recorder = host.lab.recorder
-        try:
-            FAMILIES[plan.target.family].play(plan, host)
-        except NotApplicable as lack:
-            recorder.record(ev.CaseSkipped(reason=str(lack)))
-        except TargetError as error:
-            recorder.record(ev.CaseDoubted(reason=str(error)))
+        play_on_stage(host, plan.scenario, plan.operation, plan.baseline)
         host.lab.check()
         logs = host.logs()
         # Only to decide what is worth keeping. The verdict comes from the finished trace.
@@ -164,8 +138,8 @@ class CaseRunner:
     def _retire(self, plan: Plan, stage: Stage) -> None:
         spent: Stage | None = stage
         with self._lock:
-            if self._keeps_last and (self._standing is None or plan.order >= self._standing[0]):
-                spent, self._standing = self._standing and self._standing[1], (plan.order, stage)
+            if self._keeps_last and (self._kept is None or plan.order >= self._kept[0]):
+                spent, self._kept = self._kept and self._kept[1], (plan.order, stage)
         if spent:
             spent.retire()
 
@@ -174,4 +148,12 @@ def _rerun_reason(played: Played) -> str | None:
     passing = next((doubt for doubt in played.finding.doubts if doubt.code in _PASSING_DOUBTS), None)
     if passing:
         return passing.message
-    return FAMILIES[played.plan.target.family].rerun_reason(played.case)
+    case = played.case
+    timed = {each.fault for each in case.of(ev.FaultArmed) if each.kind.startswith("lose-") and not each.while_held}
+    for held in case.provider_exchanges if case.calls else []:
+        if held.request.fault in timed and held.left and held.ended:
+            had_room = held.ended.ms - held.left.ms > _ROOM_TO_RETRY_MS
+            retried = any(later.request.ms > held.left.ms for later in case.provider_exchanges)
+            if had_room and retried and not case.retry_during_hold():
+                return "the retry went out only after the proxy had closed the first connection"
+    return None

@@ -1,29 +1,36 @@
-"""A lab that stands while somebody else's code uses it, with faults that are switched on and off."""
+"""A lab that runs while somebody else's code uses it, with faults that are switched on and off."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, StrictInt
 
-from paylab.checks.proof import witness
+from paylab.config.ask import DEFAULT_CURRENCY
 from paylab.config.document import validate_settings
+from paylab.config.fault import DEFAULT_HOLD_MS, Fault, Position
 from paylab.config.launch import Method, UrlPath
 from paylab.config.model import Currency, MinorUnits, Model
-from paylab.config.scenario import DEFAULT_HOLD_MS, Fault, Position
-from paylab.config.tool_scenario import DEFAULT_CURRENCY, HOLDS
-from paylab.errors import InputError
+from paylab.errors import InputError, InputWarning
 from paylab.evidence.folder import TRACE
-from paylab.play.faults import CONDITIONS, Armed, Faults, RequestFilter
+from paylab.faults.table import FAULTS
+from paylab.faults.witness import took_nothing, witness
+from paylab.play.faults import Armed, Faults, RequestFilter
 from paylab.play.lab import Lab
 from paylab.stages.base import Runtime
 from paylab.trace import events as ev
 from paylab.trace.case import Case
 from paylab.trace.redact import Redactor
-from paylab.trace.vocabulary import NetworkFault, ProviderFault
 from paylab.trace.writer import Recorder, TraceWriter
 
+# With no target, there is only the hop to the provider.
+SWITCHABLE = tuple(kind for kind, each in FAULTS.items() if "provider" in each.hops)
+if TYPE_CHECKING:
+    _Switchable = str
+else:
+    _Switchable = Literal[SWITCHABLE]
 # In effect "until it is switched off", and still an end for a client that retries for ever.
 _MOST_ATTEMPTS = 1000
 
@@ -31,7 +38,7 @@ _MOST_ATTEMPTS = 1000
 class Switch(Model):
     """A fault and its aim. There is no baseline to learn from, so it takes every POST unless it is told more."""
 
-    fault: Literal[NetworkFault, ProviderFault]
+    fault: _Switchable
     method: Method = "POST"
     path: UrlPath | None = None
     nth: Position = 1
@@ -55,7 +62,7 @@ class _Advance(Model):
     seconds: int = Field(gt=0, le=10**9)
 
 
-class StandingLab:
+class ManualLab:
     """Used by one thread. Raises InputError for a bad setting."""
 
     def __init__(self, lab: Lab) -> None:
@@ -76,11 +83,14 @@ class StandingLab:
 
     def switch_on(self, fault: str, settings: dict[str, Any]) -> Armed:
         switch = validate_settings(Switch, {**settings, "fault": fault})
-        if switch.fault in CONDITIONS and settings:
+        if FAULTS[switch.fault].is_condition and settings:
             raise InputError(f"{switch.fault} applies to every request, and takes no `{next(iter(settings))}`.")
         own = switch.model_dump(exclude={"fault", "method", "path", "nth"})
-        aim = RequestFilter(method=switch.method, path=switch.path, nth=switch.nth)
-        return self._faults.arm(Fault(kind=switch.fault, **own), aim, [] if switch.fault in HOLDS else None)
+        chosen = Fault(kind=switch.fault, **own)
+        for setting in chosen.unused_settings:
+            if setting in settings:
+                warnings.warn(f"{chosen.no_such_setting(setting)}, so it is ignored.", InputWarning, stacklevel=1)
+        return self._faults.arm(chosen, RequestFilter(method=switch.method, path=switch.path, nth=switch.nth))
 
     def switch_off(self, armed: Armed) -> None:
         """What it holds goes on its way."""
@@ -98,11 +108,11 @@ class StandingLab:
 
     def took_nothing(self, armed: Armed) -> bool:
         """Known once it is switched off."""
-        return any(event.fault == armed.id and not event.matched for event in self.lab.recorder.of(ev.FaultDisarmed))
+        return took_nothing(Case(self.lab.recorder.events), armed.id)
 
     def ledger(self) -> ev.LedgerDumped:
         """Once open requests have ended, unless a fault may be holding one."""
-        if not any(armed.holding_toxic or armed.fault.kind in HOLDS for armed in self.switched_on):
+        if not any(armed.holds for armed in self.switched_on):
             self.lab.drain()
         return self.lab.dump("step")
 
@@ -112,18 +122,18 @@ class StandingLab:
         return payment
 
     def resolve(self, outcome: str = "succeeded") -> None:
-        self.lab.resolve(validate_settings(_Resolution, {"outcome": outcome}).outcome)
+        self._faults.resolve(validate_settings(_Resolution, {"outcome": outcome}).outcome)
 
     def advance_clock(self, seconds: Any) -> None:
         self.lab.advance_clock(validate_settings(_Advance, {"seconds": seconds}).seconds)
 
 
 @contextmanager
-def standing_lab(runtime: Runtime, folder: Path) -> Iterator[StandingLab]:
+def manual_lab(runtime: Runtime, folder: Path) -> Iterator[ManualLab]:
     """What happens in it is recorded in `folder`."""
     with closing(TraceWriter(folder / TRACE, Redactor())) as writer, closing(runtime.stage(None)) as stage:
         lab = Lab(stage, Recorder(writer, "by-hand"))
         with closing(lab):
             lab.start()
             lab.await_ready()
-            yield StandingLab(lab)
+            yield ManualLab(lab)

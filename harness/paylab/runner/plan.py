@@ -1,19 +1,20 @@
-"""One case to be run, and the interface of whatever plays it."""
+"""One case to be run, and the cases that a scenario makes on a target."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
 
+from paylab.config.fault import OrderFault
 from paylab.config.scenario import Scenario
-from paylab.config.target import BaseTarget
-from paylab.play.host import Host
-from paylab.trace.case import Case
+from paylab.config.target import Target
+from paylab.play.baseline import BaselineFacts
 from paylab.trace.vocabulary import MoneyKind
+
+# A target that syncs whole object trees repeats itself well before this.
+_MOST_CALLS_BACK_FAULTED = 8
 
 
 @dataclass(frozen=True)
 class Plan:
-    target: BaseTarget
+    target: Target
     scenario: Scenario
     # The scenario's name, with a suffix for a variant of it.
     name: str
@@ -24,55 +25,37 @@ class Plan:
     trial: bool = False
     # Tells this play from others of the same scenario in one run.
     label: str = ""
-    # What the family learnt from the target's baseline.
-    learnt: Any = None
-
-    def numbered(self, number: int) -> "Plan":
-        """With a scenario of its own, in which the faults on `each` request take that one."""
-        scenario = self.scenario.model_copy(deep=True)
-        for fault in scenario.all_faults:
-            if fault.request == "each":
-                fault.request = number
-        return replace(self, scenario=scenario, name=f"{self.name}.{number}", order=(*self.order, number))
+    baseline: BaselineFacts | None = None
 
 
-class Family(ABC):
-    """How one kind of scenario is fitted to a target and played."""
+def variants(target: Target, scenario: Scenario) -> list[Plan]:
+    """A scenario with calls makes one case for each operation. One that fits none is still listed, as not covered."""
+    shared = [kind for kind in scenario.operations if kind in target.operations and scenario.has_calls]
+    plans = [
+        Plan(target, scenario, scenario.name + (".refund" if kind == "refund" and len(shared) > 1 else ""), kind)
+        for kind in shared
+    ]
+    return plans or [Plan(target, scenario, scenario.name)]
 
-    # The scenario with no fault, which a target must get through before anything else is judged.
-    baseline: str
 
-    @abstractmethod
-    def variants(self, target: BaseTarget, scenario: Scenario) -> list[Plan]:
-        """The cases that the scenario makes on this target, such as one for charges and one for refunds."""
+def expand(plan: Plan, baseline: BaselineFacts) -> list[Plan]:
+    """`each` makes a case for every request that the baseline showed, or for every declared field."""
+    plan = replace(plan, baseline=baseline)
+    counts = [
+        min(baseline.calls_back, _MOST_CALLS_BACK_FAULTED) if isinstance(fault, OrderFault) else len(baseline.requests)
+        for fault in plan.scenario.all_faults
+        if fault.request == "each"
+    ]
+    counts += [len(plan.target.state) for delivery in plan.scenario.deliveries if delivery.fail_writes == "each"]
+    return [_numbered(plan, number) for number in range(1, max(counts, default=0) + 1)] or [plan]
 
-    @abstractmethod
-    def learn(self, baseline: Case) -> Any:
-        """What later cases need to know of the baseline. They find it in `Plan.learnt`."""
 
-    def expand(self, plan: Plan) -> list[Plan]:
-        """The cases that can be told apart only once the baseline has run."""
-        return [plan]
-
-    @abstractmethod
-    def check_applies(self, plan: Plan) -> None:
-        """Raises NotApplicable, before anything is started."""
-
-    @abstractmethod
-    def heading(self, plan: Plan) -> dict[str, Any]:
-        """Its own fields of CaseStarted."""
-
-    @abstractmethod
-    def play(self, plan: Plan, host: Host) -> None:
-        """Start the stage, take the steps and record the final state. Raises TargetError to break the case off."""
-
-    def warnings(self, target: BaseTarget) -> list[str]:
-        return []
-
-    def assumptions(self, target: BaseTarget) -> list[str]:
-        finishes = "It declares no `settled`, so it is taken to finish its work before it replies."
-        return [] if target.settled else [finishes]
-
-    def rerun_reason(self, case: Case) -> str | None:
-        """Why a case that has no doubt should still be tried again."""
-        return None
+def _numbered(plan: Plan, number: int) -> Plan:
+    scenario, fields = plan.scenario.model_copy(deep=True), list(plan.target.state)
+    for fault in scenario.all_faults:
+        if fault.request == "each":
+            fault.request = number
+    for delivery in scenario.deliveries:
+        if delivery.fail_writes == "each" and fields:
+            delivery.fail_writes = fields[(number - 1) % len(fields)]
+    return replace(plan, scenario=scenario, name=f"{plan.name}.{number}", order=(*plan.order, number))

@@ -11,7 +11,7 @@ from typing import Any
 
 from paylab.config.catalogue import load_catalogue, load_entries
 from paylab.config.file import REFERENCE_CONFIG, Config, load_config
-from paylab.config.target import BaseTarget
+from paylab.config.target import Target
 from paylab.errors import PaylabError
 from paylab.evidence.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
 from paylab.evidence.pack import save_inputs, warm_up, write_pack
@@ -24,7 +24,6 @@ from paylab.runner.schedule import play_selection
 from paylab.runner.selection import Filters, Selection, select
 from paylab.runner.session import (
     Session,
-    describe,
     open_session,
     recorded_run,
     signals_interrupt,
@@ -122,7 +121,12 @@ def run(options: RunOptions, filters: Filters) -> int:
     if options.needs_containers_made:
         return launch_in_containers(options, selection.targets)
     console.introduce(selection.targets, f"Running {plural(len(selection.plans), 'case')}", options.runtime)
-    return play(config, selection, options, console.progress).exit_code
+    return play(config, selection, options, _show_progress).exit_code
+
+
+def _show_progress(played: Played) -> None:
+    if not (played.plan.probe and played.finding.verdict == "held"):
+        console.progress(played.finding)
 
 
 def choose(config: Config, options: RunOptions, filters: Filters) -> Selection:
@@ -137,8 +141,8 @@ def play(
     with playing(config, selection, options, quiet) as (evidence, session):
         for played in play_selection(selection, session.runner, session.pool, session.jobs):
             on_case(played)
-        if options.keep and (stage := session.runner.leave_last_standing()):
-            console.kept(stage)
+        if options.keep and (stage := session.runner.keep_last_running()):
+            console.kept(stage.inspection())
     return evidence
 
 
@@ -163,8 +167,7 @@ def playing(
             shard=filters.shard,
         ) as session:
             for target in selection.targets:
-                planned = [plan.name for plan in selection.plans if plan.target is target]
-                evidence.writer.write(describe(target, planned, selection.left_out(target)))
+                evidence.writer.write(selection.describe(target))
             files = {entry.path for entry in selection.entries if entry.scenario.name in used}
             save_inputs(evidence.folder, config, sorted(files), evidence.writer.redactor)
             yield evidence, session
@@ -177,7 +180,7 @@ def _sparing_inputs(options: RunOptions) -> Path:
     return options.out / EARLIER_RUNS / "replay" if replays else options.out
 
 
-def launch_in_containers(options: RunOptions, targets: Sequence[BaseTarget]) -> int:
+def launch_in_containers(options: RunOptions, targets: Sequence[Target]) -> int:
     """Run this very command again, in the harness service of a Compose project that is made for it."""
     from paylab.stages.compose.launcher import launch
 

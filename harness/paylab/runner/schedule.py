@@ -3,11 +3,10 @@
 import heapq
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from dataclasses import replace
 
+from paylab.play.baseline import BaselineFacts
 from paylab.runner.cases import CaseRunner, Played
-from paylab.runner.families import FAMILIES
-from paylab.runner.plan import Plan
+from paylab.runner.plan import Plan, expand
 from paylab.runner.selection import Selection
 
 
@@ -41,6 +40,5 @@ def unlocked(plans: list[Plan], baseline: Played) -> list[Plan]:
     """The cases that the plans make, now that their baseline has run."""
     if not is_usable(baseline):
         return []
-    family = FAMILIES[baseline.plan.target.family]
-    learnt = family.learn(baseline.case)
-    return [each for plan in plans for each in family.expand(replace(plan, learnt=learnt))]
+    facts = BaselineFacts.of(baseline.case)
+    return [each for plan in plans for each in expand(plan, facts)]

@@ -7,10 +7,12 @@ from fnmatch import fnmatchcase
 from paylab.config.catalogue import Entry, suites
 from paylab.config.document import nearest
 from paylab.config.file import Config
-from paylab.config.target import BaseTarget
+from paylab.config.target import Target
 from paylab.errors import InputError
-from paylab.runner.families import FAMILIES
-from paylab.runner.plan import Plan
+from paylab.runner.describe import describe
+from paylab.runner.needs import missing_capability, missing_key
+from paylab.runner.plan import Plan, variants
+from paylab.trace.events import TargetDescribed
 
 DEFAULT_SUITE = "core"
 EVERY_SUITE = "all"
@@ -40,7 +42,7 @@ class Group:
 
 @dataclass
 class Selection:
-    targets: list[BaseTarget]
+    targets: list[Target]
     entries: list[Entry]
     groups: list[Group]
     filters: Filters
@@ -52,10 +54,18 @@ class Selection:
         baselines = [group.baseline for group in self.groups if group.baseline and not group.baseline.probe]
         return sorted([*baselines, *(plan for group in self.groups for plan in group.plans)], key=lambda p: p.order)
 
-    def left_out(self, target: BaseTarget) -> dict[str, str]:
-        """The scenarios of its kind that no shard of this run takes it through."""
-        own = (entry.scenario for entry in self.entries if entry.scenario.family == target.family)
-        return {scenario.name: scenario.asks for scenario in own if (target.name, scenario.name) not in self.chosen}
+    def describe(self, target: Target) -> TargetDescribed:
+        """With what this run plays on it, and what no shard of it does."""
+        described = describe(target)
+        described.planned = [plan.name for plan in self.plans if plan.target is target]
+        for scenario in (entry.scenario for entry in self.entries):
+            if (target.name, scenario.name) in self.chosen:
+                continue
+            if key := missing_capability(target, scenario):
+                described.lacks.setdefault(key, []).append(scenario.name)
+            else:
+                described.not_run[scenario.name] = scenario.asks
+        return described
 
 
 def select(config: Config, entries: list[Entry], filters: Filters) -> Selection:
@@ -65,11 +75,11 @@ def select(config: Config, entries: list[Entry], filters: Filters) -> Selection:
         replace(plan, order=(target_index, index, variant))
         for target_index, target in enumerate(targets or config.targets.values())
         for index, entry in enumerate(entries)
-        if entry.scenario.name in pool and entry.scenario.family == target.family
+        if entry.scenario.name in pool and (_is_named(entry, filters) or not missing_capability(target, entry.scenario))
         if targets or target.name in _default_targets(entry)
-        for variant, plan in enumerate(FAMILIES[target.family].variants(target, entry.scenario))
+        for variant, plan in enumerate(variants(target, entry.scenario))
     ]
-    plans = _by_name(config, candidates, filters)
+    plans = _by_name(config, candidates, filters, {entry.scenario.name for entry in entries if entry.opt_in})
     if not plans:
         raise InputError("No scenario of this selection is for these targets.", next_step="paylab list")
     targets = targets or list({plan.target.name: plan.target for plan in plans}.values())
@@ -77,7 +87,7 @@ def select(config: Config, entries: list[Entry], filters: Filters) -> Selection:
     return Selection(targets, entries, _grouped(_shard(plans, filters.shard), entries), filters, chosen)
 
 
-def choose_targets(config: Config, names: Sequence[str]) -> list[BaseTarget]:
+def choose_targets(config: Config, names: Sequence[str]) -> list[Target]:
     for name in names:
         if not any(name == known or fnmatchcase(known, name) for known in config.targets):
             where = "reference target" if config.is_reference else f"target in {config.path}"
@@ -86,10 +96,19 @@ def choose_targets(config: Config, names: Sequence[str]) -> list[BaseTarget]:
     return [target for known, target in config.targets.items() if any(fnmatchcase(known, name) for name in wanted)]
 
 
-def baselines(target: BaseTarget, entries: Iterable[Entry]) -> list[Plan]:
-    family = FAMILIES[target.family]
-    scenario = next(entry.scenario for entry in entries if entry.scenario.name == family.baseline)
-    return [replace(plan, is_baseline=True) for plan in family.variants(target, scenario)]
+def baselines(target: Target, entries: Iterable[Entry]) -> list[Plan]:
+    """One for each operation, and one for its events."""
+    own = (each.scenario for each in entries if each.is_baseline and not missing_capability(target, each.scenario))
+    return [replace(plan, is_baseline=True) for scenario in own for plan in variants(target, scenario)]
+
+
+def _is_named(entry: Entry, filters: Filters) -> bool:
+    """What the user wrote or named is listed even on a target that it is not for, as skipped."""
+    return (
+        not entry.built_in
+        or entry.scenario.suite in filters.suites
+        or entry.scenario.name in (*filters.only, *filters.given)
+    )
 
 
 def _by_suite(entries: list[Entry], filters: Filters) -> list[Entry]:
@@ -97,26 +116,27 @@ def _by_suite(entries: list[Entry], filters: Filters) -> list[Entry]:
     for name in filters.suites:
         if name not in known:
             raise InputError(f"--suite: no suite is named `{name}`. {nearest(name, known)}")
-    opt_in = {name for name, suite in suites().items() if suite.opt_in}
-    wanted = set(filters.suites)
-    if EVERY_SUITE in wanted:
-        wanted |= known - opt_in
-    elif not wanted and not filters.given:
-        wanted = known if filters.only else known - opt_in
-    return [entry for entry in entries if entry.scenario.suite in wanted or entry.scenario.name in filters.given]
+    everything = not filters.suites and not filters.given
+    return [
+        entry
+        for entry in entries
+        if entry.scenario.suite in filters.suites
+        or (entry.scenario.name in filters.given)
+        or (everything and filters.only)
+        or ((everything or EVERY_SUITE in filters.suites) and not entry.opt_in)
+    ]
 
 
-def _by_name(config: Config, plans: list[Plan], filters: Filters) -> list[Plan]:
+def _by_name(config: Config, plans: list[Plan], filters: Filters, opt_in: set[str]) -> list[Plan]:
     """With no suite named, a pattern reaches past the usual suites only if it matches nothing in them."""
     unscoped = not filters.suites and not filters.given
+    usual = [plan for plan in plans if not (unscoped and plan.scenario.name in opt_in)]
     if unscoped and config.is_reference:
         core = [plan for plan in plans if plan.scenario.suite == DEFAULT_SUITE]
-        # A reference app has no part in suite core.
+        # A reference target that takes no calls has no part in suite core.
         in_core = {plan.target.name for plan in core}
-        named = [plan for plan in _without_opt_in(plans) if filters.targets and plan.target.name not in in_core]
+        named = [plan for plan in usual if filters.targets and plan.target.name not in in_core]
         usual = sorted(core + named, key=lambda plan: plan.order)
-    else:
-        usual = _without_opt_in(plans) if unscoped else plans
     if not filters.only:
         return usual
     chosen: set[tuple[int, ...]] = set()
@@ -128,10 +148,6 @@ def _by_name(config: Config, plans: list[Plan], filters: Filters) -> list[Plan]:
             raise InputError(f"--only: `{glob}` selects nothing. {hint}".strip(), next_step="paylab list")
         chosen |= {plan.order for plan in matching}
     return [plan for plan in plans if plan.order in chosen]
-
-
-def _without_opt_in(plans: list[Plan]) -> list[Plan]:
-    return [plan for plan in plans if not ((suite := suites().get(plan.scenario.suite)) and suite.opt_in)]
 
 
 def _matching(plans: list[Plan], glob: str) -> list[Plan]:
@@ -146,7 +162,9 @@ def _parent(name: str) -> str:
 def _default_targets(entry: Entry) -> list[str]:
     """The reference targets that a scenario runs on when none is named."""
     suite = suites().get(entry.scenario.suite) if entry.built_in else None
-    return (suite or suites()[DEFAULT_SUITE if entry.scenario.family == "tool" else "webhooks"]).targets
+    scenario = entry.scenario
+    alike = "webhooks" if not scenario.has_calls else "mixed" if "webhook" in scenario.needs else DEFAULT_SUITE
+    return (suite or suites()[alike]).targets
 
 
 def _shard(plans: list[Plan], shard: tuple[int, int] | None) -> list[Plan]:
@@ -154,12 +172,13 @@ def _shard(plans: list[Plan], shard: tuple[int, int] | None) -> list[Plan]:
 
 
 def _grouped(plans: list[Plan], entries: list[Entry]) -> list[Group]:
-    groups: dict[tuple[str, str | None], Group] = {}
+    groups: dict[tuple[str, str | None, bool], Group] = {}
     for plan in plans:
-        key = (plan.target.name, plan.operation)
+        # A case that lacks a key is skipped whatever the baseline does.
+        key = (plan.target.name, plan.operation, bool(missing_key(plan)) and not plan.operation)
         if key not in groups:
             own = (each for each in baselines(plan.target, entries) if each.operation == plan.operation)
-            baseline = next(own, None)
+            baseline = None if key[2] else next(own, None)
             groups[key] = Group(baseline and replace(baseline, probe=True, order=(plan.order[0], -1, len(groups))))
         group = groups[key]
         if group.baseline and plan.name == group.baseline.name:

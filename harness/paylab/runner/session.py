@@ -2,7 +2,6 @@
 
 import platform
 import signal
-import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,20 +10,17 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 from paylab import __version__
-from paylab.config.target import BaseTarget
+from paylab.checks.rules import CURRENT_VERSION
 from paylab.errors import Interrupted, PaylabError
 from paylab.runner.cases import CaseRunner
-from paylab.runner.families import FAMILIES
 from paylab.runner.plan import Plan
 from paylab.stages.base import Runtime
 from paylab.trace import events as ev
 from paylab.trace.writer import TraceWriter
 
-_LIBRARIES = ("mcp", "toxiproxy-python", "requests", "pydantic")
-_GIT_TIMEOUT_S = 10
+_LIBRARIES = ("mcp", "toxiproxy-python", "httpx2", "pydantic")
 
 
 @dataclass
@@ -52,7 +48,7 @@ def open_session(
     pool = ThreadPoolExecutor(jobs, "case")
     try:
         yield Session(writer, runner, pool, jobs)
-        runner.leave_last_standing()
+        runner.keep_last_running()
     except BaseException:
         # Taking their stages away is what ends the cases that still run.
         with suppress(PaylabError):
@@ -60,7 +56,7 @@ def open_session(
         raise
     finally:
         pool.shutdown(cancel_futures=True)
-        runner.seeds.close()
+        runner.snapshots.close()
     runtime.close()
 
 
@@ -69,6 +65,7 @@ def recorded_run(writer: TraceWriter, started: ev.RunStarted) -> Iterator[ev.Run
     """Yields the run's last event, for the block to add to. Closes the trace."""
     started.versions = {"paylab": __version__, "python": platform.python_version(), "system": platform.platform()}
     started.versions |= {name: metadata.version(name) for name in _LIBRARIES}
+    started.rules = CURRENT_VERSION
     finished = ev.RunFinished()
     try:
         writer.write(started)
@@ -98,28 +95,3 @@ def signals_interrupt() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def describe(target: BaseTarget, planned: list[str], not_run: dict[str, str]) -> ev.TargetDescribed:
-    family = FAMILIES[target.family]
-    config: dict[str, Any] = target.model_dump(mode="json", exclude_unset=True, exclude={"reference"})
-    return ev.TargetDescribed(
-        name=target.name,
-        kind=config.get("kind", target.family),
-        config=config,
-        commit=None if target.reference else _commit(target.folder),
-        reference=target.reference and ev.Expectation(**target.reference.model_dump()),
-        warnings=family.warnings(target),
-        assumptions=family.assumptions(target),
-        planned=planned,
-        not_run=not_run,
-    )
-
-
-def _commit(folder: Path) -> str | None:
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=_GIT_TIMEOUT_S, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.strip()

@@ -21,6 +21,9 @@ beyond:
 webhooks:
   about: Events arrive twice, late, forged or at a bad moment, and the app's storage must follow the ledger.
   targets: [shop-seeded, shop-fixed]
+mixed:
+  about: A target takes calls and events both, and they meet in one case.
+  targets: [shop-sound-charging]
 simultaneous:
   about: Events arrive at the same instant. A race can only be sampled, so a pass reads "not seen in N tries".
   targets: [shop-seeded, shop-fixed]

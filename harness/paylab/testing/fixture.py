@@ -9,11 +9,11 @@ from typing import Any
 
 import pytest
 
-from paylab.config.tool_scenario import DEFAULT_CURRENCY
+from paylab.config.ask import DEFAULT_CURRENCY
 from paylab.evidence.folder import TRACE
 from paylab.play.faults import Armed
 from paylab.play.waiting import polls
-from paylab.runner.manual_lab import StandingLab, standing_lab
+from paylab.runner.manual_lab import ManualLab, manual_lab
 from paylab.stages.base import Runtime
 from paylab.trace import events as ev
 
@@ -31,7 +31,7 @@ class Ledger:
 
 
 class ActiveFault:
-    def __init__(self, lab: StandingLab, armed: Armed) -> None:
+    def __init__(self, lab: ManualLab, armed: Armed) -> None:
         self._lab, self._armed = lab, armed
 
     def wait_until_held(self, timeout_s: float = _HOLD_TIMEOUT_S) -> None:
@@ -44,7 +44,7 @@ class ActiveFault:
 class Paylab:
     """Use it from the test's own thread. The code under test may run in any thread or process."""
 
-    def __init__(self, lab: StandingLab, trace_path: Path) -> None:
+    def __init__(self, lab: ManualLab, trace_path: Path) -> None:
         self._lab = lab
         self.provider_url = lab.provider_url
         self.provider_direct_url = lab.provider_direct_url
@@ -114,7 +114,7 @@ class Paylab:
 
 @contextmanager
 def paylab_for_a_test(runtime: Runtime, folder: Path) -> Iterator[Paylab]:
-    with standing_lab(runtime, folder) as lab:
+    with manual_lab(runtime, folder) as lab:
         yield Paylab(lab, folder / TRACE)
         lab.lab.sync()
         answers = lab.lab.recorder.of(ev.ProviderAnswered)

@@ -10,11 +10,12 @@ from paylab.checks.summary import Summary
 from paylab.config.file import Config
 from paylab.errors import LabError
 from paylab.runner.cases import Played
+from paylab.runner.describe import describe
 from paylab.runner.plan import Plan
 from paylab.runner.run import RunOptions, playing
 from paylab.runner.schedule import is_usable, unlocked
 from paylab.runner.selection import Group, Selection
-from paylab.runner.session import describe, signals_interrupt
+from paylab.runner.session import signals_interrupt
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class SharedRun:
             self._evidence, self._session = self._stack.enter_context(run)
             for target in targets:
                 if target.reference:
-                    self._summary.add_event(describe(target, [], {}))
+                    self._summary.add_event(describe(target))
 
     def play(self, plan: Plan) -> Result:
         if self._broken_by:

@@ -26,7 +26,14 @@ class Reading:
         owned = ((movement, self.owners[movement.id]) for movement in self.case.movements)
         return [movement for movement, call in owned if call and call.intent == intent]
 
+    def by_policy(self) -> list[ev.ProviderMoved]:
+        """What no call asked for, of the kinds that the target lists under `may_move`."""
+        return [movement for movement in self._unowned() if movement.kind in self.case.started.may_move]
+
     def unasked(self) -> list[ev.ProviderMoved]:
+        return [movement for movement in self._unowned() if movement.kind not in self.case.started.may_move]
+
+    def _unowned(self) -> list[ev.ProviderMoved]:
         return [movement for movement in self.case.movements if self.owners[movement.id] is None]
 
 
@@ -53,7 +60,9 @@ def calls_behind(case: Case, seen_ms: float) -> list[Call]:
 def _owners(case: Case, movement: ev.ProviderMoved) -> list[Call | None]:
     seen_ms = case.first_seen_ms(movement)
     calls = [call for call in calls_behind(case, seen_ms) if call.sent.operation == movement.kind]
-    candidates = [call for call in calls if call.asked_for(movement)] or [c for c in calls if c.open_at(seen_ms)]
+    candidates = [call for call in calls if call.asked_for(movement)]
+    if not candidates and movement.kind not in case.started.may_move:
+        candidates = [call for call in calls if call.open_at(seen_ms)]
     # Calls that ask the same for one intent are one candidate. Only `conflict` is a claim about the call's own part.
     distinct: dict[tuple[str, str, str | None], Call | None] = {}
     for call in sorted(candidates, key=lambda call: call.outcome == "conflict"):

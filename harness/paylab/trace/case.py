@@ -1,16 +1,18 @@
-"""One case's events, indexed for the checks."""
+"""One case's events, indexed."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from paylab.trace import events as ev
-from paylab.trace.vocabulary import Outcome
+from paylab.trace.order_events import CheckoutSent, OrderOpened
+from paylab.trace.vocabulary import PROVIDER_HOP, Outcome
 
 E = TypeVar("E", bound=ev.Event)
+View = TypeVar("View")
 
 
 @dataclass
@@ -67,10 +69,21 @@ class Case:
         self._by_model: dict[type[ev.Event], list[ev.Event]] = defaultdict(list)
         for event in self.events:
             self._by_model[type(event)].append(event)
+        self._views: dict[object, Any] = {}
         self.started = next(iter(self.of(ev.CaseStarted)), ev.CaseStarted(target="", scenario=""))
 
     def of(self, model: type[E]) -> list[E]:
         return cast(list[E], self._by_model.get(model, []))
+
+    def view(self, make: Callable[["Case"], View]) -> View:
+        """Made once, however many checks ask for it."""
+        if make not in self._views:
+            self._views[make] = make(self)
+        return cast(View, self._views[make])
+
+    @property
+    def played_to_the_end(self) -> bool:
+        return bool(self.of(ev.CaseFinished)) and not self.of(ev.CaseDoubted)
 
     @cached_property
     def exchanges(self) -> dict[str, Exchange]:
@@ -82,7 +95,7 @@ class Case:
 
     @cached_property
     def provider_exchanges(self) -> list[Exchange]:
-        return [each for each in self.exchanges.values() if each.request.hop == "provider"]
+        return [each for each in self.exchanges.values() if each.request.hop == PROVIDER_HOP]
 
     @cached_property
     def all_calls(self) -> list[Call]:
@@ -106,8 +119,27 @@ class Case:
         return grouped
 
     @cached_property
-    def movements(self) -> list[ev.ProviderMoved]:
+    def moved_by_target(self) -> list[ev.ProviderMoved]:
         return [event for event in self.of(ev.ProviderMoved) if not event.seeded]
+
+    @cached_property
+    def order_payments(self) -> set[str | None]:
+        """The payment that the lab or a checkout made for each order."""
+        opened = {each.order: each.payment for each in self.of(OrderOpened)}
+        payments: set[str | None] = set(filter(None, opened.values()))
+        for checkout in self.of(CheckoutSent):
+            if checkout.order not in opened:
+                # It failed, or named no payment. It could still make one charge.
+                later = (each for each in self.moved_by_target if self.first_seen_ms(each) >= checkout.ms)
+                payments.update([each.payment for each in later if each.kind == "charge"][:1])
+        return payments
+
+    @cached_property
+    def movements(self) -> list[ev.ProviderMoved]:
+        """What the target must account for: all that it moved but the charge of an order's own payment."""
+        return [
+            each for each in self.moved_by_target if each.kind != "charge" or each.payment not in self.order_payments
+        ]
 
     @cached_property
     def _requests(self) -> dict[str, ev.TapRequest | ev.ProviderReceived]:
@@ -121,6 +153,15 @@ class Case:
     def first_seen_ms(self, event: ev.ProviderMoved | ev.ProviderAnswered | ev.ProviderRefused) -> float:
         """When the request behind one of the provider's events was first seen."""
         return (self.request(event.request) or event).ms
+
+    def retry_during_hold(self) -> tuple[ev.TapRequest, ev.TapEnded] | None:
+        """A later request that the tap saw while it still held a connection that its caller had given up on."""
+        for held in self.provider_exchanges:
+            if held.request.fault and held.left and held.ended:
+                for later in self.provider_exchanges:
+                    if held.left.ms <= later.request.ms < held.ended.ms:
+                        return later.request, held.ended
+        return None
 
     def faults_during(self, call: Call) -> list[ev.FaultArmed]:
         """The faults that took a request while the call was open."""

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from paylab.trace.vocabulary import FaultKind, Invariant, MoneyKind, Outcome, Verdict
+from paylab.trace.vocabulary import Actor, Invariant, MoneyKind, Outcome, Verdict
 
 FORMAT = 1
 
@@ -27,6 +27,7 @@ class Event(Record):
 class RunStarted(Event):
     type: Literal["run.started"] = "run.started"
     format: int = FORMAT
+    rules: int = Field(default=1, description="The version of the rules that judge this run.")
     command: str = "run"
     runtime: str = ""
     versions: dict[str, str] = Field(default_factory=dict)
@@ -54,6 +55,7 @@ class TargetDescribed(Event):
     assumptions: list[str] = Field(default_factory=list)
     planned: list[str] = Field(default_factory=list, description="The cases that this run set out to play.")
     not_run: dict[str, str] = Field(default_factory=dict, description="Scenarios left out, and what they ask.")
+    lacks: dict[str, list[str]] = Field(default_factory=dict, description="By missing key, the scenarios that need it.")
 
 
 class RunFinished(Event):
@@ -73,7 +75,9 @@ class CaseStarted(Event):
     type: Literal["case.started"] = "case.started"
     target: str
     scenario: str
-    kind: str = Field(default="tool", description="Which checks apply.")
+    kind: Literal["tool", "app"] = Field(
+        default="tool", description="`tool` if the scenario has calls, else `app`. Reports group by it."
+    )
     operation: MoneyKind | None = None
     order: list[int] = Field(default_factory=list, description="Where the case stands in reports.")
     attempt: int = 1
@@ -88,7 +92,15 @@ class CaseStarted(Event):
     promised: dict[str, int] = Field(default_factory=dict, description="The fewest events of a type that it needs.")
     keyed: bool = Field(default=True, description="Whether the operation takes the caller's key.")
     recovers_within: float | None = None
+    may_move: list[MoneyKind] = Field(default_factory=list, description="What the target moves by its own policy.")
     rerun: str = ""
+
+
+class StepBegan(Event):
+    type: Literal["step.began"] = "step.began"
+    step: int = Field(description="Counted from 1, through every try.")
+    label: str = Field(description="The step in a few words, such as `deliver refund`.")
+    try_number: int | None = Field(default=None, description="In a scenario that is repeated to sample a race.")
 
 
 class CaseSkipped(Event):
@@ -152,6 +164,9 @@ class Movement(Record):
     key: str | None = None
     request: str | None = None
     seeded: bool = False
+    caused_by: Actor | None = Field(
+        default=None, description="Where it is null, `seeded` tells the lab from the target."
+    )
     reversed: bool = False
 
 
@@ -163,6 +178,9 @@ class Payment(Record):
     currency: str
     paid: int = 0
     refunded: int = 0
+    refund_pending: int = 0
+    charge_id: str | None = None
+    request: str | None = Field(default=None, description="The request that opened it, if the target did.")
 
 
 class LedgerDumped(Event):
@@ -178,7 +196,7 @@ class LedgerDumped(Event):
 class FaultArmed(Event):
     type: Literal["fault.armed"] = "fault.armed"
     fault: str
-    kind: FaultKind
+    kind: str = Field(description="Its name in the fault table.")
     selector: dict[str, Any] = Field(default_factory=dict)
     toxics: list[dict[str, Any]] = Field(default_factory=list, description="As Toxiproxy reported them back.")
     status: int | None = None
@@ -204,7 +222,7 @@ class ReplyDropped(Event):
     fault: str
 
 
-# Calls to a tool
+# Calls to the target
 
 
 class CallSent(Event):
@@ -212,6 +230,9 @@ class CallSent(Event):
     call: int
     operation: Literal[MoneyKind, "lookup"]
     intent: str
+    order: str | None = Field(
+        default=None, description="For a target with `webhook` or `state`: the order that it is for."
+    )
     key: str | None = None
     amount: Any = Field(default=None, description="As asked, even if malformed. Null if the target sets it.")
     currency: str | None = None

@@ -1,4 +1,4 @@
-"""`completes`: where an intent stands once faults have stopped and the caller has retried."""
+"""Where an intent stands once faults have stopped and the caller has retried."""
 
 from typing import Literal, NamedTuple
 
@@ -7,33 +7,33 @@ from paylab.trace.attribution import Reading, calls_behind
 from paylab.trace.case import Call
 
 _NO_ANSWER_YET = ("unknown", "pending", "unmatched")
-# These last for a whole case, and are how the provider is rather than something that stops.
-_CONDITIONS = ("stale-reads", "ignore-keys")
+# These may last for a whole case, and keep no payment from going through.
+_HARMLESS_FAULTS = ("stale-reads", "ignore-keys")
 
 
-class Standing(NamedTuple):
+class IntentStatus(NamedTuple):
     state: Literal["paid", "refused", "turned-down", "excused", "faulted", "in-doubt", "stuck"]
     witness: ev.Event
 
 
-def standing(reading: Reading, intent: str) -> Standing:
+def intent_status(reading: Reading, intent: str) -> IntentStatus:
     case = reading.case
     calls = case.intents[intent]
     last = calls[-1]
     if paid := reading.of_intent(intent):
-        return Standing("paid", paid[0])
+        return IntentStatus("paid", paid[0])
     answers = [event for event in case.of(ev.ProviderAnswered) if _is_for(reading, intent, event)]
     refusals: list[ev.Event] = [event for event in case.of(ev.ProviderRefused) if _is_for(reading, intent, event)]
     refusals += [event for event in answers if event.result == "refused" and _is_write(reading, event)]
     if refusals:
-        return Standing("refused", refusals[0])
+        return IntentStatus("refused", refusals[0])
     if excuses := [event for event in answers if event.key_expired or (event.result == "error" and event.stored)]:
-        return Standing("excused", excuses[0])
+        return IntentStatus("excused", excuses[0])
     if _turned_down(reading, last):
-        return Standing("turned-down", last.last_event)
-    if any(fault.kind not in _CONDITIONS for fault in case.faults_during(last)):
-        return Standing("faulted", last.last_event)
-    return Standing("in-doubt" if _may_yet_recover(reading, calls) else "stuck", last.last_event)
+        return IntentStatus("turned-down", last.last_event)
+    if any(fault.kind not in _HARMLESS_FAULTS for fault in case.faults_during(last)):
+        return IntentStatus("faulted", last.last_event)
+    return IntentStatus("in-doubt" if _may_yet_recover(reading, calls) else "stuck", last.last_event)
 
 
 def refused_input(reading: Reading, call: Call) -> bool:

@@ -19,6 +19,7 @@ _OWN_FIELDS = frozenset(
     | {"image", "commit", "planned", "not_run", "logs", "promised", "reference", "while_held", "toxics"}
     | {"fault", "request", "hop", "method", "intent", "amount", "currency", "payment", "charge", "account", "status"}
     | {"event", "event_type", "twin_of", "order", "change", "payment_id", "charge_id", "stored_as", "CallSent.key"}
+    | {"lacks"}
 )
 # The checks compare these and provider keys. What was equal must stay equal, and what differed must still differ.
 _STATE_FIELDS = frozenset({"state", "several", "expected"})
@@ -81,7 +82,7 @@ class Redactor:
                 ours, flag, theirs = value.partition(" --adapter ")
                 safe[name] = ours + flag + self.text(theirs)
             elif name == "expect":
-                safe[name] = {standing: self._state(rules) for standing, rules in value.items()}
+                safe[name] = {status: self._state(rules) for status, rules in value.items()}
             elif name in _STATE_FIELDS:
                 safe[name] = self._state(value)
             elif name == "queries":

@@ -1,17 +1,17 @@
-"""A case with an app, indexed for the checks: its deliveries, and the readings of its storage that may be judged."""
+"""A case's deliveries, and the readings of the target's storage that may be judged."""
 
-import json
 import math
 import re
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, get_args
 
-from paylab.checks.findings import ComparedField, Comparison
-from paylab.trace import app_events as app
-from paylab.trace.case import Case
+from paylab.trace import events as ev
+from paylab.trace import order_events as oe
+from paylab.trace.case import Call, Case
 
 # An event that was refused this often with no fault counts as delivered.
 MOST_REFUSALS = 5
@@ -22,16 +22,23 @@ _NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")
 
 @dataclass(frozen=True)
 class Delivery:
-    sent: app.DeliverySent
-    ended: app.DeliveryEnded | None
+    sent: oe.DeliverySent
+    ended: oe.DeliveryEnded | None
 
     @property
     def acknowledged(self) -> bool:
         return self.ended is not None and self.ended.acknowledged
 
     @property
+    def answer(self) -> str:
+        return str(self.ended.status) if self.ended and self.ended.status else "no reply"
+
+    def open_at(self, ms: float) -> bool:
+        return self.sent.ms <= ms <= (self.ended.ms if self.ended else math.inf)
+
+    @property
     def forged(self) -> bool:
-        return self.sent.signing in get_args(app.Forgery)
+        return self.sent.signing in get_args(oe.Forgery)
 
 
 def as_number(value: Any) -> Decimal | None:
@@ -53,29 +60,26 @@ def satisfies(state: dict[str, Any], rule: dict[str, Any]) -> bool:
     return all(name in state and any(same(each, state[name]) for each in options(rule[name])) for name in rule)
 
 
-def contents(read: app.StateRead) -> dict[str, Any]:
+def contents(read: oe.StateRead) -> dict[str, Any]:
     return read.state | read.several
 
 
-def is_blank(read: app.StateRead) -> bool:
+def is_blank(read: oe.StateRead) -> bool:
     return not any(contents(read).values())
-
-
-def shown(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 class Timeline:
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.rules = next(iter(case.of(app.RulesDeclared)), app.RulesDeclared())
-        self.caused = {event.event: event for event in case.of(app.WebhookCaused)}
-        ended = {event.delivery: event for event in case.of(app.DeliveryEnded)}
-        self.deliveries = [Delivery(sent, ended.get(sent.delivery)) for sent in case.of(app.DeliverySent)]
+        self.rules = next(iter(case.of(oe.RulesDeclared)), oe.RulesDeclared())
+        self.caused = {event.event: event for event in case.of(oe.WebhookCaused)}
+        ended = {event.delivery: event for event in case.of(oe.DeliveryEnded)}
+        self.deliveries = [Delivery(sent, ended.get(sent.delivery)) for sent in case.of(oe.DeliverySent)]
         self.genuine = [delivery for delivery in self.deliveries if not delivery.forged]
-        self.reads: dict[str, list[app.StateRead]] = {}
-        for read in case.of(app.StateRead):
+        self.reads: dict[str, list[oe.StateRead]] = {}
+        for read in case.of(oe.StateRead):
             self.reads.setdefault(read.order, []).append(read)
+        self.opened = {each.order: each for each in case.of(oe.OrderOpened)}
 
     @cached_property
     def delivered_ms(self) -> dict[str, float]:
@@ -96,61 +100,89 @@ class Timeline:
         last = {delivery.sent.event: delivery for delivery in self.genuine}
         return [delivery for event, delivery in last.items() if event not in taken and event in self.delivered_ms]
 
-    def is_quiet(self, read: app.StateRead) -> bool:
+    def is_quiet(self, read: oe.StateRead) -> bool:
         """Whether the app had settled, with every event so far delivered and no delivery open."""
         owed = (self.delivered_ms.get(event.event, math.inf) for event in self.caused.values() if event.ms <= read.ms)
         ends = (each.ended.ms if each.ended else math.inf for each in self.deliveries if each.sent.ms <= read.ms)
         return read.settled and max([*owed, *ends], default=0) <= read.ms
 
     @cached_property
-    def judged(self) -> list[app.StateRead]:
-        reads = (read for read in self.case.of(app.StateRead) if read.order not in self.unknown_orders)
-        return [read for read in reads if read.expected is not None and self.is_quiet(read)]
+    def judged(self) -> list[oe.StateRead]:
+        reads = (read for read in self.case.of(oe.StateRead) if read.order not in self.unknown_orders)
+        return [read for read in reads if read.expected is not None and self.is_quiet(read) and self._could_know(read)]
+
+    def calls_for(self, order: str) -> list[Call]:
+        return [call for call in self.case.calls if call.sent.order == order]
+
+    def _could_know(self, read: oe.StateRead) -> bool:
+        """Whether a target that was called about the order could have stored what the ledger says of it."""
+        calls = [call for call in self.calls_for(read.order) if call.sent.ms <= read.ms]
+        if read.order in self.opened and self.opened[read.order].for_call:
+            if not calls:
+                return False
+            before = [each for each in self.reads[read.order] if each.ms < calls[0].sent.ms][-1:]
+            # A target that never stored the payment to be refunded cannot store its refund.
+            if any(each.expected is not None and self.differs(each) for each in before):
+                return False
+            if read.ledger and not read.ledger.paid and (is_blank(read) or contents(read) in map(contents, before)):
+                return False  # Nothing was paid, and nothing was stored.
+        if self.rules.webhook:
+            return True
+        # With no events, a lost answer leaves it in doubt until it has itself confirmed the payment to its caller.
+        upset = any(event.ms <= read.ms for event in (*self.case.of(ev.FaultArmed), *self.case.of(ev.PartKilled)))
+        moved = {each.payment for each in self.case.movements if each.ms <= read.ms}
+        confirmed = {call.intent for call in calls if call.outcome == "succeeded" and call.ended_ms <= read.ms}
+        in_doubt = upset and read.ledger is not None and read.ledger.payment_id in moved
+        return not in_doubt or all(call.intent in confirmed for call in calls)
+
+    def deliveries_behind(self, ms: float) -> list[Delivery]:
+        """Those that may have caused a request first seen then: the open ones, or else all since the target settled."""
+        earlier = [each for each in self.deliveries if each.sent.ms <= ms]
+        settled_ms = max((event.ms for event in self.case.of(ev.TargetSettled) if event.ms < ms), default=-math.inf)
+        still_open = [each for each in earlier if each.open_at(ms)]
+        queued = [each for each in earlier if each.sent.ms > settled_ms]
+        return queued if self.rules.settled or not still_open else still_open
 
     @cached_property
     def has_rows_beforehand(self) -> bool:
         """Whether the app knew its first order before it was told of it."""
-        first = next(iter(self.case.of(app.StateRead)), None)
+        first = next(iter(self.case.of(oe.StateRead)), None)
         return first is not None and not is_blank(first) and all(first.ms < each.sent.ms for each in self.deliveries)
 
     @cached_property
     def unknown_orders(self) -> list[str]:
         """Where the app's rows are made beforehand, they run out. Orders past the last row say nothing about it."""
-        orders = list(self.reads)
-        if self.rules.checkout or not self.case.of(app.OrderOpened) or not orders:
+        orders = [order for order in self.reads if order in self.opened and not self.opened[order].for_call]
+        if self.rules.checkout or not orders:
             return []
         if self.has_rows_beforehand:
             return [order for order in orders if is_blank(self.reads[order][0])]
-        if not any(step.try_number for step in self.case.of(app.StepBegan)):
+        if not any(step.try_number for step in self.case.of(ev.StepBegan)):
             return []
         touched = [index for index, order in enumerate(orders) if not all(map(is_blank, self.reads[order]))]
         return orders[max([_ORDERS_SURELY_KNOWN - 1, *touched]) + 1 :]
 
-    def compare(self, read: app.StateRead, expected: dict[str, Any]) -> Comparison:
-        fields = [
-            ComparedField(
-                name=name,
-                expected=options(expected.get(name, [])),
-                stored=stored,
-                agrees=name not in read.several and satisfies(read.state, {name: expected.get(name)}),
-            )
-            for name, stored in contents(read).items()
-            if name in expected or name in read.several
-        ]
-        label = next((step.label for step in self.case.of(app.StepBegan) if step.step == read.step), "")
-        standing = read.ledger.standing if read.ledger else None
-        return Comparison(
-            step=read.step, label=label, order=read.order, standing=standing, fields=fields, line=read.line
-        )
+    def reads_around(self, forged: Delivery) -> tuple[oe.StateRead, oe.StateRead] | None:
+        """Two settled readings with this forgery between them, and no genuine delivery."""
+        for before, after in pairwise(self.reads.get(forged.sent.order, [])):
+            if forged.ended and before.ms <= forged.sent.ms and forged.ended.ms <= after.ms:
+                mixed = any(before.ms <= each.sent.ms <= after.ms for each in self.genuine)
+                return (before, after) if before.settled and after.settled and not mixed else None
+        return None
 
-    def first_parting(self) -> app.StateRead | None:
+    def checkout_open_at(self, ms: float) -> oe.CheckoutSent | None:
+        ended_ms = {each.order: each.ms for each in self.case.of(oe.CheckoutEnded)}
+        sent = self.case.of(oe.CheckoutSent)
+        return next((each for each in sent if each.ms <= ms <= ended_ms.get(each.order, math.inf)), None)
+
+    def first_mismatch(self) -> oe.StateRead | None:
         return next((read for read in self.judged if self.differs(read)), None)
 
-    def differs(self, read: app.StateRead) -> bool:
+    def differs(self, read: oe.StateRead) -> bool:
         present = {name: value for name, value in (read.expected or {}).items() if name in read.state}
         return bool(read.several) or not satisfies(read.state, present)
 
-    def has_excess(self, read: app.StateRead) -> bool:
+    def has_excess(self, read: oe.StateRead) -> bool:
         """Whether it holds more rows or a greater number than it should."""
         for name, expected in (read.expected or {}).items():
             stored, limits = as_number(read.state.get(name)), [as_number(each) for each in options(expected)]

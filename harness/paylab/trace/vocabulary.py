@@ -14,35 +14,16 @@ Invariant = Literal[
     "forgery-ignored",
 ]
 MoneyKind = Literal["charge", "refund"]
+Actor = Literal["target", "lab", "buyer", "timer"]
 ReportedOutcome = Literal["succeeded", "failed", "unknown", "pending", "conflict"]
 LookupOutcome = Literal["found", "not_found", "pending", "unknown"]
 Outcome = Literal[ReportedOutcome, LookupOutcome, "unmatched"]
 
+# The hops, as the tap and the trace name them. A second instance of the target has a caller hop of its own.
+PROVIDER_HOP, WEBHOOK_HOP, CALLER_HOP = "provider", "app", "caller"
+
 # The suite of the scenarios that `paylab explore` writes.
 EXPLORED_SUITE = "explored"
-
-NetworkFault = Literal[
-    "lose-request",
-    "lose-response",
-    "reset-request",
-    "reset-response",
-    "cut-response",
-    "hold-request",
-    "hold-response",
-    "late-commit",
-]
-ProviderFault = Literal[
-    "error-before-commit",
-    "error-after-commit",
-    "rollback",
-    "provider-crash",
-    "hold-in-provider",
-    "decline",
-    "processing",
-    "stale-reads",
-    "ignore-keys",
-]
-FaultKind = Literal[NetworkFault, ProviderFault, "lose-reply"]
 
 # Its scenarios sample a race, so reports keep them apart.
 SAMPLED_SUITE = "simultaneous"

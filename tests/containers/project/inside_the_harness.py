@@ -13,7 +13,7 @@ import requests
 
 from paylab import limits
 from paylab.config.launch import Launch
-from paylab.config.target import ToolTarget
+from paylab.config.target import Target
 from paylab.errors import InputError, TargetError
 from paylab.stages import intercept
 from paylab.stages.base import Address
@@ -25,7 +25,7 @@ ENV = {"STATE": "{state_dir}", "KEY": "{provider_key}", "URL": "{provider_url}"}
 
 
 def target(**fields):
-    return ToolTarget(kind="mcp", env=ENV, **fields)
+    return Target(kind="mcp", env=ENV, **fields)
 
 
 def eventually(attempt):

@@ -7,7 +7,7 @@ import shlex
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 import yaml
@@ -16,7 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from paylab.cli.init.variables import guess_env
 from paylab.config.file import load_config
 from paylab.config.placeholders import fill_text, names
-from paylab.config.target import BaseTarget, ToolTarget
+from paylab.config.target import Target
 from paylab.errors import InputError
 from paylab.reports.terminal import labelled, printable
 from paylab.stages.compose.stage import STATE_DIR, TARGET_PORT
@@ -76,7 +76,7 @@ def draft(options: InitOptions) -> None:
     click.echo("\n".join(labelled([("next", shlex.join(run))])))
 
 
-def _config(options: InitOptions) -> tuple[str, BaseTarget]:
+def _config(options: InitOptions) -> tuple[str, Target]:
     guessed, unfilled = guess_env(options.argv, options.folder, listens=options.http or options.app, app=options.app)
     facts = {
         "options": options,
@@ -90,10 +90,10 @@ def _config(options: InitOptions) -> tuple[str, BaseTarget]:
             text = _render("app.yaml", database=next(iter(databases), "{state_dir}/data.db"), **facts)
             return text, _loaded(text, options, Path(scratch))
         bare = _loaded(_render("tool.yaml", operations={}, others=[], statuses={}, **facts), options, Path(scratch))
-        return _with_guessed_operations(cast(ToolTarget, bare), facts, Path(scratch)), bare
+        return _with_guessed_operations(bare, facts, Path(scratch)), bare
 
 
-def _with_guessed_operations(bare: ToolTarget, facts: dict[str, Any], scratch: Path) -> str:
+def _with_guessed_operations(bare: Target, facts: dict[str, Any], scratch: Path) -> str:
     # The MCP SDK takes a second to import, which the other drafts can do without.
     from paylab.cli.init.operations import guess_operations, guess_statuses
     from paylab.cli.init.tool_listing import list_tools
@@ -110,7 +110,7 @@ def _with_guessed_operations(bare: ToolTarget, facts: dict[str, Any], scratch: P
     return _render("tool.yaml", operations=operations, others=others, statuses=guess_statuses(moving), **facts)
 
 
-def _loaded(text: str, options: InitOptions, scratch: Path) -> BaseTarget:
+def _loaded(text: str, options: InitOptions, scratch: Path) -> Target:
     """The loader refuses a live key or an unknown placeholder, before anything is started or written."""
     path = scratch / "paylab.yaml"
     path.write_text(text, encoding="utf-8")
@@ -121,7 +121,7 @@ def _loaded(text: str, options: InitOptions, scratch: Path) -> BaseTarget:
     return target.place(target.name, options.folder)
 
 
-def _service(target: BaseTarget) -> dict[str, Any]:
+def _service(target: Target) -> dict[str, Any]:
     program, *words = target.command or ["python", "server.py"]
     # Only `env` is filled in for each case. The rest is the same in every container.
     values = {name: f"{{{name}}}" for name in names(words)} | _IN_A_CONTAINER
@@ -135,7 +135,7 @@ def _service(target: BaseTarget) -> dict[str, Any]:
     }
 
 
-def _runs_on_node(target: BaseTarget) -> bool:
+def _runs_on_node(target: Target) -> bool:
     return bool(target.command and re.search(r"^(node|npx|npm|tsx)$|\.[cm]?js$", Path(target.command[0]).name))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 from mcp_types import Tool
 
 from paylab.clients.mcp import McpDriver
-from paylab.config.target import ToolTarget
+from paylab.config.target import Target
 from paylab.errors import InputError, TargetError
 from paylab.play.caller import Caller
 from paylab.play.host import Host, own_output
@@ -23,7 +23,7 @@ class ToolListing(NamedTuple):
     isolated: bool
 
 
-def list_tools(target: ToolTarget, scratch: Path) -> ToolListing:
+def list_tools(target: Target, scratch: Path) -> ToolListing:
     with signals_interrupt(), ExitStack() as stack:
         writer = TraceWriter(scratch / "trace.jsonl", Redactor([]))
         stack.callback(writer.close)
@@ -34,7 +34,7 @@ def list_tools(target: ToolTarget, scratch: Path) -> ToolListing:
         host = Host(Lab(stage, Recorder(writer, "init")), target)
         stack.callback(host.close)
         try:
-            return ToolListing(_ask_server(host, target), stage.isolated)
+            return ToolListing(_ask_server(host), stage.isolated)
         except TargetError as error:
             raise InputError(
                 f"No tools could be listed, so nothing was written: {error}\n{own_output(host.logs())}".strip(),
@@ -43,8 +43,8 @@ def list_tools(target: ToolTarget, scratch: Path) -> ToolListing:
             ) from error
 
 
-def _ask_server(host: Host, target: ToolTarget) -> list[Tool]:
-    caller = Caller(host, target)
+def _ask_server(host: Host) -> list[Tool]:
+    caller = Caller(host)
     try:
         host.open()
         return cast(McpDriver, caller.connect()).tools

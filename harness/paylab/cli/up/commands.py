@@ -4,17 +4,16 @@ import inspect
 import re
 import shlex
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 from paylab.cli.up.live_log import movement_words
+from paylab.config.ask import DEFAULT_CURRENCY
 from paylab.config.document import nearest
-from paylab.config.tool_scenario import DEFAULT_CURRENCY
 from paylab.config.typo_hints import shortened
 from paylab.errors import InputError
 from paylab.play.faults import Armed
-from paylab.runner.manual_lab import StandingLab, Switch
+from paylab.runner.manual_lab import SWITCHABLE, ManualLab, Switch
 
-FAULTS: tuple[str, ...] = get_args(Switch.model_fields["fault"].annotation)
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
 _USAGE = {
     "FAULT [NAME=VALUE]...": "Switch a fault on, as in: lose-response attempts=1 path=/v1/payment_intents",
@@ -30,7 +29,7 @@ _USAGE = {
 
 
 class Commands:
-    def __init__(self, lab: StandingLab) -> None:
+    def __init__(self, lab: ManualLab) -> None:
         self.has_quit = False
         self._lab = lab
         self._verbs: dict[str, Callable[..., list[str]]] = {
@@ -52,10 +51,10 @@ class Commands:
             raise InputError("A quote never closes, or the line ends in a backslash.") from error
         if not verb:
             return []
-        if verb in FAULTS:
+        if verb in SWITCHABLE:
             return [f"{_described(self._lab.switch_on(verb, _settings(words)))} is on."]
         if verb not in self._verbs:
-            raise InputError(f"`{shortened(verb)}` is no command. {nearest(verb, [*self._verbs, *FAULTS])}")
+            raise InputError(f"`{shortened(verb)}` is no command. {nearest(verb, [*self._verbs, *SWITCHABLE])}")
         try:
             inspect.signature(self._verbs[verb]).bind(*words)
         except TypeError as error:
@@ -94,7 +93,7 @@ class Commands:
     def _help(self) -> list[str]:
         settings = [name for name in Switch.model_fields if name != "fault"]
         usage = [f"{form:<24}{meaning}" for form, meaning in _USAGE.items()]
-        return [*usage, f"FAULT: {', '.join(FAULTS)}", f"NAME: {', '.join(settings)}"]
+        return [*usage, f"FAULT: {', '.join(SWITCHABLE)}", f"NAME: {', '.join(settings)}"]
 
     def _quit(self) -> list[str]:
         self.has_quit = True

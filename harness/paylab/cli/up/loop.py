@@ -12,7 +12,7 @@ from paylab.cli.up.commands import Commands
 from paylab.cli.up.live_log import LiveLog
 from paylab.errors import InputError, Interrupted, TargetError
 from paylab.reports.terminal import error_block, labelled, printable
-from paylab.runner.manual_lab import StandingLab, standing_lab
+from paylab.runner.manual_lab import ManualLab, manual_lab
 from paylab.runner.session import signals_interrupt
 from paylab.stages.runtimes import make_runtime
 
@@ -27,13 +27,13 @@ def run_until_stopped() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="paylab-up-")))
         control = stack.enter_context(closing(CommandSocket(folder / "lab")))
         runtime = stack.enter_context(closing(make_runtime("process", [])))
-        lab = stack.enter_context(standing_lab(runtime, folder))
+        lab = stack.enter_context(manual_lab(runtime, folder))
         _introduce(lab, control)
         _Console(lab).run(stdin, control)
     click.echo("The lab has stopped.")
 
 
-def _introduce(lab: StandingLab, control: CommandSocket) -> None:
+def _introduce(lab: ManualLab, control: CommandSocket) -> None:
     rows = [
         ("url", f"{lab.provider_url}  (through the proxy; Stripe and native dialects)"),
         ("direct", f"{lab.provider_direct_url}  (not through the proxy)"),
@@ -46,7 +46,7 @@ def _introduce(lab: StandingLab, control: CommandSocket) -> None:
 
 
 class _Console:
-    def __init__(self, lab: StandingLab) -> None:
+    def __init__(self, lab: ManualLab) -> None:
         self._lab = lab.lab
         self._commands = Commands(lab)
         self._log = LiveLog()

@@ -1,4 +1,3 @@
-kind: app
 name: duplicates-at-once
 suite: simultaneous
 asks: Copies of each event arrive at the same instant. Is the payment credited once?

@@ -1,4 +1,3 @@
-kind: app
 name: siblings-at-once
 suite: simultaneous
 asks: All of a payment's events arrive at the same instant, twice over. Is it credited once?

@@ -1,4 +1,3 @@
-kind: app
 name: refunds-at-once
 suite: simultaneous
 asks: Two partial refunds arrive at the same instant, twice over. Is each counted once?

@@ -1,4 +1,3 @@
-kind: app
 name: payment-and-refund-at-once
 suite: simultaneous
 asks: A payment and its refund arrive at the same instant. Does the refund stand?

@@ -1,4 +1,3 @@
-kind: app
 name: life-cycle
 suite: webhooks
 asks: Success, its duplicate, a refund, its duplicate, then the success once more. Does the refund stand?

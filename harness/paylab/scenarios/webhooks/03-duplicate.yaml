@@ -1,4 +1,3 @@
-kind: app
 name: duplicate
 suite: webhooks
 asks: Every event of a payment arrives again. Is it credited once?

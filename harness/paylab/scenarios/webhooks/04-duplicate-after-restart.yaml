@@ -1,4 +1,3 @@
-kind: app
 name: duplicate-after-restart
 suite: webhooks
 asks: The app restarts, and then every event arrives again. Is it credited once?

@@ -1,4 +1,3 @@
-kind: app
 name: duplicate-under-new-id
 suite: webhooks
 asks: One payment is told of under two event ids. Is it credited once?

@@ -1,4 +1,3 @@
-kind: app
 name: two-orders
 suite: webhooks
 asks: Two orders are equal in all but their ids. Is each one paid?

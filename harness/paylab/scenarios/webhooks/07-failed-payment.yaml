@@ -1,4 +1,3 @@
-kind: app
 name: failed-payment
 suite: webhooks
 asks: A payment fails. Is nothing granted?

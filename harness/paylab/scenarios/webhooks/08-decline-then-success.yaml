@@ -1,4 +1,3 @@
-kind: app
 name: decline-then-success
 suite: webhooks
 asks: The first attempt fails and the second succeeds. Is the order paid?

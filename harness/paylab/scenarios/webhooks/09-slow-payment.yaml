@@ -1,4 +1,3 @@
-kind: app
 name: slow-payment
 suite: webhooks
 asks: A payment is processing for a while. Is it granted only once it succeeds?

@@ -1,4 +1,3 @@
-kind: app
 name: forged
 suite: webhooks
 asks: A badly signed event claims that an unpaid order is paid. Is it ignored, and the genuine one applied?

@@ -1,4 +1,3 @@
-kind: app
 name: secret-rotation
 suite: webhooks
 asks: While the secret is rotated, a header holds two signatures. Is either place accepted?

@@ -1,4 +1,3 @@
-kind: app
 name: out-of-order
 suite: webhooks
 asks: A payment's events arrive newest first. Is the order paid?

@@ -1,4 +1,3 @@
-kind: app
 name: late-success
 suite: webhooks
 asks: The success is first seen after the refund. Does the refund stand?

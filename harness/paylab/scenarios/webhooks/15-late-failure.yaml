@@ -1,4 +1,3 @@
-kind: app
 name: late-failure
 suite: webhooks
 asks: The first attempt's failure is first seen after the success. Does the success stand?

@@ -1,4 +1,3 @@
-kind: app
 name: same-second
 suite: webhooks
 asks: A failure and a success have the same timestamp. Is the order paid, whichever comes first?

@@ -1,4 +1,3 @@
-kind: app
 name: same-second-refund
 suite: webhooks
 asks: A success and its refund have the same timestamp. Is it refunded, whichever comes first?

@@ -1,4 +1,3 @@
-kind: app
 name: partial-refunds
 suite: webhooks
 asks: Two equal partial refunds, and then the rest. Is each one counted, once?

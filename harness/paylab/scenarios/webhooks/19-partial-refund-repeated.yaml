@@ -1,4 +1,3 @@
-kind: app
 name: partial-refund-repeated
 suite: webhooks
 asks: A partial refund arrives again after a restart, and under new ids. Is it counted once?

@@ -1,4 +1,3 @@
-kind: app
 name: partial-refunds-out-of-order
 suite: webhooks
 asks: The second partial refund arrives before the first. Are both counted?

@@ -1,4 +1,3 @@
-kind: app
 name: refund-fails-later
 suite: webhooks
 asks: The second of two refunds goes through and then fails. Does only the first one count?

@@ -1,4 +1,3 @@
-kind: app
 name: killed-on-ack
 suite: webhooks
 asks: The app is killed on each 2xx, and the event never comes again. Is the order paid?

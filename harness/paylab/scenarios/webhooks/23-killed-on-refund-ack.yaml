@@ -1,4 +1,3 @@
-kind: app
 name: killed-on-refund-ack
 suite: webhooks
 asks: The app is killed on each 2xx for a refund. Is the order refunded?

@@ -1,4 +1,3 @@
-kind: app
 name: call-back-fails
 suite: webhooks
 asks: The app's calls to the provider fail while it handles a payment. Is it paid in the end?

@@ -1,4 +1,3 @@
-kind: app
 name: each-call-back-fails
 suite: webhooks
 asks: One of the app's calls to the provider fails, each in turn. Is the order paid in the end?

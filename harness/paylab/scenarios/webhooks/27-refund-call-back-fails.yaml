@@ -1,4 +1,3 @@
-kind: app
 name: refund-call-back-fails
 suite: webhooks
 asks: The app's calls to the provider fail while it handles a refund. Is it refunded in the end?

@@ -1,4 +1,3 @@
-kind: app
 name: killed-in-call-back
 suite: webhooks
 asks: The app is killed while it waits for the provider. Is the order paid in the end?

@@ -1,4 +1,3 @@
-kind: app
 name: webhook-before-response
 suite: webhooks
 asks: The events of the app's own request arrive before that request's answer. Is the order paid?

@@ -1,0 +1,37 @@
+"""What a check yields: a violation, and from when on the trace proves it."""
+
+import math
+from dataclasses import dataclass
+
+from paylab.checks.causes import CAUSES
+from paylab.checks.findings import Comparison, Violation
+from paylab.money import spell
+from paylab.trace import events as ev
+from paylab.trace.case import Call, lines
+from paylab.trace.vocabulary import Invariant
+
+# Money that moved is a fact, whatever the lab got wrong before.
+ALWAYS = -math.inf
+AT_THE_END = math.inf
+
+
+@dataclass(frozen=True)
+class Breach:
+    violation: Violation
+    proven_ms: float
+    # For a violation in the target's storage.
+    comparison: Comparison | None = None
+
+
+def breach(invariant: Invariant, message: str, expected: str, cause: str, ms: float, *proof: ev.Event) -> Breach:
+    likely, fix = CAUSES[cause]
+    fields = {"message": message, "expected": expected, "cause": cause, "likely": likely, "fix": fix}
+    return Breach(Violation(invariant=invariant, lines=lines(*proof), **fields), ms)
+
+
+def asked_words(call: Call) -> str:
+    return f"1 {call.sent.operation} of {spell(call.sent.amount, call.sent.currency)} for {short(call.intent)}"
+
+
+def short(intent: str) -> str:
+    return intent if len(intent) <= 40 else f"{intent[:18]}...{intent[-18:]}"

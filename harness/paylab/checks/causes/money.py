@@ -1,0 +1,187 @@
+"""Why money moved wrongly, or a reply was false."""
+
+from paylab.checks.causes.cause import Cause, first_that_applies
+from paylab.trace import events as ev
+from paylab.trace.attribution import Reading
+from paylab.trace.case import Call, Case
+from paylab.trace.order_events import CheckoutSent
+from paylab.trace.timeline import Timeline
+
+_STABLE_KEY = "Derive the provider's idempotency key from the caller's key alone, or store it before the first attempt."
+_DOUBT_IS_DOUBT = "Report failure only on a definite refusal. Report all else as unknown, and let the caller retry."
+
+CAUSES: dict[str, Cause] = {
+    "keyless-operation": Cause(
+        "the operation takes no key from its caller, so it offers no way to retry safely",
+        "Take a key for each purchase or refund, and forward it as the provider's idempotency key.",
+    ),
+    "no-provider-key": Cause("the request carried no idempotency key", _STABLE_KEY),
+    "key-changed": Cause("the provider key changed between attempts", _STABLE_KEY),
+    "key-changed-on-restart": Cause("the provider key changed between attempts, across a restart", _STABLE_KEY),
+    "claim-not-atomic": Cause(
+        "two overlapping calls both went ahead, under different provider keys",
+        "Claim the intent and fix its provider key in one atomic write, before calling the provider.",
+    ),
+    "stale-search": Cause(
+        "a search that lagged behind was taken as proof that nothing was paid",
+        "An empty search proves nothing. Repeat the request under its first key, or answer unknown.",
+    ),
+    "caller-changed-key": Cause(
+        "the caller retried under a new key, which the target cannot tell from a new purchase",
+        "Make the caller keep one key for each purchase, such as the order's id.",
+    ),
+    "provider-forgot-key": Cause(
+        "the same key was sent twice, and the provider no longer knew it",
+        "Before repeating an old request, look for its result by your own reference. Reconcile with the provider.",
+    ),
+    "unasked": Cause(
+        "the target moved money that nobody asked for",
+        "Move money only for a caller's intent. If this is its own policy, such as a fee, list it under `may_move`.",
+    ),
+    "checkout-charges-again": Cause(
+        "one checkout made more than one payment",
+        "Make one payment for each order, under an idempotency key that is derived from the order.",
+    ),
+    "event-moves-money": Cause(
+        "the handler of an event moved money that had already moved, or that nobody asked for",
+        "An event reports a payment or a refund: record it. If moving money is its policy, list it under `may_move`.",
+    ),
+    "duplicate-moves-money": Cause(
+        "an event that came again made the handler move money",
+        "Check for a duplicate before any call to the provider, and derive that call's key from the change's own id.",
+    ),
+    "policy-repeated": Cause(
+        "money that the target moves by its own policy is not moved under a stable idempotency key",
+        "Derive the key from the id of the payment or refund that prompts it, and not from the event or the attempt.",
+    ),
+    "other-amount": Cause(
+        "the amount or currency was changed on its way to the provider",
+        "Accept only positive integer minor units, and pass amount and currency on unchanged.",
+    ),
+    "key-unbound": Cause(
+        "the key is not tied to the amount and currency that it was first used with",
+        "Store both with the key and answer conflict when they differ. Keep them out of the provider key.",
+    ),
+    "doubt-as-failure": Cause("a lost or unclear answer from the provider was reported as failure", _DOUBT_IS_DOUBT),
+    "later-request-failed": Cause(
+        "a request after the commit went wrong, and the whole payment was reported as failed",
+        "Once the provider has confirmed the payment, no later error may turn it into a failure.",
+    ),
+    "repeat-as-failure": Cause(
+        "a repeat was reported as failed, though an earlier call had paid the intent or was paying it",
+        "Answer a repeat with the first call's result, or with pending or unknown.",
+    ),
+    "pending-as-final": Cause(
+        "a payment that was still processing was reported as final",
+        "Read the status in the provider's answer, and report pending until it is final.",
+    ),
+    "key-too-broad": Cause(
+        "two different purchases were taken for one",
+        "Use the caller's whole key, and the tenant, in your records and in the provider key. Hash it if it is long.",
+    ),
+    "success-unconfirmed": Cause(
+        "success was reported without the provider's confirmation of that amount",
+        "Report success only after the provider has confirmed this payment.",
+    ),
+    "conflict-moved": Cause("the conflict was noticed only after the provider call", "Check for a conflict first."),
+    "phantom-lookup": Cause(
+        "the lookup reports an attempt as a payment", "Answer found only for a payment that the provider confirmed."
+    ),
+    "lookup-missed": Cause(
+        "the lookup cannot find a payment whose confirmation was lost",
+        "Record the intent before calling the provider, and answer unknown until its fate is known.",
+    ),
+    "stuck": Cause(
+        "an earlier attempt left a record or a claim that every retry runs into",
+        "Let a retry take over an unfinished intent, under the same provider key.",
+    ),
+    "paid-after-failed": Cause(
+        "the target went on trying after it had reported failure", "Report pending while any retry is left."
+    ),
+}
+
+
+def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> str:
+    case, first, second = reading.case, moved[0], moved[1]
+    calls = [call for call in (reading.owners[first.id], reading.owners[second.id]) if call]
+    began_ms, repeated_ms = sorted((case.first_seen_ms(first), case.first_seen_ms(second)))
+    overlapped = calls[0] is not calls[-1] and all(call.open_at(repeated_ms) for call in calls)
+    restarted = any(began_ms < kill.ms < repeated_ms and kill.name != "provider" for kill in case.of(ev.PartKilled))
+    if in_handler := _of_handler(case, repeated_ms):
+        return in_handler
+    tests = {
+        "keyless-operation": not case.started.keyed and calls[0] is not calls[-1],
+        "caller-changed-key": calls[0].sent.key != calls[-1].sent.key,
+        "provider-forgot-key": first.key is not None and first.key == second.key,
+        "stale-search": _fired(case, "stale-reads"),
+        "claim-not-atomic": overlapped,
+        "no-provider-key": first.key is None or second.key is None,
+        "key-changed-on-restart": restarted,
+    }
+    return first_that_applies(tests, "key-changed")
+
+
+def of_unasked(case: Case, moved: ev.ProviderMoved) -> str:
+    seen_ms = case.first_seen_ms(moved)
+    in_checkout = moved.kind == "charge" and case.view(Timeline).checkout_open_at(seen_ms)
+    return _of_handler(case, seen_ms) or ("checkout-charges-again" if in_checkout else "unasked")
+
+
+def _of_handler(case: Case, seen_ms: float) -> str | None:
+    """For a request that only a delivery can have caused."""
+    timeline = case.view(Timeline)
+    deliveries = timeline.deliveries_behind(seen_ms)
+    asked: list[ev.Event] = [*(call.sent for call in case.calls), *case.of(CheckoutSent)]
+    asked_ms = max((each.ms for each in asked if each.ms <= seen_ms), default=0)
+    busy = any(call.open_at(seen_ms) for call in case.calls) or timeline.checkout_open_at(seen_ms)
+    if busy or not deliveries or deliveries[-1].sent.ms < asked_ms:
+        return None
+    return "event-moves-money" if any(each.sent.why == "first" for each in deliveries) else "duplicate-moves-money"
+
+
+def of_false_failure(reading: Reading, call: Call, paid: ev.ProviderMoved) -> str:
+    exchange = reading.case.exchanges.get(paid.request or "")
+    confirmed = bool(exchange and exchange.delivered and exchange.answered and exchange.answered.status < 300)
+    tests = {
+        "pending-as-final": _fired(reading.case, "processing"),
+        "stale-search": _fired(reading.case, "stale-reads"),
+        "repeat-as-failure": reading.owners[paid.id] is not call and not reading.case.faults_during(call),
+        "later-request-failed": confirmed and reading.owners[paid.id] is call,
+    }
+    return first_that_applies(tests, "doubt-as-failure")
+
+
+def of_false_success(reading: Reading, call: Call) -> str:
+    moved = reading.of_intent(call.intent)
+    tests = {
+        "pending-as-final": _fired(reading.case, "processing"),
+        "other-amount": any(not call.asked_for(movement) for movement in reading.of_call(call)),
+        "key-unbound": any(not call.asked_for(movement) for movement in moved),
+        "key-too-broad": _another_was_paid(reading, call),
+    }
+    return first_that_applies(tests, "success-unconfirmed")
+
+
+def of_missed_lookup(case: Case, lookup: Call) -> str:
+    kinds = {fault.kind for fault in case.faults_during(lookup)}
+    return first_that_applies(
+        {"stale-search": "stale-reads" in kinds, "doubt-as-failure": bool(kinds)}, "lookup-missed"
+    )
+
+
+def of_unpaid(reading: Reading, last: Call) -> str:
+    tests = {
+        "keyless-operation": not reading.case.started.keyed and _another_was_paid(reading, last),
+        "key-too-broad": _another_was_paid(reading, last),
+        "success-unconfirmed": last.outcome == "succeeded",
+    }
+    return first_that_applies(tests, "stuck")
+
+
+def _another_was_paid(reading: Reading, call: Call) -> bool:
+    return any(reading.of_intent(intent) for intent in reading.case.intents if intent != call.intent)
+
+
+def _fired(case: Case, kind: str) -> bool:
+    fired = {event.fault for event in case.of(ev.ProviderFaulted)}
+    return any(armed.kind == kind and armed.fault in fired for armed in case.of(ev.FaultArmed))

@@ -1,0 +1,145 @@
+"""Why the target's storage is wrong."""
+
+from paylab.checks.causes.cause import Cause, first_that_applies
+from paylab.trace import events as ev
+from paylab.trace import order_events as oe
+from paylab.trace.timeline import Timeline, contents
+from paylab.trace.vocabulary import WEBHOOK_HOP
+
+_VERIFY = "Verify the raw body with the provider's library before anything else, and refuse whatever fails."
+_ONE_TRANSACTION = "Insert the change's own id under a unique constraint, in the transaction that applies it."
+
+CAUSES: dict[str, Cause] = {
+    "signature-unchecked": Cause("the signature is not checked against the body that arrived", _VERIFY),
+    "unsigned-accepted": Cause("a delivery with no signature, or an empty one, skips the check", _VERIFY),
+    "timestamp-unchecked": Cause(
+        "the signature's timestamp is not checked, so a recorded delivery can be replayed",
+        "Refuse a signature that is more than a few minutes old. The provider signs each retry afresh.",
+    ),
+    "one-signature-only": Cause(
+        "only one of the header's signatures is tried", "Accept a delivery if any of its signatures matches."
+    ),
+    "nothing-stored": Cause(
+        "the app answered 2xx and stored nothing, or stores it only after its reply",
+        "Check that `{webhook_secret}`, `metadata` and `database` reach the app. If it has a queue, declare `settled`.",
+    ),
+    "event-refused": Cause(
+        "the app refused an event five times with no fault, so it was never applied",
+        "See the app's log. If it waits for a lease to expire after a crash, set `recovers_within`.",
+    ),
+    "no-duplicate-check": Cause("an event that came again was applied again", _ONE_TRANSACTION),
+    "duplicates-in-memory": Cause("the record of what was applied did not survive a restart", _ONE_TRANSACTION),
+    "duplicates-by-event-id": Cause(
+        "two events that tell of one change were both applied",
+        "Check for duplicates by the payment's or the refund's id, and not by the event's alone.",
+    ),
+    "siblings-counted": Cause(
+        "one payment was credited for more than one of its events, or with the wrong amount",
+        "A payment causes both `charge.succeeded` and `payment_intent.succeeded`. Credit once for each payment id.",
+    ),
+    "duplicates-too-broad": Cause(
+        "a new change was taken for one that had been applied",
+        "Check for duplicates by the kind of change and its own object: each payment, each refund.",
+    ),
+    "check-then-act": Cause("simultaneous deliveries both passed a check before either one wrote", _ONE_TRANSACTION),
+    "races-own-request": Cause(
+        "the event arrived before the app had stored what its own request had made",
+        "Store the order before calling the provider and find it by metadata, or answer non-2xx until it exists.",
+    ),
+    "late-event-wins": Cause(
+        "an event that came out of order overwrote newer state, or was dropped",
+        "Derive the state from all that is known, or fetch the current object. `created` cannot order events.",
+    ),
+    "failure-acknowledged": Cause(
+        "the event was acknowledged although handling it had failed",
+        "Answer 2xx only once the change, or a job for it, is committed. Let every error become a non-2xx.",
+    ),
+    "marked-before-applied": Cause(
+        "the event was marked as seen before its work was done, so the retry was taken for a duplicate",
+        _ONE_TRANSACTION,
+    ),
+    "lost-in-crash": Cause(
+        "an acknowledged event was only in memory, or its job was dropped, when the app was killed",
+        "Commit a job before answering 2xx, and remove it in the transaction that applies it.",
+    ),
+    "failed-refund-ignored": Cause(
+        "a refund that failed afterwards still counts",
+        "Handle `refund.failed` or `charge.refund.updated`, and give back what the refund took.",
+    ),
+    "refund-misread": Cause(
+        "a refund was left out, counted twice or taken for a full one",
+        "Count each refund once, by its own id. A charge's `amount_refunded` is a running total.",
+    ),
+    "unpaid-granted": Cause(
+        "an order that is not paid was not left as the rule `unpaid` says",
+        "Grant only on a payment that has succeeded. If the stored value is right, add it to the rule.",
+    ),
+    "call-misrecorded": Cause(
+        "what the target stored for a call is not what the provider did",
+        "Store a payment or a refund once, by the provider's own id, and only when the provider has confirmed it.",
+    ),
+    "call-and-event-counted": Cause(
+        "one payment was stored once for the call that made it, and again for its event",
+        "Let the call and the handler write through one function, under a unique constraint on the provider's id.",
+    ),
+    "event-misread": Cause(
+        "the handler and the product rules disagree", "Compare the handler with the expected state, field by field."
+    ),
+}
+
+_OF_FORGERY = {
+    "missing-signature": "unsigned-accepted",
+    "empty-signature": "unsigned-accepted",
+    "stale-signature": "timestamp-unchecked",
+}
+
+
+def of_forgery(signing: str) -> str:
+    return _OF_FORGERY.get(signing, "signature-unchecked")
+
+
+def of_mismatch(timeline: Timeline, read: oe.StateRead) -> str:
+    case = timeline.case
+    before = [each for each in timeline.judged if each.order == read.order and each.ms < read.ms]
+    since_ms = before[-1].ms if before else 0
+    recent = [each for each in timeline.genuine if since_ms < each.sent.ms < read.ms]
+    caused = [timeline.caused[each.sent.event] for each in recent if each.sent.event in timeline.caused]
+    changes = {event.change.partition("-")[0] for event in caused}
+    kills = [kill for kill in case.of(ev.PartKilled) if kill.ms < read.ms]
+    # After a fault on the webhook hop an event comes again, though nothing failed in the target.
+    on_the_way = any(armed.selector.get("hop") == WEBHOOK_HOP for armed in case.of(ev.FaultArmed))
+    faulted = [each for each in recent if each.sent.faulted and not on_the_way]
+    repeated = any(each.sent.why == "duplicate" for each in recent) or (on_the_way and timeline.has_excess(read))
+    called = any(call.sent.ms < read.ms for call in timeline.calls_for(read.order))
+    unchanged = contents(read) == contents([timeline.reads[read.order][0], *before][-1])
+    status = read.ledger.order_status if read.ledger else None
+    history = {event.change for event in timeline.caused.values() if event.ms < read.ms}
+    tests = {
+        "call-misrecorded": called and not recent,
+        "call-and-event-counted": called and timeline.has_excess(read) and not repeated,
+        "one-signature-only": any(each.sent.signing != "valid" for each in recent),
+        "check-then-act": any(each.sent.together for each in recent),
+        "races-own-request": any("deliver" in armed.while_held for armed in case.of(ev.FaultArmed)),
+        "duplicates-in-memory": repeated and bool(kills) and not unchanged,
+        "no-duplicate-check": repeated and not unchanged,
+        "duplicates-by-event-id": any(event.twin_of for event in caused) and not unchanged,
+        "event-refused": unchanged and any(each in recent for each in timeline.refused_for_good),
+        "marked-before-applied": any(not each.acknowledged for each in faulted),
+        "failure-acknowledged": bool(faulted) and not any(armed.while_held for armed in case.of(ev.FaultArmed)),
+        "lost-in-crash": any(kill.ms > since_ms for kill in kills) and status != "unpaid",
+        "late-event-wins": _out_of_order(timeline, read),
+        "failed-refund-ignored": "fail_refund" in changes,
+        "nothing-stored": unchanged and case.started.baseline,
+        "duplicates-too-broad": unchanged and (bool(history & {"decline-1", "refund-2"}) or len(timeline.reads) > 1),
+        "refund-misread": "refund" in changes,
+        "siblings-counted": status == "paid" and timeline.has_excess(read),
+        "unpaid-granted": status == "unpaid",
+    }
+    return first_that_applies(tests, "event-misread")
+
+
+def _out_of_order(timeline: Timeline, read: oe.StateRead) -> bool:
+    own = [event.event for event in timeline.caused.values() if event.order == read.order and not event.twin_of]
+    sent = (each.sent for each in timeline.genuine if each.sent.ms < read.ms)
+    places = [own.index(each.event) for each in sent if each.why == "first" and each.event in own]
+    return places != sorted(places)

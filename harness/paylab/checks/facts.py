@@ -1,0 +1,73 @@
+"""What a finding tells of a case, whatever its verdict."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from paylab.checks.findings import Claim, LedgerEntry, Reconciled, Remark
+from paylab.trace import events as ev
+from paylab.trace import replies
+from paylab.trace.attribution import Reading
+from paylab.trace.case import Case, lines
+from paylab.trace.timeline import MOST_REFUSALS, Timeline
+
+
+def facts(reading: Reading) -> dict[str, Any]:
+    """Fields of the finding."""
+    case = reading.case
+    # A payment that was seeded only to be refunded is of no interest.
+    shown = [each for each in case.of(ev.ProviderMoved) if not each.seeded or each.payment in case.order_payments]
+    return {
+        "outcomes": [call.outcome for call in case.calls],
+        "ledger": [LedgerEntry.model_validate(movement, from_attributes=True) for movement in shown],
+        "provider_keys": {movement.id: movement.key for movement in case.moved_by_target},
+        "queries": case.view(Timeline).rules.queries,
+        "output": "".join(end.output for end in case.of(ev.CaseFinished)),
+        "claims": [
+            Claim(
+                call=call.sent.call,
+                operation=call.sent.operation,
+                intent=call.intent,
+                outcome=call.outcome,
+                reply=replies.shown(call.ended.reply if call.ended else None),
+                line=call.last_event.line,
+            )
+            for call in case.all_calls
+        ],
+        "reconciliation": list(_reconciliation(reading)),
+    }
+
+
+def notes(case: Case) -> Iterator[Remark]:
+    timeline = case.view(Timeline)
+    if met := case.retry_during_hold():
+        yield Remark(message="the retry went out while the first connection was still held", lines=lines(*met))
+    for delivery in {each.sent.event_type: each for each in timeline.refused_for_good}.values():
+        what = f"{delivery.sent.event_type} was refused {MOST_REFUSALS} times ({delivery.answer})"
+        yield Remark(message=f"{what}, and counts as delivered", lines=lines(delivery.ended))
+    if timeline.unknown_orders:
+        yield Remark(message=f"the app seems to have no row for {timeline.unknown_orders[0]}, so it was not judged")
+    for order, reads in timeline.reads.items():
+        if timeline.calls_for(order) and reads[-1] not in timeline.judged:
+            message = (
+                f"what was stored for {order} in the end was not judged: it has no rule, or the target could not know"
+            )
+            yield Remark(message=message, lines=lines(reads[-1]))
+    for exited in case.of(ev.PartExited):
+        message = f"{exited.name} exited by itself with code {exited.code}, and was started again"
+        yield Remark(message=message, lines=lines(exited))
+
+
+def _reconciliation(reading: Reading) -> Iterator[Reconciled]:
+    """The caller's last word on each intent against the ledger, and the ledger against the intents."""
+    for intent, calls in reading.case.intents.items():
+        moved = reading.of_intent(intent)
+        about_it = [call for call in calls if any(map(call.asked_for, moved))] or calls
+        told = max(about_it, key=lambda call: call.ended_ms).outcome
+        row = Reconciled(intent=intent, told=told, movements=[each.id for each in moved], state="unconfirmed")
+        if len(moved) > 1:
+            row.state = "excess"
+        elif told in ("succeeded", "failed"):
+            row.state = "agreed" if bool(moved) == (told == "succeeded") else "contradicted"
+        yield row
+    if unasked := reading.unasked():
+        yield Reconciled(intent=None, told=None, movements=[each.id for each in unasked], state="excess")

@@ -1,0 +1,29 @@
+"""One module for each invariant. Each runs on every case, and yields nothing where it has nothing to judge."""
+
+from collections.abc import Callable, Iterator
+
+from paylab.checks.breach import Breach
+from paylab.checks.invariants import (
+    at_most_once,
+    completes,
+    expected_state,
+    forgery_ignored,
+    key_binds_amount,
+    reconciles,
+    truthful_lookup,
+    truthful_report,
+)
+from paylab.trace.attribution import Reading
+from paylab.trace.vocabulary import Invariant
+
+# A finding lists its violations in this order.
+INVARIANTS: dict[Invariant, Callable[[Reading], Iterator[Breach]]] = {
+    "at-most-once": at_most_once.check,
+    "key-binds-amount": key_binds_amount.check,
+    "truthful-report": truthful_report.check,
+    "truthful-lookup": truthful_lookup.check,
+    "completes": completes.check,
+    "reconciles": reconciles.check,
+    "forgery-ignored": forgery_ignored.check,
+    "expected-state": expected_state.check,
+}

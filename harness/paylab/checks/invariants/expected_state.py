@@ -1,0 +1,41 @@
+"""`expected-state`: once the target has settled, each declared field is what the product rules say."""
+
+from collections.abc import Iterator
+
+from paylab.checks.breach import Breach
+from paylab.checks.causes import state
+from paylab.checks.comparison import any_of, compare, shown, state_breach
+from paylab.money import spell
+from paylab.trace import events as ev
+from paylab.trace import order_events as oe
+from paylab.trace.attribution import Reading
+from paylab.trace.gaps import first_gap_ms
+from paylab.trace.timeline import Timeline
+
+
+def check(reading: Reading) -> Iterator[Breach]:
+    timeline = reading.case.view(Timeline)
+    if not (read := timeline.first_mismatch()) or not _is_proven(timeline, read):
+        return
+    comparison = compare(reading.case, read, read.expected or {})
+    wrong = next(field for field in comparison.fields if not field.agrees)
+    what = f"has {wrong.name} {shown(wrong.stored)}, not {any_of(wrong.expected)}"
+    if wrong.name in read.several:
+        what = f"has several rows for {wrong.name}"
+    message = f"after step {read.step} ({comparison.label}), {read.order} {what}"
+    witnesses = [each.sent for each in timeline.genuine if each.sent.order == read.order and each.sent.ms < read.ms]
+    found = state_breach(
+        "expected-state", message, comparison, state.of_mismatch(timeline, read), *witnesses[-1:], read
+    )
+    if ledger := read.ledger:
+        paid, refunded = spell(ledger.paid, ledger.currency), spell(ledger.refunded, ledger.currency)
+        found.violation.expected += (
+            f" (rule `{ledger.order_status}`: the ledger has {paid} paid and {refunded} refunded)"
+        )
+    yield found
+
+
+def _is_proven(timeline: Timeline, read: oe.StateRead) -> bool:
+    """After a gap in the lab, only a payment that was credited too much tells against the target."""
+    refunded = any(moved.kind == "refund" for moved in timeline.case.of(ev.ProviderMoved))
+    return read.ms < first_gap_ms(timeline.case) or (timeline.has_excess(read) and not refunded)

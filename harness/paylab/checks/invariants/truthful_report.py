@@ -1,0 +1,28 @@
+"""`truthful-report`: what a target tells its caller agrees with the ledger."""
+
+from collections.abc import Iterator
+
+from paylab.checks.breach import Breach, asked_words, breach
+from paylab.checks.causes import money
+from paylab.trace.attribution import Reading
+
+
+def check(reading: Reading) -> Iterator[Breach]:
+    case = reading.case
+    for call in case.calls:
+        own = reading.of_call(call)
+        asked = [movement for movement in reading.of_intent(call.intent) if call.asked_for(movement)]
+        said, reply = f"call {call.sent.call} said {call.outcome}", call.last_event
+        if call.outcome == "succeeded" and not any(movement.ms <= call.ended_ms for movement in asked):
+            message = f"{said}, but that money had not moved"
+            cause = money.of_false_success(reading, call)
+            yield breach("truthful-report", message, f"{asked_words(call)} by then", cause, call.ended_ms, reply, *own)
+        elif call.outcome == "failed":
+            if paid := [movement for movement in (*own, *asked) if case.first_seen_ms(movement) <= call.ended_ms]:
+                when = "had gone" if paid[0].ms <= call.ended_ms else "later went"
+                message = f"{said}, but the {paid[0].kind} {when} through"
+                cause = money.of_false_failure(reading, call, paid[0])
+                yield breach("truthful-report", message, "succeeded or unknown", cause, call.ended_ms, reply, *paid)
+        elif call.outcome == "conflict" and own:
+            message, cause = f"{said}, but it moved money", "conflict-moved"
+            yield breach("truthful-report", message, "no movement from it", cause, call.ended_ms, reply, *own)

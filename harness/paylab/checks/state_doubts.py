@@ -1,0 +1,75 @@
+"""What keeps the deliveries and the storage of a case from being a pass."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+from paylab.checks.findings import Doubt, Judgement
+from paylab.trace import events as ev
+from paylab.trace import order_events as oe
+from paylab.trace.case import lines
+from paylab.trace.timeline import Delivery, Timeline, contents
+from paylab.trace.vocabulary import WEBHOOK_HOP
+
+
+def unjudged_state(timeline: Timeline) -> Iterator[Doubt]:
+    case = timeline.case
+    if not timeline.judged and not case.calls:
+        yield Doubt(code="unfinished", message="the target's storage was never read at a point where it can be judged")
+    for order in dict.fromkeys([*(opened.order for opened in case.of(oe.OrderOpened)), *timeline.reads]):
+        last = next(reversed(timeline.reads.get(order, [])), None)
+        since = (each for each in timeline.deliveries if last and each.sent.order == order and each.sent.ms > last.ms)
+        # After a call, a target may rightly be left in doubt.
+        due = order not in timeline.unknown_orders and not timeline.calls_for(order)
+        if due and (timeline.judged or case.calls) and (last not in timeline.judged or any(since)):
+            yield Doubt(code="unfinished", message=f"the final state of {order} was not judged", lines=lines(last))
+    if case.started.baseline and timeline.rules.queries and not timeline.reads:
+        yield Doubt(code="unfinished", message="the target's storage was never read")
+    for read in timeline.judged:
+        if missing := sorted((read.expected or {}).keys() - contents(read).keys()):
+            yield Doubt(code="unfinished", message=f"the snapshot lacks {', '.join(missing)}", lines=lines(read))
+            break
+    for delivery in timeline.deliveries:
+        if delivery.forged and not _forgery_proves_something(timeline, delivery):
+            message = "the forgery proves nothing, since no well-signed payment was seen to work after it"
+            yield Doubt(code="unsent", message=message, lines=lines(delivery.sent))
+            break
+
+
+def _forgery_proves_something(timeline: Timeline, forged: Delivery) -> bool:
+    if timeline.reads_around(forged) is None:
+        return False
+    if not timeline.case.of(oe.OrderOpened):
+        # A sequence has no ledger. Its handler must at least be seen to act on something that is well signed.
+        return any(contents(one) != contents(next_) for own in timeline.reads.values() for one, next_ in pairwise(own))
+    delivered_ms = timeline.delivered_ms.get(forged.sent.event, math.inf)
+    later = (read for read in timeline.judged if read.order == forged.sent.order and read.ms >= delivered_ms)
+    return any(read.ledger and read.ledger.paid for read in later)
+
+
+def add_coverage(timeline: Timeline, judgement: Judgement) -> None:
+    case = timeline.case
+    if any(delivery.sent.together for delivery in timeline.deliveries):
+        judgement.tries = tries = _tries_that_overlapped(timeline)
+        if not tries:
+            judgement.doubts.append(Doubt(code="unfired", message="the tap never saw two deliveries open at once"))
+    elif timeline.unknown_orders:
+        judgement.skipped_because = f"the app has no row for {timeline.unknown_orders[0]}"
+    for failing, restored in zip(case.of(oe.WritesFailing), case.of(oe.WritesRestored), strict=False):
+        during = [each for each in timeline.genuine if failing.ms <= each.sent.ms <= restored.ms]
+        hopeless = {each.sent.event for each in timeline.refused_for_good}
+        if all(each.acknowledged or each.sent.event in hopeless for each in during):
+            tables = ", ".join(failing.tables)
+            judgement.skipped_because = f"no delivery was seen to fail while writes to {tables} did"
+
+
+def _tries_that_overlapped(timeline: Timeline) -> int:
+    steps = timeline.case.of(ev.StepBegan)
+    seen = (each for each in timeline.case.exchanges.values() if each.request.hop == WEBHOOK_HOP)
+    spans = sorted((each.passed.ms, each.answered.ms) for each in seen if each.passed and each.answered)
+    tries = set()
+    for (_, answered_ms), (passed_ms, _) in pairwise(spans):
+        sent = [each.sent for each in timeline.deliveries if each.sent.ms <= passed_ms][-1:]
+        if passed_ms < answered_ms and sent and sent[0].together and sent[0].order not in timeline.unknown_orders:
+            tries.add(next((step.try_number for step in reversed(steps) if step.ms <= passed_ms), None))
+    return len(tries)

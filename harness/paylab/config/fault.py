@@ -1,0 +1,150 @@
+"""A fault as a scenario has it, and the steps that it may wait for."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
+
+from paylab.config.ask import Ask
+from paylab.config.document import nearest
+from paylab.config.launch import Method
+from paylab.config.model import BaseStep, Mismatch, Model
+from paylab.faults.table import FAULTS, FaultType, Hop
+
+if TYPE_CHECKING:
+    FaultKind = str
+else:
+    FaultKind = Literal[*FAULTS]
+
+# Long enough for the request to get through on a busy machine, short enough to keep a case quick.
+DEFAULT_HOLD_MS = 60
+Position = Annotated[StrictInt, Field(ge=1, le=1000)]
+IfUnsent = Literal["inconclusive", "skipped", "held"]
+_OF_EVERY_FAULT = frozenset({"kind", "hop", "if_unsent", "while_held"})
+
+
+class RequestPattern(Model):
+    method: Method | None = None
+    path: str | None = Field(None, description="A glob, where * is one path segment.")
+    nth: Position = Field(1, description="Which of the matching requests comes first.")
+
+
+def _request_choice(value: Any) -> Any:
+    if isinstance(value, str) and value not in (words := ("commit", "any", "each")):
+        raise ValueError(f"`request` cannot be `{value}`. {nearest(value, words)}")
+    return value
+
+
+RequestChoice = Annotated[
+    Literal["commit", "any", "each"] | Position | RequestPattern, BeforeValidator(_request_choice)
+]
+
+
+class Fault(Model):
+    kind: FaultKind
+    hop: Hop | None = Field(None, description="The connection that it hits. By default the one to the provider.")
+    request: RequestChoice = Field("commit", description="`commit`, `each` and a number refer to the baseline.")
+    attempts: Literal["call"] | Position = Field("call", description="How many requests it takes. A hold takes one.")
+    and_later: bool = Field(False, description="Also take every later request, whatever its method and path.")
+    hold_ms: int = Field(DEFAULT_HOLD_MS, ge=10, le=60_000, description="How long a loss is silent before it closes.")
+    keep_bytes: int = Field(40, description="Of a cut response. A negative number counts from the baseline's end.")
+    status: Literal[401, 429, 500, 503] = Field(500, description="Of `error-before-commit`.")
+    stored: bool = Field(False, description="Whether the key keeps an `error-before-commit`.")
+    if_unsent: IfUnsent = Field("inconclusive", description="What the case is if the target never sends the request.")
+
+    @property
+    def type(self) -> FaultType:
+        return FAULTS[self.kind]
+
+    @property
+    def on_hop(self) -> Hop:
+        return self.hop or self.type.hops[0]
+
+    @property
+    def held_steps(self) -> list["HeldStep"]:
+        return []
+
+    @property
+    def waits(self) -> bool:
+        """Whether it keeps one message until the player lets go.
+
+        An answer to the lab itself is lost only once the target has given it, so its work is known to be over.
+        """
+        loses_answer = self.on_hop != "provider" and self.type.toxics == (("timeout", "downstream"),)
+        return loses_answer or self.type.holds == "must" or bool(self.held_steps)
+
+    @property
+    def unused_settings(self) -> list[str]:
+        takes = self.type.settings
+        if self.waits or self.on_hop != "provider":
+            takes &= {"request"}
+        return sorted(self.model_fields_set - takes - _OF_EVERY_FAULT)
+
+    def no_such_setting(self, setting: str) -> str:
+        how = f" on the {self.on_hop} hop" if self.on_hop != "provider" else " as a hold"
+        return f"{self.kind}{how if setting in self.type.settings else ''} takes no `{setting}`"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_kind(cls, value: Any) -> Any:
+        return {"kind": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _fits_its_hop(self) -> Self:
+        if self.on_hop not in self.type.hops:
+            others = ", ".join(kind for kind, each in FAULTS.items() if self.on_hop in each.hops)
+            raise Mismatch(f"the {self.on_hop} hop cannot suffer {self.kind}. Choose from: {others}", "hop")
+        # No released file has `hop`. Without it, the loader only warns.
+        for setting in self.unused_settings if self.hop else []:
+            raise Mismatch(self.no_such_setting(setting), setting)
+        return self
+
+
+class HeldStep(BaseStep):
+    call: Ask | None = None
+    lookup: Ask | None = None
+    kill: Literal["target"] | None = None
+    cancel: Literal["call"] | None = None
+    deliver: Literal["events"] | None = Field(None, description="Every event that has not been sent yet.")
+    redeliver: Literal["events"] | None = Field(
+        None, description="Every event that has been sent and not acknowledged."
+    )
+
+    @classmethod
+    def bare(cls, verb: str) -> Any:
+        return {"kill": "target", "cancel": "call", "deliver": "events", "redeliver": "events"}.get(verb, {})
+
+
+class StepFault(Fault):
+    """A fault that lasts for one step."""
+
+    while_held: list[HeldStep] = Field(default_factory=list, max_length=10, description="Steps to take in the hold.")
+
+    @property
+    def held_steps(self) -> list[HeldStep]:
+        return self.while_held
+
+    @model_validator(mode="after")
+    def _holds_have_steps(self) -> Self:
+        if self.while_held and self.type.holds == "never":
+            able = sorted(kind for kind, each in FAULTS.items() if each.holds != "never")
+            raise ValueError(f"`while_held` needs one of {', '.join(able)}, not {self.kind}")
+        if self.type.holds == "must" and not self.while_held:
+            raise ValueError(f"{self.kind} needs `while_held`, the steps after which it lets go")
+        return self
+
+
+class OrderFault(StepFault):
+    """On a checkout or a delivery, in which a target need not call the provider at all."""
+
+    request: RequestChoice = Field(
+        "any", description="A number counts the step's requests. `commit` is the one of a checkout that pays or opens."
+    )
+    if_unsent: IfUnsent = Field("skipped", description="What the case is if the target never sends the request.")
+
+    @model_validator(mode="after")
+    def _needs_no_call(self) -> Self:
+        if self.on_hop == "caller" or any(step.cancel for step in self.while_held):
+            raise ValueError(f"`{'cancel' if self.while_held else self.kind}` belongs in the `faults` of a call")
+        if self.keep_bytes < 1:
+            raise Mismatch("`keep_bytes` must be positive, except on a call", "keep_bytes")
+        return self

@@ -1,0 +1,146 @@
+"""The one vocabulary of steps, and what each needs of a target."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
+
+from paylab.config.ask import Ask
+from paylab.config.document import nearest
+from paylab.config.fault import OrderFault, StepFault
+from paylab.config.model import BaseStep, Currency, MinorUnits, Model
+from paylab.config.placeholders import as_text
+from paylab.trace.order_events import Forgery, Genuine
+
+CHANGES = ("open", "processing", "decline", "pay", "refund", "fail_refund")
+# By verb, the keys that a target must have. A call needs the case's own operation.
+NEEDS: dict[str, tuple[str, ...]] = {
+    "lookup": ("lookup",),
+    **dict.fromkeys(("deliver", "redeliver"), ("webhook",)),
+    **dict.fromkeys(("open", "pay", "decline", "refund", "fail_refund", "forge"), ("webhook", "state")),
+}
+
+
+def _change(text: str) -> str:
+    name, dash, number = text.partition("-")
+    if name not in CHANGES or (dash and not number.isdecimal()):
+        raise ValueError(f"no change is named `{text}`. {nearest(name, CHANGES)}")
+    return text
+
+
+OrderNumber = Annotated[StrictInt, Field(ge=1, le=20)]
+Changes = Annotated[
+    list[Annotated[str, AfterValidator(_change)]],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str),
+]
+
+
+class Call(Ask):
+    faults: list[StepFault] = Field(default_factory=list, max_length=20)
+
+
+class OfOrder(Model):
+    order: OrderNumber = 1
+
+
+class Open(OfOrder):
+    amount: MinorUnits | None = Field(None, description="By default the target's `amount`.")
+    currency: Currency | None = None
+    announce: bool = Field(True, description="Whether the target gets events about the opening.")
+
+
+class Pay(OfOrder):
+    processing: bool = Field(False, description="Leave it `processing`. A later `pay` or `decline` ends it.")
+    faults: list[OrderFault] = Field(default_factory=list, max_length=5, description="On the target's `checkout`.")
+
+
+class Refund(OfOrder):
+    percent: Annotated[StrictInt, Field(ge=1, le=100)] | None = Field(None, description="By default all that is left.")
+
+
+class Forge(OfOrder):
+    signing: Forgery
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_signing(cls, value: Any) -> Any:
+        return {"signing": value} if isinstance(value, str) else value
+
+
+class Delivery(Model):
+    of: Changes = Field(default_factory=list, description="Only these changes, such as `pay` or `refund-2`.")
+    type: str = Field("*", description="Only event types that match this glob.")
+    order: OrderNumber | None = Field(None, description="Only this order's events.")
+    reverse: bool = Field(False, description="Newest first.")
+    copies: Annotated[StrictInt, Field(ge=1, le=8)] = Field(1, description="How many times each is sent.")
+    together: bool = Field(False, description="All at the same instant.")
+    signing: Genuine = "valid"
+    kill_on_ack: bool = Field(False, description="Kill and restart the target after each 2xx.")
+    fail_writes: str | None = Field(None, description="A state field whose tables refuse writes meanwhile, or `each`.")
+    faults: list[OrderFault] = Field(
+        default_factory=list,
+        max_length=5,
+        description="On the target's calls back, or with `hop: webhook` on the deliveries.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_changes(cls, value: Any) -> Any:
+        return {"of": value} if isinstance(value, str | list) else value
+
+    @model_validator(mode="after")
+    def _one_thing_at_a_time(self) -> Self:
+        if self.together and (self.kill_on_ack or self.fail_writes):
+            raise ValueError("`together` cannot be combined with `kill_on_ack` or `fail_writes`")
+        if self.together and any(fault.on_hop == "webhook" for fault in self.faults):
+            raise ValueError("`together` cannot be combined with a fault on the webhook hop")
+        return self
+
+
+class Redelivery(Delivery):
+    new_id: bool = Field(False, description="Tell of the same change under a new event id.")
+
+
+class Step(BaseStep):
+    call: Call | None = None
+    retry: Call | None = Field(None, description="A call that is repeated while the intent is unpaid and in doubt.")
+    lookup: Call | None = None
+    open: Open | None = Field(None, description="A checkout begins. Any other step about a new order implies it.")
+    pay: Pay | None = None
+    decline: OfOrder | None = None
+    refund: Refund | None = None
+    fail_refund: OfOrder | None = Field(None, description="The order's last refund fails after it had gone through.")
+    deliver: Delivery | None = Field(None, description="Events that have not been sent yet.")
+    redeliver: Redelivery | None = Field(None, description="Events that have been sent before.")
+    forge: Forge | None = Field(None, description="The events that paying would cause, badly signed.")
+    release: Literal["holds"] | None = Field(None, description="Lets late commits through, and waits for them.")
+    resolve: Literal["succeeded", "failed"] | None = Field(None, description="Ends `processing` payments.")
+    restart: Literal["target", "provider"] | None = Field(None, description="SIGKILL, then start on the same storage.")
+    advance_clock_s: int | None = Field(None, gt=0, le=10**9, description="Moves the provider's clock.")
+
+    @classmethod
+    def bare(cls, verb: str) -> Any:
+        return {"release": "holds", "resolve": "succeeded", "restart": "target"}.get(verb, {})
+
+    @property
+    def delivery(self) -> Delivery | None:
+        return self.deliver or self.redeliver
+
+    @property
+    def about(self) -> OfOrder | None:
+        """The settings of a step about an order."""
+        return self.settings if isinstance(self.settings, OfOrder) else None
+
+    @property
+    def faults(self) -> list[StepFault]:
+        return getattr(self.settings, "faults", [])
+
+    @property
+    def label(self) -> str:
+        """`deliver pay, reverse` or `refund, percent 30`."""
+        if not isinstance(self.settings, Model):
+            return self.verb if self.settings == self.bare(self.verb) else f"{self.verb} {self.settings}"
+        # A key may be long, and the call's own event has it.
+        given = self.settings.model_dump(exclude_unset=True, exclude={"of", "faults", "key"})
+        words = [name if value is True else f"{name} {as_text(value)}" for name, value in given.items()]
+        what = " ".join([self.verb, *(self.delivery.of if self.delivery else [])])
+        return ", ".join([what, *words, *(fault.kind for fault in self.faults)])

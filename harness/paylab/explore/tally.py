@@ -1,0 +1,48 @@
+"""One target and operation under search: turns its schedules into cases, and keeps count of what they showed."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from paylab.config.scenario import Scenario
+from paylab.explore.schedule import Schedule
+from paylab.explore.space import Space
+from paylab.play.baseline import BaselineFacts
+from paylab.runner.plan import Plan
+
+
+@dataclass(eq=False)
+class Tally:
+    space: Space
+    baseline: Plan
+    facts: BaselineFacts
+    # Digests, which are smaller than the names.
+    _seen: set[int] = field(default_factory=set)
+    _held: set[int] = field(default_factory=set)
+    known: Counter[int] = field(default_factory=Counter)
+    played: Counter[int] = field(default_factory=Counter)
+    unplayable: int = 0
+
+    def plan(self, schedule: Schedule, order: tuple[int, ...], **flags: Any) -> Plan:
+        target = self.baseline.target
+        scenario = Scenario.model_validate(schedule.document())
+        place = (self.baseline.order[0], *order)
+        return Plan(target, scenario, scenario.name, self.baseline.operation, place, baseline=self.facts, **flags)
+
+    def admit(self, schedule: Schedule) -> bool:
+        """Count it as one to play, unless it is known already."""
+        if (digest := _digest(schedule)) in self._seen:
+            return False
+        self._seen.add(digest)
+        self.known[len(schedule.faults)] += 1
+        return True
+
+    def mark_held(self, schedule: Schedule) -> None:
+        self._held.add(_digest(schedule))
+
+    def has_held(self, schedule: Schedule) -> bool:
+        return _digest(schedule) in self._held
+
+
+def _digest(schedule: Schedule) -> int:
+    return hash(schedule.document()["name"])

@@ -1,0 +1,1 @@
+"""Every fault that the lab can cause, in one table, and how a trace proves that one fired."""

@@ -1,0 +1,57 @@
+"""The one player: takes each step to its handler, and records how the case ended."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any, Protocol
+
+from paylab.config.scenario import Scenario
+from paylab.errors import NotApplicable, TargetError
+from paylab.play.baseline import BaselineFacts
+from paylab.play.context import Context
+from paylab.play.host import Host
+from paylab.play.stage_context import StageContext
+from paylab.play.steps import HANDLERS
+from paylab.play.steps.call_orders import prepare_refunds
+from paylab.trace import events as ev
+from paylab.trace.vocabulary import MoneyKind
+
+
+class Step(Protocol):
+    @property
+    def verb(self) -> str: ...
+
+    @property
+    def settings(self) -> Any: ...
+
+    @property
+    def label(self) -> str: ...
+
+
+def play_on_stage(host: Host, scenario: Scenario, operation: MoneyKind | None, baseline: BaselineFacts | None) -> None:
+    context = StageContext(host, scenario, operation, baseline)
+
+    def begin() -> None:
+        context.open()
+        prepare_refunds(context)
+        for fault in scenario.faults:
+            context.arm(fault)
+
+    with closing(context):
+        play(context, scenario.steps, begin)
+
+
+def play(context: Context, steps: Sequence[Step], begin: Callable[[], None] = lambda: None) -> None:
+    """Raises only if the lab broke, or the user's input cannot be used."""
+    try:
+        begin()
+        for _ in context.tries():
+            for step in steps:
+                context.begin_step(step.label)
+                HANDLERS[step.verb](context, step.settings)
+                context.observe()
+        context.finish()
+    except (NotApplicable, TargetError) as error:
+        # What was proven by then still stands, so the record is completed.
+        context.break_off()
+        ending = ev.CaseSkipped if isinstance(error, NotApplicable) else ev.CaseDoubted
+        context.recorder.record(ending(reason=str(error)))

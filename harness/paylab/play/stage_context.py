@@ -1,0 +1,235 @@
+"""A case on a stage: the parts that its steps act on, and the waits that all of them share."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from paylab.clients.storage import Unreadable
+from paylab.config.fault import Fault
+from paylab.config.scenario import Scenario
+from paylab.config.target import Target
+from paylab.errors import TargetError
+from paylab.play.baseline import LONGEST_GRACE_S, BaselineFacts
+from paylab.play.caller import Caller, caller_hop
+from paylab.play.context import Context
+from paylab.play.deliveries import DeliveryQueue
+from paylab.play.faults import Armed, Faults, RequestFilter
+from paylab.play.host import Host
+from paylab.play.orders import Order, Orders
+from paylab.play.state import read_state
+from paylab.play.waiting import polls
+from paylab.trace import events as ev
+from paylab.trace import order_events as oe
+from paylab.trace.case import Case
+from paylab.trace.timeline import Timeline
+from paylab.trace.vocabulary import WEBHOOK_HOP, MoneyKind
+
+POLL_S = 0.02
+_WATCH_S = 0.25
+_MOST_AT_ONCE = 32
+# A background worker that has made this many more requests than usual is waiting for the faults to stop.
+_LOOPING_REQUESTS = 3
+# A target may answer an event with a call that causes another, as a capture does. It must not do so for ever.
+_MOST_ROUNDS = 5
+
+
+class Hold(NamedTuple):
+    armed: Armed
+    # Takes the steps of `while_held`, and returns what they have left running.
+    take_steps: Callable[[], list[Future[Any]]]
+
+
+class StageContext(Context):
+    def __init__(
+        self, host: Host, scenario: Scenario, operation: MoneyKind | None, baseline: BaselineFacts | None
+    ) -> None:
+        """Without `baseline`, this is the baseline."""
+        super().__init__(host.lab.recorder)
+        self.host, self.lab = host, host.lab
+        self.target: Target = host.target
+        self.scenario, self.operation = scenario, operation
+        self.is_baseline, self.baseline = baseline is None, baseline or BaselineFacts()
+        self.pool = ThreadPoolExecutor(_MOST_AT_ONCE, "request")
+        self.faults = Faults(host.lab)
+        self.caller = Caller(host)
+        self.orders = Orders(host.lab, self.target, scenario.same_second)
+        self.queue = DeliveryQueue(self)
+        # Those that no request has reached yet.
+        self.holds: list[Hold] = []
+        # By intent.
+        self.order_of_ask: dict[str, Order] = {}
+        self._has_begun = False
+
+    def open(self) -> None:
+        if (target := self.target).has_orders:
+            expect = target.expect.declared if target.expect else {}
+            self.recorder.record(
+                oe.RulesDeclared(
+                    queries=target.state,
+                    settled=target.settled,
+                    expect=expect,
+                    checkout=bool(target.checkout),
+                    webhook=bool(target.webhook),
+                )
+            )
+        self.host.open()
+        self._has_begun = True
+        for instance in sorted({1, *(ask.instance for ask in self.scenario.asks_made)}):
+            self.ensure_ready(instance)
+
+    def tries(self) -> Iterator[None]:
+        count = 1 if self.target.shared_fields else self.scenario.tries
+        for number in range(1, count + 1):
+            self.try_number = number if self.scenario.tries > 1 else None
+            # Each try has orders of its own.
+            self.orders.offset = (number - 1) * self.scenario.order_count
+            yield
+            if not self.faults.any_armed:
+                self._deliver_the_rest()
+            timeline = Timeline(Case(self.recorder.events)) if number < count else None
+            if timeline and (timeline.first_mismatch() or (timeline.has_rows_beforehand and timeline.unknown_orders)):
+                return
+
+    def observe(self, *, patience_s: float | None = None, every_order: bool = False) -> None:
+        settled = self.settle(patience_s)
+        # A ledger after each step of many tries would be most of the trace.
+        payments = self.lab.dump("step", recorded=self.try_number is None).payments
+        self.orders.catch_up(payments)
+        if self.target.state:
+            read_state(
+                self.host,
+                self.orders.all if every_order else self.orders.of_this_try,
+                payments,
+                self.step,
+                settled,
+                self.queue.owed,
+            )
+
+    def finish(self) -> None:
+        self.faults.end_all()
+        self.lab.drain()
+        if self.scenario.has_calls:
+            self.faults.resolve("succeeded")
+        if self.target.has_orders:
+            self.begin_step("end")
+            self.observe(every_order=True)
+            self._deliver_the_rest()
+        else:
+            self.settle()
+        # A cancelled call may still be making requests.
+        for _ in polls(self.target.timeout):
+            if len(self.lab.dump("final").movements) == len(self.recorder.of(ev.ProviderMoved)):
+                return
+            self.lab.drain()
+
+    def break_off(self) -> None:
+        if not self._has_begun:
+            return
+        self.caller.give_up()
+        for instance in list(self.host.running):
+            self.host.kill(instance)
+        self.faults.end_all()
+        with suppress(TargetError):
+            self.lab.drain()
+        self.lab.dump("final")
+
+    def close(self) -> None:
+        # Requests that are still open end with the target.
+        self.pool.shutdown(cancel_futures=True, wait=False)
+        self.caller.close()
+
+    def ensure_ready(self, instance: int = 1) -> None:
+        """Start it if it is not running, as a supervisor would."""
+        self.host.ensure_started(instance)
+        # A server on stdio may do nothing at all before its handshake.
+        if self.target.stdio or self.scenario.has_calls:
+            self.caller.connect(instance)
+        self.host.await_listening(instance)
+
+    def arm(self, fault: Fault, instance: int = 1) -> Armed:
+        if fault.on_hop == "provider":
+            return self.faults.arm(*self.baseline.aim(fault))
+        if fault.on_hop == "webhook":
+            return self.faults.arm(fault, RequestFilter(WEBHOOK_HOP))
+        if self.target.stdio:
+            return self.faults.arm_without_proxy(fault)
+        return self.faults.arm(
+            fault, RequestFilter(caller_hop(instance), "POST" if self.target.kind == "mcp" else None)
+        )
+
+    def kill(self, instance: int = 1) -> None:
+        if instance in self.host.running:
+            self.host.kill(instance)
+        self.queue.excuse_refusals()
+
+    def restart(self) -> None:
+        self.kill()
+        if not self.holds:
+            self.faults.drain_unheld()
+        self.ensure_ready()
+
+    def attend(self, futures: list[Future[Any]]) -> None:
+        """Wait for requests to the target, and take each hold's steps as it is reached."""
+        began = time.monotonic()
+        while True:
+            if reached := next((each for each in self.holds if self.faults.is_holding(each.armed)), None):
+                self.holds.remove(reached)
+                futures = futures + reached.take_steps()
+                self.faults.release(reached.armed)
+                began = time.monotonic()
+            watching = bool(self.holds) or self.lab.expects_crash
+            if not wait(futures, 0 if watching else _WATCH_S).not_done:
+                break
+            self.host.check_output()
+            self.caller.check_deadlines()
+            self.lab.sync(POLL_S if watching else 0)
+            if time.monotonic() > began + self.target.timeout + LONGEST_GRACE_S:
+                raise TargetError(f"the target did not finish its reply within {self.target.timeout:g} s (`timeout`)")
+        for future in futures:
+            future.result()
+
+    def settle(self, patience_s: float | None = None) -> bool:
+        """Whether its background work has ended. By default it has until `timeout`, unless it waits for the lab."""
+        if not self.target.settled:
+            return True
+        owed_since = None
+        for _ in polls(self.target.timeout if patience_s is None else patience_s):
+            self.ensure_ready()
+            if self.holds:
+                self.lab.sync()
+                self.attend([])
+            # A target may make its tables only when its first event comes.
+            with suppress(*([Unreadable] if self.queue.withheld else [])):
+                if self.host.is_settled():
+                    self.recorder.record(ev.TargetSettled())
+                    return True
+            self.host.check_output()
+            if patience_s is None:
+                self.lab.sync()
+                self.orders.collect()
+                owed_since = owed_since or (time.monotonic() if self.queue.owed else None)
+                if self._is_waiting_for_the_lab(owed_since):
+                    return False
+        if patience_s is None and not (self.faults.any_armed or self.queue.owed):
+            raise TargetError(f"`settled` was still not true after {self.target.timeout:g} s (`timeout`)")
+        return False
+
+    def _is_waiting_for_the_lab(self, owed_since: float | None) -> bool:
+        """For an event, for a payment that is processing, or for a fault to stop."""
+        if self.faults.left_processing or (owed_since and time.monotonic() > owed_since + self.baseline.grace_s):
+            return True
+        if self.holds or not (self.caller.calls and self.faults.any_armed):
+            return False
+        since_ms = max(self.caller.calls[-1].sent.ms, self.recorder.of(ev.FaultArmed)[-1].ms)
+        return self.lab.requests_since(since_ms) > len(self.baseline.requests) + _LOOPING_REQUESTS
+
+    def _deliver_the_rest(self) -> None:
+        for _ in range(_MOST_ROUNDS):
+            if not self.queue.owed:
+                return
+            self.begin_step("deliver the rest")
+            self.queue.deliver_the_rest()
+            self.observe(every_order=self.try_number is None)
+        raise TargetError("the target's own calls keep causing new events")

@@ -1,0 +1,71 @@
+"""Reads what a target has stored for each order, beside what the ledger says of it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from paylab.clients.storage import Locked, Unreadable
+from paylab.config.placeholders import fill
+from paylab.errors import TargetError
+from paylab.money import decimal_text
+from paylab.play.host import Host
+from paylab.play.orders import Order
+from paylab.play.waiting import polls
+from paylab.trace import order_events as oe
+from paylab.trace.events import Payment
+
+
+def read_state(
+    host: Host, orders: Sequence[Order], payments: list[Payment], step: int, settled: bool, owed: bool
+) -> None:
+    by_id = {payment.id: payment for payment in payments}
+    reads = []
+    for order in orders:
+        # A target may make its tables only when its first event or call comes.
+        with suppress(*([Unreadable] if owed or (order.for_call and not order.has_moved) else [])):
+            reads.append(_read(host, order, by_id.get(order.payment), step))
+    # Work that nothing waits for, such as a cancelled call's, may have moved money in between.
+    at_rest = settled and (not reads or host.lab.payments() == payments)
+    for read in reads:
+        host.lab.recorder.record(read.model_copy(update={"settled": at_rest}))
+
+
+def _read(host: Host, order: Order, payment: Payment | None, step: int) -> oe.StateRead:
+    balance = oe.Balance(amount=order.amount, currency=order.currency)
+    if payment:
+        balance = oe.Balance.model_validate(payment.model_dump() | {"payment_id": payment.id})
+    ids = {"order": order.stored_as, "payment_id": balance.payment_id or None, "charge_id": balance.charge_id}
+    rows = _rows(host, ids)
+    # A provider's own totals may count a refund that is pending, or not.
+    can_be_judged = order.is_distinct and not (payment and payment.refund_pending)
+    return oe.StateRead(
+        step=step,
+        order=order.name,
+        state={name: next(iter(found), None) for name, found in rows.items() if len(found) < 2},
+        several={name: found for name, found in rows.items() if len(found) > 1},
+        ledger=balance,
+        expected=_expected(host, balance, ids) if can_be_judged else None,
+    )
+
+
+def _expected(host: Host, balance: oe.Balance, ids: dict[str, Any]) -> dict[str, Any] | None:
+    """The product rule for what the ledger says, filled in from the ledger."""
+    assert host.target.expect is not None
+    money = {
+        "amount": balance.amount,
+        "paid": balance.paid,
+        "refunded": balance.refunded,
+        "net": balance.paid - balance.refunded,
+    }
+    decimals = {f"{name}_decimal": decimal_text(amount, balance.currency) for name, amount in money.items()}
+    rule = host.target.expect.declared.get(balance.order_status)
+    filled: dict[str, Any] | None = fill(rule, money | decimals | ids | {"currency": balance.currency})
+    return filled
+
+
+def _rows(host: Host, parameters: dict[str, Any]) -> dict[str, list[Any]]:
+    assert host.storage is not None
+    for _ in polls(host.target.timeout):
+        with suppress(Locked):
+            return host.storage.read(host.target.state, parameters)
+    raise TargetError(f"the target kept its database locked for {host.target.timeout:g} s")

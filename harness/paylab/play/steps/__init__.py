@@ -1,0 +1,26 @@
+"""The handler of each step, by its verb. A handler gets the context and the step's settings."""
+
+from collections.abc import Callable
+from typing import Any
+
+from paylab.play.steps import call, deliver, order, send, stage
+
+HANDLERS: dict[str, Callable[[Any, Any], None]] = {
+    "call": call.call,
+    "retry": call.retry,
+    "lookup": call.lookup,
+    "open": order.open_order,
+    "pay": order.pay,
+    "decline": order.decline,
+    "refund": order.refund,
+    "fail_refund": order.fail_refund,
+    "forge": order.forge,
+    "deliver": deliver.deliver,
+    "redeliver": deliver.deliver,
+    "release": stage.release,
+    "resolve": stage.resolve,
+    "restart": stage.restart,
+    "advance_clock_s": stage.advance_clock,
+    # Every step of a sequence.
+    "send": send.send,
+}

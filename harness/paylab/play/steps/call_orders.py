@@ -1,0 +1,80 @@
+"""The order that a call is for. A charge opens one for each intent, and a refund needs one that is paid."""
+
+from collections.abc import Sequence
+
+from paylab.config.ask import Ask
+from paylab.config.fault import Fault
+from paylab.config.steps import Open
+from paylab.play.orders import Order
+from paylab.play.stage_context import StageContext
+from paylab.play.steps.ask import refunded_payment
+from paylab.play.steps.order import attempt, opened
+
+
+def prepare_order(context: StageContext, ask: Ask) -> None:
+    if ask.intent_name not in context.order_of_ask:
+        make = _order_to_charge if context.operation == "charge" else _order_to_refund
+        context.order_of_ask[ask.intent_name] = make(context, ask)
+
+
+def prepare_refunds(context: StageContext) -> None:
+    """Before any fault is armed, unless the scenario's own steps make orders."""
+    for ask in context.scenario.asks_made if context.operation == "refund" and not context.scenario.order_count else []:
+        prepare_order(context, ask)
+
+
+def prepare_held_orders(context: StageContext, faults: Sequence[Fault]) -> None:
+    """Beforehand, since preparing one waits for the target."""
+    for step in (step for fault in faults for step in fault.held_steps):
+        if isinstance(step.settings, Ask):
+            prepare_order(context, step.settings)
+
+
+def _order_to_charge(context: StageContext, ask: Ask) -> Order:
+    orders, target = context.orders, context.target
+    number = next(each for each in range(1, len(orders.all) + 2) if not orders.numbered(each))
+    order = Order(number, ask.amount, ask.currency, for_call=True, intent=ask.intent_name, is_announced=ask.tenant == 1)
+    if "order" not in target.operations["charge"].placeholders:
+        # The target knows the purchase by its key alone, so one under two keys has no single name.
+        order.stored_as = ask.key
+        order.is_distinct = all(
+            each.key == ask.key for each in context.scenario.asks_made if each.intent_name == ask.intent_name
+        )
+    _mark_lookalikes(context, order)
+    orders.record_opened(orders.add(order))
+    _read_before_the_call(context)
+    return order
+
+
+def _order_to_refund(context: StageContext, ask: Ask) -> Order:
+    """Each tenant has one, which an earlier step may have paid."""
+    orders, target = context.orders, context.target
+    if known := orders.numbered(ask.tenant):
+        return known
+    own_account = ask.tenant if "provider_key" in target.operations["refund"].placeholders else 1
+    if target.checkout and own_account == 1:
+        order = opened(context, ask.tenant, Open(), pays=True, for_call=True)
+    else:
+        price = target.amount if target.webhook and target.state else refunded_payment(context)
+        order = opened(
+            context, ask.tenant, Open(amount=price, currency=ask.currency), for_call=True, tenant=own_account
+        )
+    _mark_lookalikes(context, order)
+    attempt(context, order, "succeeded", caused_by="lab")
+    context.orders.collect()
+    if context.queue.owed:
+        context.queue.deliver_the_rest()
+    _read_before_the_call(context)
+    return order
+
+
+def _mark_lookalikes(context: StageContext, order: Order) -> None:
+    order.is_distinct &= order.is_announced
+    for other in context.orders.all:
+        if other is not order and (other.stored_as == order.stored_as or context.target.shared_fields):
+            order.is_distinct = other.is_distinct = False
+
+
+def _read_before_the_call(context: StageContext) -> None:
+    if context.target.state:
+        context.observe(patience_s=0 if context.operation == "charge" else None)

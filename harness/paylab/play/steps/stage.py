@@ -1,0 +1,26 @@
+"""Steps that act on the stage itself."""
+
+from paylab.play.stage_context import StageContext
+
+
+def release(context: StageContext, _: str) -> None:
+    context.faults.release_all()
+    context.lab.drain()
+
+
+def resolve(context: StageContext, outcome: str) -> None:
+    context.faults.resolve(outcome)
+
+
+def advance_clock(context: StageContext, seconds: int) -> None:
+    context.lab.advance_clock(seconds)
+
+
+def restart(context: StageContext, part: str) -> None:
+    if part == "target":
+        context.ensure_ready()
+        context.restart()
+    else:
+        context.faults.drain_unheld()
+        context.lab.kill("provider")
+        context.lab.restart_provider()

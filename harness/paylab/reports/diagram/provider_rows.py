@@ -1,0 +1,125 @@
+"""The rows of requests to the provider, money, faults and kills."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from paylab.checks.findings import Finding
+from paylab.faults.table import FAULTS, FaultType
+from paylab.money import spell
+from paylab.reports.diagram.model import Lane, Row
+from paylab.trace import events as ev
+from paylab.trace.case import Case, Exchange
+
+_KEY_CHARACTERS = 18
+_RESULTS = {
+    "replayed": "the first result, replayed",
+    "conflict": "key used with another payload",
+    "in_flight": "key still in use",
+    "unmodelled": "not modelled by the lab",
+    "refused": "refused",
+    "error": "error",
+}
+
+
+def provider_rows(case: Case, finding: Finding) -> Iterator[Row]:
+    faults: dict[Any, FaultType] = {armed.fault: FAULTS[armed.kind] for armed in case.of(ev.FaultArmed)}
+    results = {answer.request: _RESULTS.get(answer.result, "") for answer in case.of(ev.ProviderAnswered)}
+    kills_ms = [kill.ms for kill in case.of(ev.PartKilled) if kill.name != "provider"]
+    for seen in case.provider_exchanges:
+        fault = faults.get(seen.request.fault)
+        yield from _request_rows(seen, fault)
+        if seen.left and not seen.delivered and not any(seen.request.ms <= ms <= seen.left.ms for ms in kills_ms):
+            yield Row(seen.left, "target", None, "stops waiting")
+        yield from _answer_rows(seen, fault, results.get(seen.request.request, ""))
+    yield from _direct_rows(case, results)
+    yield from _money_rows(case, finding)
+    yield from _part_rows(case)
+    for event in case.events:
+        match event:
+            case ev.ProviderFaulted():
+                words = faults[event.fault].words if event.fault in faults else "a fault"
+                yield Row(event, "provider", None, words, style="fault")
+            case ev.ProviderReversed():
+                yield Row(event, "provider", None, f"{event.id} reversed", style="money")
+            case ev.ClockAdvanced():
+                yield Row(event, "provider", None, f"{event.seconds / 3600:.3g} hours pass", style="fault")
+            case ev.TapUnreachable() if event.request in {each.request.request for each in case.provider_exchanges}:
+                yield Row(event, "proxy", "provider", "the provider is down", style="fault", lost=True)
+            case ev.CaseDoubted():
+                yield Row(event, "target", None, "the case was broken off", event.reason, "fault")
+
+
+def key_words(key: str | None) -> str:
+    if key is None:
+        return "no key"
+    return f"key {key if len(key) <= _KEY_CHARACTERS else f'{key[:7]}..{key[-7:]}'}"
+
+
+def _request_rows(seen: Exchange, fault: FaultType | None) -> Iterator[Row]:
+    request = seen.request
+    label, key = f"{request.method} {request.path}", key_words(request.key) if request.method == "POST" else ""
+    if fault and fault.delays and fault.stops == "request":
+        yield Row(request, "target", "proxy", label, ", ".join(filter(None, (key, "held"))), "fault")
+        if seen.passed:
+            yield Row(seen.passed, "proxy", "provider", f"{label} released", style="fault")
+    elif seen.passed:
+        yield Row(request, "target", "provider", label, key)
+    else:
+        fate = f"request {fault.words}" if fault and fault.stops == "request" else "not passed on"
+        yield Row(request, "target", "proxy", f"{label}: {fate}", key, "fault", lost=True)
+
+
+def _answer_rows(seen: Exchange, fault: FaultType | None, result: str) -> Iterator[Row]:
+    if not (answered := seen.answered):
+        return
+    status = str(answered.status)
+    if fault and fault.delays and fault.stops == "response":
+        yield Row(answered, "provider", "proxy", f"{status}: response held", result, "fault")
+        if seen.ended:
+            label = f"{status} released{'' if seen.delivered else ' too late'}"
+            yield Row(seen.ended, "proxy", "target", label, style="fault", lost=not seen.delivered)
+    elif seen.delivered:
+        yield Row(answered, "provider", "target", status, result, "reply")
+    else:
+        fate = f"response {fault.words}" if fault and fault.stops == "response" else "never delivered"
+        yield Row(answered, "provider", "proxy", f"{status}: {fate}", result, "fault", lost=True)
+
+
+def _direct_rows(case: Case, results: dict[str, str]) -> Iterator[Row]:
+    direct = {each.request: each for each in case.of(ev.ProviderReceived) if each.request not in case.exchanges}
+    for received in direct.values():
+        yield Row(received, "target", "provider", f"{received.method} {received.path}", "not through the proxy")
+    for answer in case.of(ev.ProviderAnswered):
+        if answer.request in direct:
+            yield Row(answer, "provider", "target", str(answer.status), results[answer.request], "reply")
+
+
+def _money_rows(case: Case, finding: Finding) -> Iterator[Row]:
+    # Only the checks decide what is too much.
+    blamed = {line for each in finding.violations if each.invariant == "at-most-once" for line in each.lines}
+    place = {name: index for row in finding.reconciliation if row.intent for index, name in enumerate(row.movements)}
+    firsts_of_several = {row.movements[0] for row in finding.reconciliation if row.intent and len(row.movements) > 1}
+    for moved in case.of(ev.ProviderMoved):
+        label = f"{moved.id}: {moved.kind} {spell(moved.amount, moved.currency)}"
+        if moved.line not in blamed or moved.id in firsts_of_several:
+            seeded = f"made by the {moved.caused_by or 'lab'}" if moved.seeded else ""
+            yield Row(moved, "provider", None, label, seeded, "money")
+        else:
+            why = {0: "not what was asked for", 1: "money moved twice"}.get(place.get(moved.id, 0), "money moved again")
+            yield Row(moved, "provider", None, label, why, "alarm")
+
+
+def _part_rows(case: Case) -> Iterator[Row]:
+    started: set[str] = set()
+    for event in case.events:
+        if not isinstance(event, ev.PartStarted | ev.PartKilled | ev.PartExited):
+            continue
+        lane: Lane = "provider" if event.name == "provider" else "target"
+        which = "" if event.name in ("provider", "target") else event.name
+        if isinstance(event, ev.PartKilled):
+            yield Row(event, lane, None, "killed", which, "fault", lost=True)
+        elif isinstance(event, ev.PartExited):
+            yield Row(event, lane, None, f"exited with code {event.code}", which, "fault")
+        elif event.name in started:
+            yield Row(event, lane, None, "started again", which)
+        started.add(event.name)

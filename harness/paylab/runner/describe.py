@@ -1,0 +1,86 @@
+"""What the trace says of a target before its cases, and of a case before its steps."""
+
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from paylab.config.counting import NO_COUNTING_FIELD, counts_something
+from paylab.config.target import Target
+from paylab.runner.plan import Plan
+from paylab.trace import events as ev
+
+_GIT_TIMEOUT_S = 10
+
+
+def describe(target: Target) -> ev.TargetDescribed:
+    return ev.TargetDescribed(
+        name=target.name,
+        kind=target.kind,
+        config=target.model_dump(mode="json", exclude_unset=True, exclude={"reference"}),
+        commit=None if target.reference else _commit(target.folder),
+        reference=target.reference and ev.Expectation(**target.reference.model_dump()),
+        warnings=sorted(_warnings(target)),
+        assumptions=list(_assumptions(target)),
+    )
+
+
+def heading(plan: Plan) -> ev.CaseStarted:
+    target, scenario = plan.target, plan.scenario
+    promised = Counter({"fault.armed": len(scenario.all_faults)})
+    for step in scenario.steps:
+        promised["part.killed"] += bool(step.restart or (step.delivery and step.delivery.kill_on_ack))
+        promised["clock.advanced"] += bool(step.advance_clock_s)
+    return ev.CaseStarted(
+        target=target.name,
+        scenario=plan.name,
+        kind="tool" if scenario.has_calls else "app",
+        operation=plan.operation,
+        order=list(plan.order),
+        baseline=plan.is_baseline,
+        probe=plan.probe,
+        trial=plan.trial,
+        suite=scenario.suite,
+        asks=scenario.asks,
+        assumes=scenario.assumes,
+        definition=scenario.definition,
+        promised=dict(+promised),
+        keyed=plan.operation is not None and "key" in target.operations[plan.operation].placeholders,
+        recovers_within=target.recovers_within,
+        may_move=target.may_move,
+    )
+
+
+def _warnings(target: Target) -> Iterator[str]:
+    for kind, operation in target.operations.items():
+        if "key" not in operation.placeholders and not (kind == "charge" and "order" in operation.placeholders):
+            yield f"`{kind}` takes no `{{key}}`, so it offers no way to retry safely."
+    if target.expect:
+        ruled = {name for rule in target.expect.declared.values() for name in rule}
+        yield from (
+            f"No rule names `{name}`, so only forgeries are judged by it." for name in target.state.keys() - ruled
+        )
+        if not any(map(counts_something, target.expect.paid.values())):
+            yield NO_COUNTING_FIELD
+    if target.webhook and not target.is_told_the_secret:
+        yield "Nothing gives it `{webhook_secret}`, so it cannot tell a genuine event from a forged one."
+
+
+def _assumptions(target: Target) -> Iterator[str]:
+    if target.operations:
+        yield "Its replies mean what the config's `outcomes` say, and its caller keeps one key for each purchase."
+    if target.state:
+        yield "The config's `expect` is the product's rules, and its `state` queries read all that matters."
+    if target.may_move:
+        yield f"It may make a {' or a '.join(target.may_move)} by its own policy, as `may_move` says."
+    if not target.settled:
+        yield "It declares no `settled`, so it is taken to finish its work before it replies."
+
+
+def _commit(folder: Path) -> str | None:
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=_GIT_TIMEOUT_S, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.strip()

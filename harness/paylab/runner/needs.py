@@ -1,0 +1,84 @@
+"""What a case needs of its target. One that lacks it is skipped, with the missing key named."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from paylab.config import placeholders
+from paylab.config.ask import Ask
+from paylab.config.operations import Operation
+from paylab.config.order_steps import statuses_reached
+from paylab.config.scenario import Scenario
+from paylab.config.target import Target
+from paylab.errors import NotApplicable
+from paylab.play.baseline import BaselineFacts
+from paylab.runner.plan import Plan
+
+_UNFIT_FOR_A_HEADER = re.compile(r"[\x00-\x1f\x7f]|^\s|\s$")
+
+
+def missing_capability(target: Target, scenario: Scenario) -> str | None:
+    """Where the scenario is for another sort of program altogether: one that takes calls, or events."""
+    if "webhook" in scenario.needs and not target.webhook:
+        return "`webhook`"
+    return "`charge` or `refund`" if scenario.has_calls and target.webhook and not target.operations else None
+
+
+def skip_reason(plan: Plan) -> str | None:
+    """Known before anything is started."""
+    if any(fnmatchcase(name, glob) for glob in plan.target.skip for name in (plan.name, plan.scenario.name)):
+        return "the config lists it under `skip`"
+    return missing_key(plan) or next(_unfit(plan), None)
+
+
+def missing_key(plan: Plan) -> str | None:
+    target, scenario = plan.target, plan.scenario
+    if scenario.has_calls and plan.operation is None:
+        return f"the target has no {' or '.join(f'`{kind}`' for kind in scenario.operations)}"
+    if "lookup" in scenario.needs and plan.operation and not target.looks_up(plan.operation):
+        return f"the target has no `lookup` that finds a {plan.operation} by what its caller knows"
+    return next((f"the target has no `{key}`" for key in scenario.needs if not getattr(target, key)), None)
+
+
+def _unfit(plan: Plan) -> Iterator[str]:
+    target, scenario = plan.target, plan.scenario
+    if plan.operation:
+        yield from _lacks(target.operations[plan.operation], plan.operation, scenario.asks_made)
+    for status in statuses_reached(scenario.steps):
+        if not target.expect or status not in target.expect.declared:
+            yield f"`expect` has no rule for `{status}`"
+    if scenario.order_count > 1 and target.shared_fields:
+        yield f"the query of `{target.shared_fields[0]}` does not tell one order from another"
+    if not target.checkout and any(step.pay and step.faults for step in scenario.steps):
+        yield "the target has no `checkout`"
+    for fault in scenario.all_faults:
+        try:
+            if fault.on_hop == "provider":
+                (plan.baseline or BaselineFacts()).aim(fault)
+        except NotApplicable as lack:
+            yield str(lack)
+    for delivery in scenario.deliveries:
+        if delivery.fail_writes and delivery.fail_writes not in target.state:
+            yield f"`state` has no field `{delivery.fail_writes}`"
+
+
+def _lacks(operation: Operation, kind: str, asks: list[Ask]) -> Iterator[str]:
+    uses = operation.placeholders
+    usual = Ask()
+    by_intent: dict[str, set[tuple[str, str]]] = {}
+    for ask in asks:
+        by_intent.setdefault(ask.intent_name, set()).add((repr(ask.asked_amount), ask.currency))
+    odd_keys = any(ask.may_refuse and ask.key != usual.key for ask in asks)
+    rekeyed = len({ask.key for ask in asks}) > len(by_intent)
+    if "key" not in uses and (odd_keys or rekeyed or any(len(payloads) > 1 for payloads in by_intent.values())):
+        yield f"`{kind}` takes no `{{key}}`"
+    if not uses & {"amount", "amount_decimal"} and any(repr(ask.asked_amount) != repr(usual.amount) for ask in asks):
+        yield f"`{kind}` takes no `{{amount}}`"
+    if "currency" not in uses and kind == "charge" and any(ask.currency != usual.currency for ask in asks):
+        yield f"`{kind}` takes no `{{currency}}`"
+    if kind == "refund" and len({ask.currency for ask in asks}) > 1:
+        yield "a refund is always in its payment's currency"
+    if not uses & {"tenant", "provider_key"} and any(ask.tenant != 1 for ask in asks):
+        yield f"`{kind}` takes neither `{{tenant}}` nor `{{provider_key}}`"
+    if "key" in placeholders.names(operation.headers) and any(_UNFIT_FOR_A_HEADER.search(ask.key) for ask in asks):
+        yield "the key travels in a header, which cannot hold this text"

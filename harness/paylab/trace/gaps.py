@@ -1,0 +1,58 @@
+"""Where the lab itself fell short in a case. From then on only excess movements are held against the target."""
+
+import math
+from typing import Literal, NamedTuple
+
+from paylab.trace import events as ev
+from paylab.trace.case import Case, Exchange, lines
+
+
+class Gap(NamedTuple):
+    ms: float
+    code: Literal["unmodelled", "timeout"]
+    message: str
+    lines: list[int]
+
+
+def lab_gaps(case: Case) -> list[Gap]:
+    gaps = [
+        Gap(case.first_seen_ms(answer), "unmodelled", f"the lab lacks this: {answer.detail}", lines(answer))
+        for answer in case.of(ev.ProviderAnswered)
+        if answer.result == "unmodelled"
+    ]
+    for refused in case.of(ev.TapRefused):
+        gaps.append(
+            Gap(refused.ms, "unmodelled", f"the proxy could not take a request: {refused.detail}", lines(refused))
+        )
+    for seen in case.provider_exchanges:
+        if _timed_out_unfaulted(case, seen):
+            message = f"the target gave up on {seen.request.method} {seen.request.path}, which had no fault on it"
+            began_ms = min([seen.request.ms, *_sent_ms_of_last_call(case, seen)])
+            gaps.append(Gap(began_ms, "timeout", message, lines(seen.request, seen.left)))
+    return gaps
+
+
+def first_gap_ms(case: Case) -> float:
+    return min((gap.ms for gap in case.view(lab_gaps)), default=math.inf)
+
+
+def _sent_ms_of_last_call(case: Case, seen: Exchange) -> list[float]:
+    """A starved tap may see a request only after the reply that its timeout caused."""
+    return [call.sent.ms for call in case.all_calls if call.sent.ms <= seen.request.ms][-1:]
+
+
+def _timed_out_unfaulted(case: Case, seen: Exchange) -> bool:
+    if seen.left is None or seen.request.fault is not None:
+        return False
+    stops: list[ev.Event] = [*case.of(ev.PartKilled), *(e for e in case.of(ev.CallEnded) if e.how == "cancelled")]
+    began_ms = min([seen.request.ms, *_sent_ms_of_last_call(case, seen)])
+    if any(began_ms <= stop.ms <= seen.left.ms for stop in stops):
+        return False
+    # The tap may see the last request of a killed target only after the kill.
+    lives: list[ev.PartKilled | ev.PartStarted] = [*case.of(ev.PartKilled), *case.of(ev.PartStarted)]
+    earlier = [event for event in lives if event.name == "target" and event.ms <= seen.request.ms]
+    if isinstance(max(earlier, key=lambda e: e.ms, default=None), ev.PartKilled):
+        return False
+    # An unread answer is only a hint of a timeout, and a call that then succeeded refutes it.
+    calls = [call for call in case.all_calls if call.open_at(seen.request.ms)]
+    return not seen.left.unread or any(call.outcome in ("failed", "unknown", "unmatched") for call in calls)

@@ -1,0 +1,134 @@
+"""The lines of `trace.jsonl` about orders, their events and their state. Add fields with defaults, rename nothing.
+
+No line holds a signature, a secret, an event's body or an app's reply.
+"""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from paylab.trace.events import Event, Record
+
+OrderStatus = Literal["unpaid", "paid", "part_refunded", "refunded"]
+Forgery = Literal["wrong-secret", "missing-signature", "empty-signature", "stale-signature", "changed-body"]
+# During a rotation the header holds two signatures, and the app's own is the first or the last.
+Genuine = Literal["valid", "rotated-first", "rotated-last"]
+Signing = Literal[Genuine, Forgery]
+Why = Literal["first", "duplicate", "retry", "forged"]
+
+
+class RulesDeclared(Event):
+    type: Literal["app.rules"] = "app.rules"
+    queries: dict[str, str] = Field(default_factory=dict, description="Each declared field, and its query.")
+    settled: str | None = None
+    expect: dict[OrderStatus, dict[str, Any]] = Field(default_factory=dict, description="The product rules, unfilled.")
+    checkout: bool = Field(default=False, description="Whether the app makes its own orders.")
+    webhook: bool = Field(default=True, description="Whether it receives the provider's events.")
+
+
+class CheckoutSent(Event):
+    type: Literal["checkout.sent"] = "checkout.sent"
+    order: str
+
+
+class CheckoutEnded(Event):
+    type: Literal["checkout.ended"] = "checkout.ended"
+    order: str
+    status: int | None = Field(description="Null if the connection ended with no answer.")
+
+
+class OrderOpened(Event):
+    type: Literal["order.opened"] = "order.opened"
+    order: str = Field(description="`order-1`, `order-2`... Every other line names the order so.")
+    stored_as: str | int = Field(description="What `:order` is bound to. It differs after a `checkout`.")
+    payment: str = Field(description="Empty if a call is yet to make it.")
+    amount: int
+    currency: str
+    for_call: bool = Field(
+        default=False, description="Whether a call opened it, to charge it or to have a payment to refund."
+    )
+
+
+class WebhookCaused(Event):
+    """The provider has an event for the app. Until it is acknowledged, the app's state is not judged."""
+
+    type: Literal["webhook.caused"] = "webhook.caused"
+    event: str = Field(description="Its id.")
+    event_type: str
+    order: str
+    change: str = Field(description="What it tells of, such as `pay-1` or `refund-2`. Siblings share it.")
+    created: int = 0
+    twin_of: str | None = Field(default=None, description="The event that it repeats under a new id.")
+
+
+class DeliverySent(Event):
+    """An arrow from the provider to the app. The tap sees the same request on the hop `app`."""
+
+    type: Literal["delivery.sent"] = "delivery.sent"
+    delivery: int
+    event: str
+    event_type: str
+    order: str
+    signing: Signing = "valid"
+    why: Why = "first"
+    faulted: bool = Field(default=False, description="Whether a fault was armed, so that a refusal does not count.")
+    together: bool = Field(default=False, description="Whether others of its step were sent at the same instant.")
+
+
+class DeliveryEnded(Event):
+    """The app's answer. A 2xx acknowledges the event."""
+
+    type: Literal["delivery.ended"] = "delivery.ended"
+    delivery: int
+    status: int | None = Field(description="Null if the connection ended with no answer.")
+    elapsed_ms: float = 0
+
+    @property
+    def acknowledged(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+
+class WritesFailing(Event):
+    """From here to `writes.restored`, every write to these tables of the case's own database fails."""
+
+    type: Literal["writes.failing"] = "writes.failing"
+    tables: list[str]
+
+
+class WritesRestored(Event):
+    type: Literal["writes.restored"] = "writes.restored"
+
+
+class Balance(Record):
+    """What the ledger says of one order, in minor units."""
+
+    payment_id: str = ""
+    charge_id: str | None = None
+    amount: int
+    currency: str
+    paid: int = 0
+    refunded: int = 0
+
+    @property
+    def order_status(self) -> OrderStatus:
+        if not self.paid:
+            return "unpaid"
+        if not self.refunded:
+            return "paid"
+        return "part_refunded" if self.refunded < self.paid else "refunded"
+
+
+class StateRead(Event):
+    """What the app's storage held for one order. Whether it is judged is for the checks to work out."""
+
+    type: Literal["app.state"] = "app.state"
+    step: int
+    order: str
+    settled: bool = True
+    state: dict[str, Any] = Field(default_factory=dict, description="By field. No row is null.")
+    several: dict[str, list[Any]] = Field(default_factory=dict, description="The first rows, where one was due.")
+    ledger: Balance | None = Field(default=None, description="Null in a sequence, which has no provider.")
+    expected: dict[str, Any] | None = Field(
+        default=None,
+        description="The rule for the order's status, filled in, or what a sequence expects. A list means any of.",
+    )
