@@ -7,6 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from paylab.config.catalogue import load_scenarios
+from paylab.config.file import REFERENCE_CONFIG, load_config
+from paylab.explore import search
 from paylab.explore.discoveries import Discoveries
 from paylab.explore.moves import ON_REQUESTS
 from paylab.explore.schedule import Placed
