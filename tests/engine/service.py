@@ -29,9 +29,13 @@ def book(payment, source):
 
 def pay(order, amount, currency):
     form = {"amount": amount, "currency": currency, "confirm": "true", "payment_method": "pm_card_visa"}
-    headers = {"Authorization": f"Bearer {os.environ['KEY']}"} | ({} if FLAW == "no-key" else {"Idempotency-Key": order})
+    headers = {"Authorization": f"Bearer {os.environ['KEY']}"} | (
+        {} if FLAW == "no-key" else {"Idempotency-Key": order}
+    )
     try:
-        answer = requests.post(f"{os.environ['URL']}/v1/payment_intents", form | {"metadata[order_id]": order}, headers=headers)
+        answer = requests.post(
+            f"{os.environ['URL']}/v1/payment_intents", form | {"metadata[order_id]": order}, headers=headers
+        )
         answer.raise_for_status()
     except requests.RequestException:
         if FLAW == "books-doubt":
@@ -59,7 +63,11 @@ class Webhook(BaseHTTPRequestHandler):
 def answer(request):
     if request["method"] == "initialize":
         info = {"name": "service", "version": "1"}
-        return {"protocolVersion": request["params"]["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": info}
+        return {
+            "protocolVersion": request["params"]["protocolVersion"],
+            "capabilities": {"tools": {}},
+            "serverInfo": info,
+        }
     if request["method"] == "tools/list":
         return {"tools": [{"name": "pay", "inputSchema": {"type": "object"}}]}
     return {"content": [{"type": "text", "text": pay(**request["params"]["arguments"])}]}

@@ -16,7 +16,13 @@ def service(flaw, without=(), order="{key}"):
     target = {
         "kind": "mcp",
         "command": ["python", "service.py", flaw],
-        "env": {"PORT": "{port}", "URL": "{provider_url}", "KEY": "{provider_key}", "SECRET": "{webhook_secret}", "DB": "{state_dir}/db"},
+        "env": {
+            "PORT": "{port}",
+            "URL": "{provider_url}",
+            "KEY": "{provider_key}",
+            "SECRET": "{webhook_secret}",
+            "DB": "{state_dir}/db",
+        },
         "charge": {"tool": "pay", "arguments": {"order": order, "amount": "{amount}", "currency": "{currency}"}},
         "outcomes": [{"text": word, "outcome": word} for word in ("succeeded", "unknown")],
         "webhook": "/hook",
@@ -41,7 +47,10 @@ def test_a_lost_answer_its_event_and_a_retry_are_judged_by_money_and_storage(tmp
     for name in ("sound", "by-order"):
         assert {verdict for (target, _), verdict in done.verdicts.items() if target == name} == {"held"}, done.output
     sound = done.findings["sound", "event-before-retry"]
-    assert (sound["outcomes"], [each["caused_by"] for each in sound["ledger"]]) == (["unknown", "succeeded"], ["target"])
+    assert (sound["outcomes"], [each["caused_by"] for each in sound["ledger"]]) == (
+        ["unknown", "succeeded"],
+        ["target"],
+    )
     assert sound["comparison"]["fields"] == [{"name": "credits", "expected": [1000], "stored": 1000, "agrees": True}]
     seen = [each["type"] for each in done.events("sound", "event-before-retry", "call.sent", "delivery.sent")]
     assert seen == ["call.sent", *["delivery.sent"] * 3, "call.sent"]
@@ -109,7 +118,9 @@ def test_the_money_that_an_app_moves_is_counted(tmp_path, flaw, scenario, cause)
 
 
 def test_a_refund_that_is_called_for_is_judged_on_an_order_that_the_target_knows(tmp_path):
-    done = run(tmp_path, "--target", "shop-sound-charging", *only("event-before-retry.refund", "processing-fails.refund"))
+    done = run(
+        tmp_path, "--target", "shop-sound-charging", *only("event-before-retry.refund", "processing-fails.refund")
+    )
     assert set(done.verdicts.values()) == {"held"}, done.output
     compared = done.findings["shop-sound-charging", "event-before-retry.refund"]["comparison"]
     assert (compared["standing"], compared["fields"][1]["stored"]) == ("part_refunded", 900)

@@ -57,7 +57,9 @@ def test_a_setting_that_does_not_apply_warns_in_a_released_form_and_is_refused_i
     with pytest.warns(InputWarning, match=f"mine.yaml, line 3: .*{words}"):
         assert load_scenarios(scenario(tmp_path, "call", {"call": {"faults": [fault]}}))
     with pytest.raises(InputError, match=f"line 3: .*{words}"):
-        load_scenarios(scenario(tmp_path, "call", {"call": {"faults": [fault | {"hop": FAULTS[fault["kind"]].hops[0]}]}}))
+        load_scenarios(
+            scenario(tmp_path, "call", {"call": {"faults": [fault | {"hop": FAULTS[fault["kind"]].hops[0]}]}})
+        )
 
 
 def test_the_command_warns_once_and_in_plain_words(tmp_path):
@@ -77,7 +79,10 @@ def test_no_built_in_scenario_has_a_setting_that_does_not_apply():
     [
         ({"deliver": {"faults": [{"kind": "rollback", "hop": "webhook"}]}}, "webhook hop cannot suffer rollback"),
         ({"call": {"faults": [{"kind": "lose-request", "hop": "webhook"}]}}, "belongs to a `deliver`"),
-        ({"deliver": {"faults": [{"kind": "lose-request", "hop": "webhook", "request": "each"}]}}, "number of a delivery"),
+        (
+            {"deliver": {"faults": [{"kind": "lose-request", "hop": "webhook", "request": "each"}]}},
+            "number of a delivery",
+        ),
         ({"deliver": {"faults": [{"kind": "lose-request", "hop": "webhook", "attempts": 2}]}}, "takes no `attempts`"),
         ({"deliver": {"together": True, "faults": [{"kind": "lose-request", "hop": "webhook"}]}}, "`together` cannot"),
         ({"deliver": {"faults": ["lose-reply"]}}, "`lose-reply` belongs in the `faults` of a call"),

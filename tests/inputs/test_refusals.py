@@ -92,7 +92,8 @@ BAD_APPS = [
 ]
 
 BAD_SCENARIOS = [
-    (SCENARIO, "steps: [pay, deliver]", 1, "Write `kind: app`."),
+    (SCENARIO, "steps: [deliver, restart]", 1, "needs a `call`, a `retry`, an `open` or a `pay`"),
+    (SCENARIO, "steps: [call]\ntries: 2", 2, "cannot repeat a call"),
     (SCENARIO, "kind: app\nsteps:\n- pay\n- deliver: pya", 4, "Did you mean `pay`?"),
     ("1500", "10.00", 6, "the amount `10.00` is not a whole number of minor units, such as cents: write 1000 for"),
     ("1500", '"19.99"', 6, "write 1999 for 19.99"),

@@ -3,8 +3,10 @@ import pytest
 from paylab.config.catalogue import load_catalogue, suites
 from paylab.config.file import REFERENCE_CONFIG, load_config
 from paylab.errors import InputError
-from paylab.play.baseline import path_glob
+from paylab.play.baseline import path_glob, seen_requests
 from paylab.runner.selection import Filters, select
+from paylab.trace.case import Case
+from paylab.trace.events import TapRequest
 
 CONFIG = """
 targets:
@@ -80,3 +82,9 @@ def test_a_filter_that_selects_nothing_is_an_error(filters, hint):
 )
 def test_ids_in_a_path_are_generalised(path, glob):
     assert path_glob(path) == glob
+
+
+def test_a_fault_is_aimed_past_earlier_requests_that_its_pattern_takes_too():
+    paths = ["/v1/payment_intents/search", "/v1/payment_intents/pi_3abc", "/v1/refunds/re_3abc"]
+    case = Case(TapRequest(request=f"r{n}", method="GET", path=path, ms=n) for n, path in enumerate(paths))
+    assert [each.filter.nth for each in seen_requests(case, case.provider_exchanges)] == [1, 2, 1]

@@ -147,3 +147,40 @@ def test_a_misjudged_pack_holds_a_double_charge(packs, name, target, scenario, v
     events = map(json.loads, (packs / name / "trace.jsonl").read_text().splitlines())
     moved = [each["kind"] for each in events if (each["type"], each["case"]) == ("provider.moved", finding["case"])]
     assert (finding["verdict"], moved) == (verdict, ["charge", "charge"])
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "verdict", "replay"),
+    [
+        ("misjudged-app", ("charges-again", "duplicate"), "held", "apps.yaml"),
+        ("misjudged-tool", ("queued", "charged-twice-then-skipped"), "skipped", "queued.yaml"),
+    ],
+)
+def test_a_misjudged_pack_verifies_and_says_what_todays_rules_find(packs, project, name, case, verdict, replay):
+    done = paylab("verify", packs / name)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"{', '.join(case)} was {verdict}, and would be violated" in done.stdout
+    today = run(project, "-c", replay, "--target", case[0], "--only", case[1])
+    assert judgements(today.folder)[case][0] == "violated", today.output
+    assert "at-most-once" in judgements(today.folder)[case][1]
+
+
+def test_a_redrawn_pack_keeps_its_rules_and_cannot_claim_others(packs, tmp_path):
+    pack = shutil.copytree(packs / "misjudged-app", tmp_path / "pack")
+    assert paylab("report", pack).returncode == 0
+    document = json.loads((pack / "findings.json").read_text())
+    assert document["rules"] == 1
+    (pack / "findings.json").write_text(json.dumps(document | {"rules": 2}))
+    reseal(pack)
+    done = paylab("verify", pack)
+    assert (done.returncode, "names version 2 of the rules, and the trace names 1" in done.stdout) == (1, True)
+
+
+def test_a_pack_of_later_rules_is_not_judged_by_ours(packs, tmp_path):
+    pack = shutil.copytree(packs / "sequence", tmp_path / "pack")
+    first, rest = (pack / "trace.jsonl").read_text().split("\n", 1)
+    (pack / "trace.jsonl").write_text(f"{json.dumps(json.loads(first) | {'rules': 999})}\n{rest}")
+    reseal(pack)
+    for command in ("verify", "report"):
+        done = paylab(command, pack)
+        assert (done.returncode > 0, "version 999 of the rules" in done.stdout + done.stderr) == (True, True)

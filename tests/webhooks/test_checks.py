@@ -89,9 +89,10 @@ def test_five_refusals_count_as_delivered_only_with_no_fault():
     assert verdict(caused(), refused(4), refused(1, faulted=True), read(0)) == "inconclusive"
 
 
-def test_a_baseline_that_is_refused_is_a_doubt_and_one_that_is_acknowledged_is_not():
+def test_storing_nothing_is_a_doubt_in_the_baseline_and_a_violation_after_it():
     assert verdict(read(0, paid=0), caused(), refused(5), read(0), baseline=True) == "inconclusive"
-    assert verdict(read(0, paid=0), caused(), delivered(), read(0), baseline=True) == "violated"
+    assert verdict(read(0, paid=0), caused(), delivered(), read(0), baseline=True) == "inconclusive"
+    assert verdict(read(0, paid=0), caused(), delivered(), read(0)) == "violated"
 
 
 def test_a_forgery_must_change_nothing_and_the_real_event_must_work():
@@ -149,3 +150,69 @@ def test_the_verdict_agrees_with_a_model_of_an_app(attempts, checks_duplicates):
         judged = all(each in applied or refusals.count(each) >= 5 for each in "ab")
         wrong |= judged and credits != 1000
     assert verdict(*parts) == ("violated" if wrong else "held" if judged else "inconclusive")
+
+
+def moved(payment, kind="charge", amount=1000):
+    """By the target, in a request that the tap sees now."""
+    request = ev.TapRequest(request=f"r{next(_numbers)}", method="POST", path="/any")
+    fields = {"kind": kind, "amount": amount, "currency": "usd", "payment": payment, "request": request.request}
+    return [request, ev.ProviderMoved(id=f"M{next(_numbers)}", **fields)]
+
+
+def moving(*movements, **fields):
+    """A delivery whose handler makes them."""
+    sent, ended = delivered(**fields)
+    return [sent, *itertools.chain(*movements), ended]
+
+
+def causes(*parts, **options):
+    return [(each.invariant, each.cause) for each in finding(*parts, **options).violations]
+
+
+def test_an_app_may_charge_its_orders_own_payment_and_no_other():
+    assert verdict(caused(), moving(moved("pi_1")), read(1000)) == "held"
+    assert causes(opened(), caused(), moving(moved("pi_2")), read(1000)) == [("at-most-once", "event-moves-money")]
+    assert verdict(caused(), moving(moved("pi_1", "refund")), read(1000)) == "violated"
+
+
+@pytest.mark.parametrize(("payments", "expected"), [(["pi_1"], "skipped"), (["pi_1", "pi_2"], "violated")])
+def test_a_checkout_that_fails_may_have_made_one_charge(payments, expected):
+    ends = [app.CheckoutEnded(order="order-1", status=500), ev.CaseSkipped(reason="it names no order")]
+    assert finding([app.CheckoutSent(order="order-1")], *map(moved, payments), ends).verdict == expected
+
+
+def test_what_may_move_lists_may_move_once_for_each_change():
+    fee, later = moving(moved("pi_2", amount=50)), caused("evt_2")[0].model_copy(update={"change": "refund-1"})
+    again = moving(moved("pi_3", amount=50), why="duplicate")
+    assert verdict(caused(), fee, read(1000), may_move=["charge"]) == "held"
+    assert verdict(caused(), fee, read(1000), may_move=["refund"]) == "violated"
+    assert causes(opened(), caused(), fee, again, read(1000), may_move=["charge"]) == [
+        ("at-most-once", "policy-repeated")
+    ]
+    for_the_refund = moving(moved("pi_3", amount=50), event="evt_2")
+    assert verdict(caused(), fee, [later], for_the_refund, read(1000), may_move=["charge"]) == "held"
+
+
+@pytest.mark.parametrize(
+    ("parts", "options", "then", "now"),
+    [
+        ((caused(), moving(moved("pi_2")), read(1000)), {}, "held", "violated"),
+        ((caused(), read(0), delivered(), read(0)), {"baseline": True}, "violated", "inconclusive"),
+        ((caused(), read(0), delivered(), read(500)), {"baseline": True}, "violated", "violated"),
+    ],
+)
+def test_each_version_of_the_rules_keeps_its_verdict(parts, options, then, now):
+    assert [verdict(*parts, rules=version, **options) for version in (1, 2)] == [then, now]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["pi_1", "pi_2", "pi_3"]), st.sampled_from(["charge", "refund"])),
+        max_size=4,
+        unique=True,
+    )
+)
+def test_whatever_else_an_app_moves_is_a_violation(movements):
+    found = finding(opened(), caused(), moving(*(moved(*each) for each in movements)), read(1000))
+    assert len(found.violations) == len(set(movements) - {("pi_1", "charge")})
+    assert found.verdict == ("violated" if found.violations else "held")

@@ -11,6 +11,7 @@ from paylab.config.file import load_config
 from paylab.errors import InputError
 from support.runs import run
 
+EVENTS = "payment_intent.created, charge.succeeded, payment_intent.succeeded"
 BASELINE = "baseline-payment"
 ENV = {
     "PORT": "{port}",
@@ -89,7 +90,7 @@ def test_doubt_is_never_a_pass_and_a_2xx_proves_nothing(tmp_path):
         finding = done.findings[target, BASELINE]
         return finding["verdict"], (finding["violations"] or finding["doubts"])[0]["message"]
 
-    assert said("lazy") == ("violated", 'after step 2 (deliver), order-1 has status "pending", not "paid"')
+    assert said("lazy") == ("inconclusive", f"with no fault the target stored nothing for order-1, after {EVENTS}")
     assert said("twice") == ("violated", "after step 2 (deliver), order-1 has several rows for status")
     assert said("broken") == ("inconclusive", "`setup` exited with code 7")
     for target, words in {"deaf": "with 400", "busy": "within|still not true", "vacuous": "before it was paid"}.items():

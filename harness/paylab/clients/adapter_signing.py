@@ -12,12 +12,12 @@ from paylab.trace.order_events import Signing
 
 # Far past the usual tolerance of five minutes, so that a generous one is no alarm.
 STALE_S = 2 * 60 * 60
-_PREFIX = "whsec_"
+SECRET_PREFIX = "whsec_"
 
 
 def new_secret() -> str:
     """32 letters and digits are also base64, so one secret suits both schemes."""
-    return _PREFIX + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(32))
+    return SECRET_PREFIX + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(32))
 
 
 def sign(
@@ -28,7 +28,7 @@ def sign(
     body = json.dumps(event, indent=2)
     signed_body = json.dumps(event | {"type": "ping"}, indent=2) if signing == "changed-body" else body
     timestamp = now_s - STALE_S if signing == "stale-signature" else now_s
-    other = _PREFIX + base64.b64encode(hashlib.sha256(secret.encode()).digest()[:24]).decode()
+    other = SECRET_PREFIX + base64.b64encode(hashlib.sha256(secret.encode()).digest()[:24]).decode()
     keys = {"wrong-secret": [other], "rotated-first": [secret, other], "rotated-last": [other, secret]}
     used = keys.get(signing, [secret])
     blank = signing == "empty-signature"
@@ -45,7 +45,7 @@ def sign(
 
 
 def _key(secret: str) -> bytes:
-    encoded = secret.removeprefix(_PREFIX)
+    encoded = secret.removeprefix(SECRET_PREFIX)
     return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Move:
-    # Completes "POST /charges ...". Or a sentence, in which `of` and `at` are parts of the story.
+    # Completes "METHOD PATH ...". Or a sentence, in which `of` and `at` are parts of the story.
     words: str
     # The fault as a scenario has it, but for the request that it takes.
     fault: dict[str, Any] = field(default_factory=dict)

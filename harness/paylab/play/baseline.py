@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -118,12 +117,14 @@ def path_glob(path: str) -> str:
 def seen_requests(case: Case, exchanges: Iterable[Exchange]) -> list[SeenRequest]:
     opening = {payment.request for dump in case.of(ev.LedgerDumped)[-1:] for payment in dump.payments}
     committing = {movement.request for movement in case.moved_by_target}
-    counts: Counter[tuple[str, str]] = Counter()
+    sent: list[str] = []
     found = []
     for seen in exchanges:
         name, method, path = seen.request.request, seen.request.method, path_glob(seen.request.path)
-        counts[method, path] += 1
-        taken = RequestFilter(method=method, path=path, nth=counts[method, path])
+        sent.append(f"{method} {seen.request.path}")
+        # Counted as the proxy will: `/payments/*` takes an earlier `/payments/search` too.
+        pattern = "[^/]+".join(map(re.escape, f"{method} {path}".split("*")))
+        taken = RequestFilter(method=method, path=path, nth=sum(bool(re.fullmatch(pattern, each)) for each in sent))
         found.append(
             SeenRequest(taken, name in opening, name in committing, seen.ended.delivered_bytes if seen.ended else 0)
         )

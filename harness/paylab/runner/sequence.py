@@ -7,7 +7,7 @@ from collections import abc
 from pathlib import Path
 
 from paylab.clients.adapter import Adapter
-from paylab.clients.adapter_signing import new_secret, sign
+from paylab.clients.adapter_signing import SECRET_PREFIX, new_secret, sign
 from paylab.config.counting import NO_COUNTING_FIELD, counts_something
 from paylab.config.sequence import Sequence, load_sequence
 from paylab.errors import InputError, PaylabError
@@ -74,6 +74,7 @@ def _secret(sequence: Sequence) -> str:
         sign({"id": ""}, secret, 0, scheme=sequence.signature)
     except ValueError:
         if sequence.signature != "both":
-            raise InputError(f"Standard Webhooks needs {SECRET_VARIABLE} to be base64, after any `whsec_`.") from None
+            message = f"Standard Webhooks needs {SECRET_VARIABLE} to be base64, after any `{SECRET_PREFIX}`."
+            raise InputError(message) from None
         sequence.signature = "stripe"
     return secret
