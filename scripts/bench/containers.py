@@ -190,9 +190,6 @@ class _ByHandStage(Stage):
     def flooded(self) -> bool:
         return False
 
-    def logs_hint(self, name: str) -> str:
-        return ""
-
     def _address(self, service: str, port: int) -> Address:
         [network] = self._found[service]["NetworkSettings"]["Networks"].values()
         return Address(network["IPAddress"], port)

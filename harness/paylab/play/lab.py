@@ -174,7 +174,4 @@ class Lab:
                 problem = f"exited with code {code} as it started"
                 break
         output = last_lines(self.stage.logs().get(control.name, ""))
-        raise LabError(
-            f"The lab's {control.name} {problem}, so your target was not tested.\n{output}".strip(),
-            next_step=self.stage.logs_hint(control.name),
-        )
+        raise LabError(f"The lab's {control.name} {problem}, so your target was not tested.\n{output}".strip())

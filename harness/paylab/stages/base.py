@@ -113,10 +113,6 @@ class Stage(ABC):
         """Whether the target has logged more than limits.TARGET_OUTPUT_BYTES."""
 
     @abstractmethod
-    def logs_hint(self, name: str) -> str:
-        """A command that shows a part's log, or an empty text if the evidence is the only place."""
-
-    @abstractmethod
     def inspection(self) -> list[tuple[str, str]]:
         """Commands that look into a kept stage or end it, each with a label."""
 

@@ -162,10 +162,6 @@ class ComposeStage(Stage):
         logged_bytes = sum(self._logs[name].total_bytes for name in _TARGET_PARTS if name in self._logs)
         return logged_bytes > limits.TARGET_OUTPUT_BYTES
 
-    def logs_hint(self, name: str) -> str:
-        # Unless this case is kept, `docker compose logs` would show another container's.
-        return ""
-
     def inspection(self) -> list[tuple[str, str]]:
         compose = f"docker compose -p {self._project.name}"
         return [

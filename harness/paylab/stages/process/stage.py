@@ -70,7 +70,7 @@ class ProcessStage(Stage):
         self._command_env: dict[str, str] = {}
         self._redirect_port = 0
         self._target_starts = itertools.count()
-        self._closed = self._kept = False
+        self._closed = False
         self.token = secrets.token_urlsafe(24)
         self.state_dir = folder / "state"
         self.isolated = False
@@ -186,9 +186,6 @@ class ProcessStage(Stage):
             sizes = [self._log(name).stat().st_size for name in list(self._parts) if name.startswith("target")]
         return sum(sizes) > limits.TARGET_OUTPUT_BYTES
 
-    def logs_hint(self, name: str) -> str:
-        return f"cat {quote(str(self._log(name)))}" if self._kept else ""
-
     def inspection(self) -> list[tuple[str, str]]:
         curl = f"curl -H 'Authorization: Bearer {self.token}'"
         servers = {self._server.pid, *(child.server_pid for child in self._parts.values())}
@@ -202,7 +199,7 @@ class ProcessStage(Stage):
     def close(self, *, keep: bool = False) -> None:
         if self._closed:
             return
-        self._closed, self._kept = True, keep
+        self._closed = True
         if self._unstarted.acquire(blocking=False):
             self._started.set_exception(LabError("The lab was shut down."))
         wait([self._started])
