@@ -12,8 +12,16 @@ from urllib.parse import parse_qsl, unquote
 
 import h11
 
-from paylab_proxy.messages import MAX_HEAD_BYTES, Refusal, encode, header, json_head, read_request, refuse
 from paylab_proxy.model import PROVIDER_HOP, Hop
+from paylab_proxy.protocols.http.messages import (
+    MAX_HEAD_BYTES,
+    Refusal,
+    encode,
+    header,
+    json_head,
+    read_request,
+    refuse,
+)
 from paylab_proxy.rules import Rule
 from paylab_proxy.sockets import Peer, parse_address
 from paylab_proxy.tap import Tap

@@ -12,11 +12,18 @@ from functools import partial
 import h11
 
 from paylab_proxy.events import EventLog
-from paylab_proxy.far import serve_lane
 from paylab_proxy.listener import Listener
-from paylab_proxy.messages import MAX_HEAD_BYTES, REQUEST_TIMEOUT_S, Refusal, header, read_request, refuse
 from paylab_proxy.model import Exchange, Hop
-from paylab_proxy.near import Delivery, Ending
+from paylab_proxy.protocols.http.far import serve_lane
+from paylab_proxy.protocols.http.messages import (
+    MAX_HEAD_BYTES,
+    REQUEST_TIMEOUT_S,
+    Refusal,
+    header,
+    read_request,
+    refuse,
+)
+from paylab_proxy.protocols.http.near import Delivery, Ending
 from paylab_proxy.rules import Rule, choose
 from paylab_proxy.sockets import LOOPBACK, Address, Peer
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import h11
 
 from paylab_proxy.events import EventLog
-from paylab_proxy.messages import content_length, encode, next_event
+from paylab_proxy.protocols.http.messages import content_length, encode, next_event
 from paylab_proxy.sockets import LOOPBACK, Address, connect
 
 START_TIMEOUT_S = 30

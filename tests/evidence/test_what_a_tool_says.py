@@ -86,7 +86,7 @@ def test_a_planted_secret_appears_nowhere(leaky):
 
 def test_the_pack_holds_what_ran_and_none_of_the_users_source(leaky):
     manifest = json.loads((leaky.folder / "sha256.json").read_text())
-    for name in ("paylab/checks/invariants.py", "paylab_provider/core/ledger.py", "paylab_proxy/tap.py"):
+    for name in ("paylab/checks/invariants/at_most_once.py", "paylab_provider/core/ledger.py", "paylab_proxy/tap.py"):
         assert f"ran/source/{name}" in manifest["files"]
     assert any(name.startswith("ran/scenarios/own/mine.") for name in manifest["files"])
     assert json.loads((leaky.folder / "ran/config.json").read_text())["targets"]["leaky"]["env"]["PORT"] == "{port}"

@@ -5,7 +5,8 @@ from contextlib import closing, nullcontext
 
 import h11
 
-from paylab_proxy.messages import (
+from paylab_proxy.model import FAULT_HEADER, REQUEST_HEADER, Exchange, Hop
+from paylab_proxy.protocols.http.messages import (
     CONNECTION_HEADERS,
     FRAMING_HEADERS,
     MAX_HEAD_BYTES,
@@ -17,7 +18,6 @@ from paylab_proxy.messages import (
     read_request,
     without,
 )
-from paylab_proxy.model import FAULT_HEADER, REQUEST_HEADER, Exchange, Hop
 from paylab_proxy.sockets import Peer, connect
 
 # Only for answers that are gathered whole. A streamed one may be of any length.

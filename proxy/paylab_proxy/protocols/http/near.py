@@ -7,7 +7,8 @@ from enum import StrEnum
 
 import h11
 
-from paylab_proxy.messages import (
+from paylab_proxy.model import REQUEST_HEADER, Exchange
+from paylab_proxy.protocols.http.messages import (
     CONNECTION_HEADERS,
     FRAMING_HEADERS,
     MAX_BODY_BYTES,
@@ -17,7 +18,6 @@ from paylab_proxy.messages import (
     header,
     without,
 )
-from paylab_proxy.model import REQUEST_HEADER, Exchange
 from paylab_proxy.sockets import Peer, connect
 
 # The tap has dealt with these itself: the lane gets the whole request at once.

@@ -1,0 +1,1 @@
+"""What the tap understands of the bytes on a hop, in a folder for each protocol."""
