@@ -48,10 +48,8 @@ class Summary:
         finding = judge(case, self.rules)
         if (target := self.targets.get(finding.target)) and target.reference:
             _compare(finding, target.reference)
-        elif finding.target not in self.unisolated_targets and any(
-            p.isolated is False for p in case.of(ev.PartStarted)
-        ):
-            self.unisolated_targets.append(finding.target)
+        if any(part.isolated is False for part in case.of(ev.PartStarted)):
+            self.unisolated_targets = list(dict.fromkeys([*self.unisolated_targets, finding.target]))
         key = (finding.target, finding.scenario)
         _, earlier = self._chosen.get(key, (None, None))
         if earlier and earlier.verdict == "violated" and finding.verdict != "violated":

@@ -30,7 +30,6 @@ class Order:
     for_call: bool = False
     # Set if its payment is whatever the calls for this intent make.
     intent: str | None = None
-    has_moved: bool = False
     # False where the queries cannot tell it from another order, or the ledger cannot.
     is_distinct: bool = True
     # A second tenant's events would go to an endpoint of its own.
@@ -111,10 +110,6 @@ class Orders:
                 unpaid = [each.id for each in payments if self._order_of(each.id) is order and not each.paid]
                 order.payment = moved.pop() or next(reversed(unpaid), "")
                 self._by_payment[order.payment] = order
-        for order in self.all:
-            order.has_moved = any(
-                each.id == order.payment and each.refunded + each.paid * bool(order.intent) for each in payments
-            )
         self.collect()
 
     def collect(self, *, announce: bool = True) -> None:

@@ -98,14 +98,11 @@ class StageContext(Context):
         payments = self.lab.dump("step", recorded=self.try_number is None).payments
         self.orders.catch_up(payments)
         if self.target.state:
-            read_state(
-                self.host,
-                self.orders.all if every_order else self.orders.of_this_try,
-                payments,
-                self.step,
-                settled,
-                self.queue.owed,
-            )
+            # A target may make its tables only when it first has something to store.
+            confirmed = any(each.outcome == "succeeded" for each in self.recorder.of(ev.CallEnded))
+            is_early = self.queue.owed or (self.scenario.has_calls and not confirmed and not self.orders.events)
+            orders = self.orders.all if every_order else self.orders.of_this_try
+            read_state(self.host, orders, payments, self.step, settled, may_lack_tables=is_early)
 
     def finish(self) -> None:
         self.faults.end_all()

@@ -16,13 +16,12 @@ from paylab.trace.events import Payment
 
 
 def read_state(
-    host: Host, orders: Sequence[Order], payments: list[Payment], step: int, settled: bool, owed: bool
+    host: Host, orders: Sequence[Order], payments: list[Payment], step: int, settled: bool, may_lack_tables: bool
 ) -> None:
     by_id = {payment.id: payment for payment in payments}
     reads = []
     for order in orders:
-        # A target may make its tables only when its first event or call comes.
-        with suppress(*([Unreadable] if owed or (order.for_call and not order.has_moved) else [])):
+        with suppress(*([Unreadable] if may_lack_tables else [])):
             reads.append(_read(host, order, by_id.get(order.payment), step))
     # Work that nothing waits for, such as a cancelled call's, may have moved money in between.
     at_rest = settled and (not reads or host.lab.payments() == payments)

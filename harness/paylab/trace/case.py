@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from paylab.trace import events as ev
-from paylab.trace.order_events import CheckoutSent, OrderOpened
+from paylab.trace.order_events import CheckoutSent, OrderOpened, WritesFailing
 from paylab.trace.vocabulary import PROVIDER_HOP, Outcome
 
 E = TypeVar("E", bound=ev.Event)
@@ -162,6 +162,12 @@ class Case:
                     if held.left.ms <= later.request.ms < held.ended.ms:
                         return later.request, held.ended
         return None
+
+    def was_disturbed(self, by_ms: float) -> bool:
+        """Whether the lab had armed a fault, failed a write or killed anything by then."""
+        return any(
+            event.ms <= by_ms for model in (ev.FaultArmed, WritesFailing, ev.PartKilled) for event in self.of(model)
+        )
 
     def faults_during(self, call: Call) -> list[ev.FaultArmed]:
         """The faults that took a request while the call was open."""

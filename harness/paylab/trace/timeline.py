@@ -129,11 +129,16 @@ class Timeline:
         if self.rules.webhook:
             return True
         # With no events, a lost answer leaves it in doubt until it has itself confirmed the payment to its caller.
-        upset = any(event.ms <= read.ms for event in (*self.case.of(ev.FaultArmed), *self.case.of(ev.PartKilled)))
         moved = {each.payment for each in self.case.movements if each.ms <= read.ms}
         confirmed = {call.intent for call in calls if call.outcome == "succeeded" and call.ended_ms <= read.ms}
-        in_doubt = upset and read.ledger is not None and read.ledger.payment_id in moved
+        in_doubt = self.case.was_disturbed(read.ms) and read.ledger is not None and read.ledger.payment_id in moved
         return not in_doubt or all(call.intent in confirmed for call in calls)
+
+    def is_repeat(self, delivery: Delivery) -> bool:
+        """Whether the target had already acknowledged its event, under this id or another."""
+        caused = self.caused.get(delivery.sent.event)
+        first = caused.twin_of if caused and caused.twin_of else delivery.sent.event
+        return self.delivered_ms.get(first, math.inf) <= delivery.sent.ms
 
     def deliveries_behind(self, ms: float) -> list[Delivery]:
         """Those that may have caused a request first seen then: the open ones, or else all since the target settled."""

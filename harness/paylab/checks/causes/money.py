@@ -136,7 +136,11 @@ def _of_handler(case: Case, seen_ms: float) -> str | None:
     busy = any(call.open_at(seen_ms) for call in case.calls) or timeline.checkout_open_at(seen_ms)
     if busy or not deliveries or deliveries[-1].sent.ms < asked_ms:
         return None
-    return "event-moves-money" if any(each.sent.why == "first" for each in deliveries) else "duplicate-moves-money"
+    return (
+        "duplicate-moves-money"
+        if all(each.sent.why == "retry" or timeline.is_repeat(each) for each in deliveries)
+        else "event-moves-money"
+    )
 
 
 def of_false_failure(reading: Reading, call: Call, paid: ev.ProviderMoved) -> str:

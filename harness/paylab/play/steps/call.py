@@ -65,8 +65,6 @@ def _retry_pauses(context: StageContext) -> Iterator[float]:
 
 
 def _is_worth_retrying(context: StageContext, ask: Ask) -> bool:
-    if context.caller.calls[-1].ended.result().outcome == "succeeded":
-        return False
     context.lab.sync()
     case = Case(context.recorder.events)
     last = case.intents[ask.intent_name][-1]

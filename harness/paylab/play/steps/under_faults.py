@@ -1,7 +1,7 @@
 """Arms a step's faults for as long as it lasts, and takes the steps that a hold waits for."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import partial
@@ -15,7 +15,6 @@ from paylab.play.caller import OpenCall
 from paylab.play.faults import Armed
 from paylab.play.stage_context import POLL_S, Hold, StageContext
 from paylab.play.steps.ask import send_ask
-from paylab.play.webhooks import PendingEvent
 from paylab.trace import events as ev
 
 # How long an overlapping call or a cancellation gets to act on a hold, at the least.
@@ -23,8 +22,6 @@ _LEAST_OVERLAP_GRACE_S = 0.3
 _LEAST_CANCEL_GRACE_S = 0.1
 # Once the overlapping call is at the provider, it gets the time of an SDK's back-off for its next request.
 _BACK_OFF_S = 2.5
-
-Running = list[Future[Any]]
 
 
 @contextmanager
@@ -52,36 +49,30 @@ def _bounded(context: StageContext, fault: Fault, events: int) -> Fault:
     return fault.model_copy(update={"attempts": events}) if is_endless else fault
 
 
-def _take_held_steps(context: StageContext, instance: int, call_index: int, hold: Armed) -> Running:
-    running: Running = []
+def _take_held_steps(context: StageContext, instance: int, call_index: int, hold: Armed) -> list[Future[Any]]:
+    running: list[Future[Any]] = []
     for step in hold.fault.held_steps:
-        handlers: dict[str, Callable[[], Running]] = {
-            "kill": partial(_kill, context, hold, instance),
-            "cancel": lambda: _cancel(context, hold, context.caller.calls[call_index]),
-            "call": partial(_overlap, context, step.settings, lookup=False),
-            "lookup": partial(_overlap, context, step.settings, lookup=True),
-            "deliver": lambda: _deliver(context, lambda: context.queue.withheld),
-            "redeliver": lambda: _deliver(context, lambda: context.queue.refused),
-        }
-        running += handlers[step.verb]()
+        match step.verb:
+            case "kill":
+                context.kill(instance)
+                _await_hang_up(context, hold, _LEAST_CANCEL_GRACE_S)
+            case "cancel":
+                _cancel(context, hold, context.caller.calls[call_index])
+            case "call" | "lookup":
+                running.append(_overlap(context, step.settings, lookup=step.verb == "lookup"))
+            case "deliver" | "redeliver":
+                running.append(_deliver(context, again=step.verb == "redeliver"))
     return running
 
 
-def _kill(context: StageContext, hold: Armed, instance: int) -> Running:
-    context.kill(instance)
-    _await_hang_up(context, hold, _LEAST_CANCEL_GRACE_S)
-    return []
-
-
-def _cancel(context: StageContext, hold: Armed, call: OpenCall) -> Running:
+def _cancel(context: StageContext, hold: Armed, call: OpenCall) -> None:
     if call.ended.done() and context.target.settled:
         raise NotApplicable("the target replies before it reaches the provider, so no call is left to cancel")
     call.give_up("cancelled")
     _await_hang_up(context, hold, grace_s(context.baseline.call_s, _LEAST_CANCEL_GRACE_S))
-    return []
 
 
-def _overlap(context: StageContext, ask: Ask, *, lookup: bool) -> Running:
+def _overlap(context: StageContext, ask: Ask, *, lookup: bool) -> Future[Any]:
     """A server that runs one call at a time shows no sign of the second, and is not waited for."""
     context.ensure_ready(ask.instance)
     second = send_ask(context, ask, lookup=lookup)
@@ -93,19 +84,19 @@ def _overlap(context: StageContext, ask: Ask, *, lookup: bool) -> Running:
         context.lab.sync()
         if requests < (requests := context.lab.requests_since(second.sent.ms)):
             deadline = time.monotonic() + _BACK_OFF_S
-    return [second.ended]
+    return second.ended
 
 
-def _deliver(context: StageContext, chosen: Callable[[], list[PendingEvent]]) -> Running:
+def _deliver(context: StageContext, *, again: bool) -> Future[Any]:
     context.orders.collect()
-    if not (events := chosen()):
+    if not (events := context.queue.refused if again else context.queue.withheld):
         raise NotApplicable("the held request had caused no event to deliver")
     context.queue.connect()
     sending = context.queue.sender.send_in_turn(context.pool, events, "valid")
     # A target that serves one request at a time cannot answer until the hold ends.
     if wait([sending], context.baseline.grace_s).done:
         context.settle(context.baseline.grace_s)
-    return [sending]
+    return sending
 
 
 def _await_hang_up(context: StageContext, hold: Armed, patience_s: float) -> None:
