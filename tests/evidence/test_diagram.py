@@ -1,10 +1,12 @@
 import sys
 from xml.etree import ElementTree
 
+from paylab.checks.findings import Finding, Violation
 from paylab.checks.judge import judge
 from paylab.reports.diagram import diagram_of, to_svg
 from paylab.reports.diagram.model import MOST_ROWS, Row, arranged
 from paylab.trace import events as ev
+from paylab.trace import order_events as oe
 from paylab.trace.case import Case
 from paylab.trace.registry import parse_event
 from support.packs import saved_events
@@ -72,3 +74,57 @@ def test_a_sequence_is_drawn_with_no_proxy_and_called_a_self_test(tmp_path):
     page = (out / "review.html").read_text()
     assert (">Adapter</text>" in page, ">Proxy</text>" in page, "mock provider," in page) == (True, False, False)
     assert all("self-test" in (out / name).read_text() for name in ("review.html", "summary.md", "README.txt"))
+
+
+def delivery_rows(kind, *events):
+    """Of a case whose first delivery meets a fault. Each event comes a millisecond after the one before."""
+    armed = ev.FaultArmed(fault="f1", kind=kind)
+    first = [delivery(1, "evt_a"), ev.TapRequest(request="r1", hop="app", method="POST", path="/", fault="f1")]
+    every = [ev.PartStarted(name="target", id="1"), armed, *first, *events]
+    case = Case(event.model_copy(update={"ms": ms}) for ms, event in enumerate(every))
+    rows = diagram_of(case, Finding(target="app", scenario=kind, verdict="held")).rows
+    return [(row.lane, row.to, row.label, row.lost) for row in rows]
+
+
+def delivery(number, event, why="first"):
+    return oe.DeliverySent(delivery=number, event=event, event_type="paid", order="order-1", why=why)
+
+
+PASSED, ANSWERED = ev.TapPassed(request="r1"), ev.TapAnswered(request="r1", status=200)
+UNANSWERED = [ev.TapEnded(request="r1", how="closed"), oe.DeliveryEnded(delivery=1, status=None)]
+
+
+def test_a_lost_delivery_never_reaches_the_target():
+    assert delivery_rows("lose-request", *UNANSWERED) == [("provider", "proxy", "event 1: paid: request lost", True)]
+
+
+def test_a_lost_answer_is_given_by_the_target_and_ends_at_the_proxy():
+    assert delivery_rows("lose-response", PASSED, ANSWERED, *UNANSWERED) == [
+        ("provider", "target", "event 1: paid", False),
+        ("target", "proxy", "200: response lost", True),
+    ]
+
+
+def test_a_held_delivery_arrives_after_the_one_that_overtook_it():
+    overtaking = [delivery(2, "evt_a", "retry"), oe.DeliveryEnded(delivery=2, status=200)]
+    released = [PASSED, ANSWERED, ev.TapEnded(request="r1", how="delivered"), oe.DeliveryEnded(delivery=1, status=200)]
+    assert delivery_rows("hold-request", *overtaking, *released) == [
+        ("provider", "proxy", "event 1: paid", False),
+        ("provider", "target", "event 1: paid", False),
+        ("target", "provider", "200 to event 1", False),
+        ("proxy", "target", "event 1: paid released", False),
+        ("target", "provider", "200", False),
+    ]
+
+
+def test_another_event_of_the_same_type_is_told_from_a_repeat():
+    rows = delivery_rows("lose-request", *UNANSWERED, delivery(2, "evt_b"), delivery(3, "evt_a", "retry"))
+    assert [label for _, _, label, _ in rows[1:]] == ["event 2: paid", "event 1: paid"]
+
+
+def test_a_charge_that_no_call_asked_for_is_set_against_the_orders():
+    moved = ev.ProviderMoved(id="C1", kind="charge", amount=1000, currency="usd")
+    broken = Violation(invariant="at-most-once", message="", lines=[moved.line])
+    finding = Finding(target="app", scenario="duplicate", verdict="violated", violations=[broken])
+    [row] = diagram_of(Case([moved]), finding).rows
+    assert (row.style, row.detail) == ("alarm", "no order accounts for it")

@@ -6,7 +6,7 @@ from paylab.checks.findings import Doubt, Finding, LedgerEntry, Violation
 from paylab.checks.summary import Summary
 from paylab.money import spell
 
-_KEY_CHARACTERS = 16
+_KEY_CHARACTERS = 18
 _MOST_CLAIMS = 6
 
 
@@ -45,7 +45,7 @@ def ledger_words(finding: Finding) -> str:
 
 def origin_words(finding: Finding, entry: LedgerEntry) -> str:
     if entry.id in finding.provider_keys:
-        return _key_words(finding.provider_keys[entry.id])
+        return key_words(finding.provider_keys[entry.id])
     return f"by the {entry.caused_by or 'lab'}"
 
 
@@ -106,8 +106,7 @@ def _also(violation: Violation) -> str:
     return f"{violation.message} ({violation.invariant}; {line_words(violation.lines)})"
 
 
-def _key_words(key: str | None) -> str:
+def key_words(key: str | None) -> str:
     if key is None:
         return "no key"
-    half = _KEY_CHARACTERS // 2 - 1
-    return f"key {key if len(key) <= _KEY_CHARACTERS else f'{key[:half]}..{key[-half:]}'}"
+    return f"key {key if len(key) <= _KEY_CHARACTERS else f'{key[:7]}..{key[-7:]}'}"

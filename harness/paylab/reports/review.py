@@ -18,7 +18,6 @@ from paylab.checks.summary import Summary
 from paylab.money import spell
 from paylab.reports import boundary, overview, phrases
 from paylab.reports.diagram import diagram_of, to_svg
-from paylab.reports.diagram.provider_rows import key_words
 from paylab.reports.judged import Judged
 from paylab.reports.terminal import printable
 from paylab.trace import events as ev
@@ -76,7 +75,7 @@ def template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"overview": overview, "phrases": phrases, "spell": spell, "key_words": key_words}
+    environment.globals |= {"overview": overview, "phrases": phrases, "spell": spell}
     environment.filters |= {"anchor": _anchor, "as_json": _as_json}
     environment.get_template("case.html")  # Compiled now, and not in the middle of the page.
     return environment.get_template("review.html")

@@ -15,12 +15,7 @@ __all__ = ["Diagram", "diagram_of", "to_svg"]
 
 def diagram_of(case: Case, finding: Finding) -> Diagram:
     """Every case has the same lanes in the same order, less those that it has no use for."""
-    lanes = {
-        "caller": "Caller",
-        "target": "Tool" if case.all_calls else "App",
-        "proxy": "Proxy",
-        "provider": "Provider",
-    }
+    lanes = {"caller": "Caller", "target": "Target", "proxy": "Proxy", "provider": "Provider"}
     if not (case.all_calls or case.of(CheckoutSent)):
         del lanes["caller"]
         if not case.of(PartStarted):  # A sequence has no stage.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from paylab.faults.table import FAULTS
 from paylab.money import spell
 from paylab.reports.diagram.model import Row
-from paylab.reports.diagram.provider_rows import key_words
+from paylab.reports.phrases import key_words
 from paylab.trace import events as ev
 from paylab.trace.case import Call, Case
 from paylab.trace.order_events import CheckoutEnded, CheckoutSent

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from paylab.checks.findings import Finding
 from paylab.faults.table import FAULTS
+from paylab.reports.diagram.exchange_rows import exchange_rows
 from paylab.reports.diagram.model import Row, Style
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
-from paylab.trace.case import Case
+from paylab.trace.case import Case, Exchange
 from paylab.trace.vocabulary import WEBHOOK_HOP
 
 _WHY = {"first": "", "duplicate": "a duplicate", "retry": "a retry", "forged": "forged"}
@@ -16,33 +17,51 @@ _WHY = {"first": "", "duplicate": "a duplicate", "retry": "a retry", "forged": "
 
 def order_rows(case: Case, finding: Finding) -> Iterator[Row]:
     several_orders = len({state.order for state in case.of(oe.StateRead)}) > 1
-    sent = {each.delivery: each for each in case.of(oe.DeliverySent)}
-    faults = {armed.fault: FAULTS[armed.kind] for armed in case.of(ev.FaultArmed)}
-    for event in case.events:
-        match event:
-            # A call's own arrow says what its step is.
-            case ev.StepBegan() if sent or case.of(oe.StateRead):
-                attempt = f"Try {event.try_number}, step" if event.try_number else "Step"
-                yield Row(event, "target", None, f"{attempt} {event.step}: {event.label}", style="heading")
-            case oe.DeliverySent():
-                yield _delivery(event, several_orders)
-            case oe.DeliveryEnded():
-                which = f" to #{event.delivery}" if event.delivery in sent and sent[event.delivery].together else ""
-                lost = event.status is None
-                label = f"{'no answer' if lost else event.status}{which}"
-                yield Row(event, "target", "provider", label, style="fault" if lost else "reply", lost=lost)
-            case ev.TapRequest() if event.hop == WEBHOOK_HOP and event.fault in faults:
-                fault = faults[event.fault]
-                which = "the delivery" if fault.stops == "request" else "its answer"
-                yield Row(event, "proxy", None, f"{which} is {fault.words}", style="fault")
-            case oe.WritesFailing():
-                yield Row(event, "target", None, "its writes fail", ", ".join(event.tables), "fault")
-            case oe.WritesRestored():
-                yield Row(event, "target", None, "its writes work again")
+    # A call's own arrow says what its step is.
+    for step in case.of(ev.StepBegan) if case.of(oe.DeliverySent) or case.of(oe.StateRead) else []:
+        attempt = f"Try {step.try_number}, step" if step.try_number else "Step"
+        yield Row(step, "target", None, f"{attempt} {step.step}: {step.label}", style="heading")
+    for failing in case.of(oe.WritesFailing):
+        yield Row(failing, "target", None, "its writes fail", ", ".join(failing.tables), "fault")
+    for restored in case.of(oe.WritesRestored):
+        yield Row(restored, "target", None, "its writes work again")
+    yield from _delivery_rows(case, several_orders)
     yield from _state_rows(case, finding, several_orders)
 
 
-def _delivery(sent: oe.DeliverySent, several_orders: bool) -> Row:
+def _delivery_rows(case: Case, several_orders: bool) -> Iterator[Row]:
+    """Events are numbered, since a second event of one type is no duplicate."""
+    faults = {armed.fault: FAULTS[armed.kind] for armed in case.of(ev.FaultArmed)}
+    ends = {ended.delivery: ended for ended in case.of(oe.DeliveryEnded)}
+    faulted = _faulted_deliveries(case)
+    numbers: dict[str, int] = {}
+    for sent in case.of(oe.DeliverySent):
+        name = f"event {numbers.setdefault(sent.event, len(numbers) + 1)}"
+        row = _sent_row(sent, name, several_orders)
+        seen = faulted.get(sent.delivery)
+        if seen:
+            yield from exchange_rows(seen, faults.get(seen.request.fault or ""), row, f"to {name}")
+        else:
+            yield row
+        # An exchange has rows for its answer and its loss, but none for a target that stays silent.
+        if (ended := ends.get(sent.delivery)) and (not seen or (seen.passed and not seen.answered)):
+            label = f"{ended.status or 'no answer'} to {f'#{sent.delivery}' if sent.together else name}"
+            yield Row(
+                ended, "target", "provider", label, style="reply" if ended.status else "fault", lost=not ended.status
+            )
+
+
+def _faulted_deliveries(case: Case) -> dict[int, Exchange]:
+    """By delivery. The tap knows no delivery's number, so it is the last that was sent before the tap saw it."""
+    return {
+        sent.delivery: seen
+        for seen in case.exchanges.values()
+        if seen.request.hop == WEBHOOK_HOP and seen.request.fault
+        for sent in [each for each in case.of(oe.DeliverySent) if each.ms <= seen.request.ms][-1:]
+    }
+
+
+def _sent_row(sent: oe.DeliverySent, name: str, several_orders: bool) -> Row:
     details = [
         sent.order if several_orders else "",
         _WHY[sent.why],
@@ -50,7 +69,7 @@ def _delivery(sent: oe.DeliverySent, several_orders: bool) -> Row:
         f"#{sent.delivery}, sent at once" if sent.together else "",
     ]
     style: Style = "fault" if sent.why == "forged" else "plain"
-    return Row(sent, "provider", "target", sent.event_type, ", ".join(filter(None, details)), style)
+    return Row(sent, "provider", "target", f"{name}: {sent.event_type}", ", ".join(filter(None, details)), style)
 
 
 def _state_rows(case: Case, finding: Finding, several_orders: bool) -> Iterator[Row]:
@@ -70,7 +89,7 @@ def _state_rows(case: Case, finding: Finding, several_orders: bool) -> Iterator[
         elif not read.settled:
             yield Row(read, "target", None, f"{whose}not settled", style="fault")
         elif changed:
-            yield Row(read, "target", None, f"{whose}stores {_fields(changed)}")
+            yield Row(read, "target", None, f"{whose}{'has' if earlier is None else 'stores'} {_fields(changed)}")
 
 
 def _fields(fields: dict[str, object]) -> str:

@@ -6,11 +6,12 @@ from typing import Any
 from paylab.checks.findings import Finding
 from paylab.faults.table import FAULTS, FaultType
 from paylab.money import spell
+from paylab.reports.diagram.exchange_rows import exchange_rows
 from paylab.reports.diagram.model import Lane, Row
+from paylab.reports.phrases import key_words
 from paylab.trace import events as ev
-from paylab.trace.case import Case, Exchange
+from paylab.trace.case import Case
 
-_KEY_CHARACTERS = 18
 _RESULTS = {
     "replayed": "the first result, replayed",
     "conflict": "key used with another payload",
@@ -26,11 +27,12 @@ def provider_rows(case: Case, finding: Finding) -> Iterator[Row]:
     results = {answer.request: _RESULTS.get(answer.result, "") for answer in case.of(ev.ProviderAnswered)}
     kills_ms = [kill.ms for kill in case.of(ev.PartKilled) if kill.name != "provider"]
     for seen in case.provider_exchanges:
-        fault = faults.get(seen.request.fault)
-        yield from _request_rows(seen, fault)
-        if seen.left and not seen.delivered and not any(seen.request.ms <= ms <= seen.left.ms for ms in kills_ms):
+        request = seen.request
+        key = key_words(request.key) if request.method == "POST" else ""
+        sent = Row(request, "target", "provider", f"{request.method} {request.path}", key)
+        yield from exchange_rows(seen, faults.get(request.fault), sent, results.get(request.request, ""))
+        if seen.left and not seen.delivered and not any(request.ms <= ms <= seen.left.ms for ms in kills_ms):
             yield Row(seen.left, "target", None, "stops waiting")
-        yield from _answer_rows(seen, fault, results.get(seen.request.request, ""))
     yield from _direct_rows(case, results)
     yield from _money_rows(case, finding)
     yield from _part_rows(case)
@@ -47,42 +49,6 @@ def provider_rows(case: Case, finding: Finding) -> Iterator[Row]:
                 yield Row(event, "proxy", "provider", "the provider is down", style="fault", lost=True)
             case ev.CaseDoubted():
                 yield Row(event, "target", None, "the case was broken off", event.reason, "fault")
-
-
-def key_words(key: str | None) -> str:
-    if key is None:
-        return "no key"
-    return f"key {key if len(key) <= _KEY_CHARACTERS else f'{key[:7]}..{key[-7:]}'}"
-
-
-def _request_rows(seen: Exchange, fault: FaultType | None) -> Iterator[Row]:
-    request = seen.request
-    label, key = f"{request.method} {request.path}", key_words(request.key) if request.method == "POST" else ""
-    if fault and fault.delays and fault.stops == "request":
-        yield Row(request, "target", "proxy", label, ", ".join(filter(None, (key, "held"))), "fault")
-        if seen.passed:
-            yield Row(seen.passed, "proxy", "provider", f"{label} released", style="fault")
-    elif seen.passed:
-        yield Row(request, "target", "provider", label, key)
-    else:
-        fate = f"request {fault.words}" if fault and fault.stops == "request" else "not passed on"
-        yield Row(request, "target", "proxy", f"{label}: {fate}", key, "fault", lost=True)
-
-
-def _answer_rows(seen: Exchange, fault: FaultType | None, result: str) -> Iterator[Row]:
-    if not (answered := seen.answered):
-        return
-    status = str(answered.status)
-    if fault and fault.delays and fault.stops == "response":
-        yield Row(answered, "provider", "proxy", f"{status}: response held", result, "fault")
-        if seen.ended:
-            label = f"{status} released{'' if seen.delivered else ' too late'}"
-            yield Row(seen.ended, "proxy", "target", label, style="fault", lost=not seen.delivered)
-    elif seen.delivered:
-        yield Row(answered, "provider", "target", status, result, "reply")
-    else:
-        fate = f"response {fault.words}" if fault and fault.stops == "response" else "never delivered"
-        yield Row(answered, "provider", "proxy", f"{status}: {fate}", result, "fault", lost=True)
 
 
 def _direct_rows(case: Case, results: dict[str, str]) -> Iterator[Row]:
@@ -105,7 +71,8 @@ def _money_rows(case: Case, finding: Finding) -> Iterator[Row]:
             seeded = f"made by the {moved.caused_by or 'lab'}" if moved.seeded else ""
             yield Row(moved, "provider", None, label, seeded, "money")
         else:
-            why = {0: "not what was asked for", 1: "money moved twice"}.get(place.get(moved.id, 0), "money moved again")
+            unasked = "not what was asked for" if case.calls else "no order accounts for it"
+            why = {0: unasked, 1: "money moved twice"}.get(place.get(moved.id, 0), "money moved again")
             yield Row(moved, "provider", None, label, why, "alarm")
 
 
