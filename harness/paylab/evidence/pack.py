@@ -1,42 +1,18 @@
 """Turns a folder with a trace in it into an evidence pack."""
 
-import importlib
 import json
-import threading
-import time
 from pathlib import Path
 
 from paylab.checks.summary import Summary
 from paylab.evidence import folder as names
 from paylab.evidence.archives import write_archives
 from paylab.evidence.manifest import describe_folder, file_sha256
-from paylab.evidence.source_copies import save_inputs
 from paylab.reports.boundary import boundary_text
 from paylab.reports.judged import Judged, judge_trace
 from paylab.reports.junit import junit_xml
 from paylab.reports.markdown import summary_markdown
 from paylab.reports.readme import readme_text
 from paylab.trace.reader import TraceIndex
-
-__all__ = ["draw", "save_inputs", "seal", "warm_up", "write_pack"]
-
-# The harness counts as waiting once it has used less than this share of a core for one look.
-_IDLE_SHARE, _LOOK_S, _MOST_LOOKS = 0.25, 0.05, 200
-
-
-def warm_up() -> None:
-    """Half the cost of a small pack is loading libraries and templates, which can happen while the cases wait."""
-
-    def load() -> None:
-        for _ in range(_MOST_LOOKS):
-            used_s = time.process_time()
-            time.sleep(_LOOK_S)
-            if time.process_time() - used_s < _LOOK_S * _IDLE_SHARE:
-                break
-        importlib.import_module("paylab.reports.note")
-        importlib.import_module("paylab.reports.review").template()
-
-    threading.Thread(target=load, name="warm-up", daemon=True).start()
 
 
 def write_pack(folder: Path, *, in_haste: bool = False) -> Summary:

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from paylab.config.catalogue import load_catalogue
-from paylab.evidence.pack import save_inputs
+from paylab.evidence.source_copies import save_inputs
 from paylab.explore.discoveries import Discoveries, Discovery, schedule_file
 from paylab.explore.search import Bounds, Search, as_probes
 from paylab.reports import console

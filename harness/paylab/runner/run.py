@@ -14,7 +14,8 @@ from paylab.config.file import REFERENCE_CONFIG, Config, load_config
 from paylab.config.target import Target
 from paylab.errors import PaylabError
 from paylab.evidence.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
-from paylab.evidence.pack import save_inputs, warm_up, write_pack
+from paylab.evidence.pack import write_pack
+from paylab.evidence.source_copies import save_inputs
 from paylab.evidence.step_summary import publish_step_summary
 from paylab.reports import console
 from paylab.reports.phrases import plural
@@ -89,7 +90,6 @@ def recording(
         try:
             with recorded_run(writer, started) as finished:
                 evidence = Evidence(folder, writer, finished)
-                warm_up()
                 yield evidence
         except BaseException as error:
             if isinstance(error, PaylabError):

@@ -11,7 +11,7 @@ from paylab.clients.adapter_signing import SECRET_PREFIX, new_secret, sign
 from paylab.config.counting import NO_COUNTING_FIELD, counts_something
 from paylab.config.sequence import Sequence, load_sequence
 from paylab.errors import InputError, PaylabError
-from paylab.evidence.pack import save_inputs
+from paylab.evidence.source_copies import save_inputs
 from paylab.play.adapter_context import AdapterContext
 from paylab.play.lab import last_lines
 from paylab.play.player import play
