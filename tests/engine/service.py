@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import requests
 
 FLAW = sys.argv[1]
+FEE = 77
 
 
 def write(sql, *values):
@@ -27,7 +28,7 @@ def book(payment, source):
     write("insert or ignore into credits values (?, ?, ?)", entry, payment["metadata"]["order_id"], amount)
 
 
-def pay(order, amount, currency):
+def pay(order, amount=1000, currency="usd"):
     form = {"amount": amount, "currency": currency, "confirm": "true", "payment_method": "pm_card_visa"}
     headers = {"Authorization": f"Bearer {os.environ['KEY']}"} | (
         {} if FLAW == "no-key" else {"Idempotency-Key": order}
@@ -55,6 +56,8 @@ class Webhook(BaseHTTPRequestHandler):
         event = json.loads(body)
         if is_genuine and event["type"] == "payment_intent.succeeded":
             book(event["data"]["object"], "event")
+            if FLAW.startswith("fee") and event["data"]["object"]["amount"] > FEE:
+                pay(f"fee {event['id'] if FLAW == 'fee-by-event' else event['data']['object']['id']}", FEE, "usd")
         self.send_response(200 if is_genuine else 400)
         self.send_header("Content-Length", "0")
         self.end_headers()

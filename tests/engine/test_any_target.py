@@ -141,3 +141,34 @@ def test_a_double_charge_stands_when_a_later_step_does_not_apply(tmp_path):
     targets = {"no-key": service("no-key", without=["state", "expect"]), "sound": target | {"reference": None}}
     done = run_services(tmp_path, targets, "mine.yaml")
     assert done.verdicts == {("no-key", "mine"): "violated", ("sound", "mine"): "skipped"}, done.output
+
+
+def test_a_fee_needs_may_move_and_is_made_no_more_often_than_with_no_duplicate(tmp_path):
+    allowed = {"may_move": ["charge"]}
+    targets = {
+        "unlisted": service("fee"),
+        "by-payment": service("fee") | allowed,
+        "own-price": service("fee") | allowed | {"charge": {"tool": "pay", "arguments": {"order": "{key}"}}},
+        "by-event": service("fee-by-event") | allowed,
+    }
+    done = run_services(tmp_path, targets, *only("duplicate", "duplicate-under-new-id", "event-before-retry"))
+
+    assert {case: causes(finding) for case, finding in done.findings.items() if finding["verdict"] != "held"} == {
+        ("unlisted", "baseline"): {("at-most-once", "event-moves-money")},
+        ("unlisted", "baseline-payment"): {("at-most-once", "event-moves-money")},
+        ("by-event", "duplicate-under-new-id"): {("at-most-once", "policy-repeated")},
+    }, done.output
+    assert len(done.findings) == 2 + 3 * 3
+    assert done.events("by-payment", "duplicate", "case.started")[0]["usual_moves"] == {"charge": 1}
+
+
+def test_a_rule_that_wants_a_row_before_the_first_call_hides_no_double_credit(tmp_path):
+    strict = {"expect": {"unpaid": {"credits": "none yet"}, "paid": {"credits": "{paid}"}}}
+    done = run_services(tmp_path, {"mine": service("books-twice") | strict}, *only("baseline"))
+    assert done.verdicts == {("mine", "baseline"): "violated"}, done.output
+
+
+def test_a_step_after_a_call_needs_its_rule_too(tmp_path):
+    (tmp_path / "mine.yaml").write_text("steps: [call, deliver, refund, deliver]")
+    done = run_services(tmp_path, {"mine": service("none")}, "mine.yaml")
+    assert done.findings["mine", "mine"]["skipped_because"] == "`expect` has no rule for `refunded`"

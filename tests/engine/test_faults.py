@@ -85,6 +85,7 @@ def test_no_built_in_scenario_has_a_setting_that_does_not_apply():
         ),
         ({"deliver": {"faults": [{"kind": "lose-request", "hop": "webhook", "attempts": 2}]}}, "takes no `attempts`"),
         ({"deliver": {"together": True, "faults": [{"kind": "lose-request", "hop": "webhook"}]}}, "`together` cannot"),
+        ({"deliver": {"faults": [{"kind": "lose-request", "hop": "webhook"}] * 2}}, "takes one fault"),
         ({"deliver": {"faults": ["lose-reply"]}}, "`lose-reply` belongs in the `faults` of a call"),
         ({"deliver": {"faults": [{"kind": "hold-request", "while_held": ["cancel"]}]}}, "`cancel` belongs"),
     ],

@@ -181,25 +181,19 @@ def test_a_checkout_that_fails_may_have_made_one_charge(payments, expected):
     assert finding([app.CheckoutSent(order="order-1")], *map(moved, payments), ends).verdict == expected
 
 
-@pytest.mark.parametrize(("amount", "expected"), [(50, []), (1000, [("at-most-once", "policy-repeated")])])
-def test_may_move_lets_a_checkout_take_a_fee_and_not_its_price_again(amount, expected):
-    checkout = [app.CheckoutSent(order="order-1"), *moved("pi_1"), *moved("pi_2", amount=amount)]
-    ended = [app.CheckoutEnded(order="order-1", status=200)]
-    assert causes(checkout, ended, opened(), caused(), delivered(), read(1000), may_move=["charge"]) == expected
+@pytest.mark.parametrize(
+    ("usual", "expected"), [({}, "held"), ({"charge": 2}, "held"), ({"charge": 1}, "violated"), (None, "inconclusive")]
+)
+def test_what_may_move_lists_moves_no_more_often_than_in_the_control(usual, expected):
+    twice = (caused(), moving(moved("pi_2", amount=50)), moving(moved("pi_3", amount=50), why="duplicate"), read(1000))
+    assert verdict(*twice, may_move=["charge"], usual_moves=usual) == expected
+    assert verdict(*twice, may_move=["refund"], usual_moves=usual and {"refund": 9}) == "violated"
 
 
-def test_what_may_move_lists_may_move_once_for_each_change():
-    fee, later = moving(moved("pi_2", amount=50)), caused("evt_2")[0].model_copy(update={"change": "refund-1"})
-    again = moving(moved("pi_3", amount=50), why="duplicate")
-    assert verdict(caused(), fee, read(1000), may_move=["charge"]) == "held"
-    assert verdict(caused(), fee, read(1000), may_move=["refund"]) == "violated"
-    assert causes(opened(), caused(), fee, again, read(1000), may_move=["charge"]) == [
-        ("at-most-once", "policy-repeated")
-    ]
-    assert verdict(caused(), delivered(), again, read(1000), may_move=["charge"]) == "violated"
-    assert verdict(caused(), moving(moved("pi_2"), signing="wrong-secret"), may_move=["charge"]) == "violated"
-    for_the_refund = moving(moved("pi_3", amount=50), event="evt_2")
-    assert verdict(caused(), fee, [later], for_the_refund, read(1000), may_move=["charge"]) == "held"
+def test_the_first_rules_counted_what_a_tool_moved_before_any_call():
+    started = ev.CaseStarted(target="tool", scenario="any", kind="tool")
+    events = [started, *moved("pi_1"), ev.CaseDoubted(reason="it exited"), ev.CaseFinished()]
+    assert judge(Case(events), Rules(1)).verdict == "violated"
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,11 @@ def judge(case: Case, rules: Rules = _TODAY) -> Finding:
         judgement.doubts.append(not_working)
     if is_whole:
         judgement.doubts += _missing_records(case, rules)
+        if started.usual_moves is None and (moved := reading.by_policy()):
+            message = (
+                "it moved money by its own policy, and the same steps could not be played with no fault to compare"
+            )
+            judgement.doubts.append(Doubt(code="unfinished", message=message, lines=lines(*moved)))
         if not not_working:
             call_doubts.add_unpaid_intents(reading, judgement)
         if not in_storage:
@@ -67,7 +72,7 @@ def _proven(reading: Reading, rules: Rules, not_working: bool) -> list[Breach]:
     """The breaches that no gap in the lab, and no broken config, could explain."""
     case = reading.case
     left_out = {"expected-state"} if not_working else set()
-    if not (case.calls or rules.has("money-without-calls")):
+    if not (case.started.kind == "tool" or rules.has("money-without-calls")):
         left_out.add("at-most-once")
     found = [breach for name, check in INVARIANTS.items() if name not in left_out for breach in check(reading)]
     # Once the storage is wrong, every later reading only repeats it.

@@ -14,17 +14,20 @@ from paylab.trace.vocabulary import WEBHOOK_HOP
 
 def unjudged_state(timeline: Timeline) -> Iterator[Doubt]:
     case = timeline.case
-    if not timeline.judged and not case.calls:
+    # A refund's baseline may be of a payment that the target never stored.
+    shows_storage = (
+        case.started.baseline and timeline.rules.queries and case.started.operation == "charge" and case.movements
+    )
+    if not timeline.judged and (shows_storage or not case.calls):
         yield Doubt(code="unfinished", message="the target's storage was never read at a point where it can be judged")
     for order in dict.fromkeys([*(opened.order for opened in case.of(oe.OrderOpened)), *timeline.reads]):
         last = next(reversed(timeline.reads.get(order, [])), None)
         since = (each for each in timeline.deliveries if last and each.sent.order == order and each.sent.ms > last.ms)
         # After a call, a target may rightly be left in doubt.
-        due = order not in timeline.unknown_orders and not timeline.calls_for(order)
+        for_call = timeline.calls_for(order) or (order in timeline.opened and timeline.opened[order].for_call)
+        due = order not in timeline.unknown_orders and not for_call
         if due and (timeline.judged or case.calls) and (last not in timeline.judged or any(since)):
             yield Doubt(code="unfinished", message=f"the final state of {order} was not judged", lines=lines(last))
-    if case.started.baseline and timeline.rules.queries and not timeline.reads:
-        yield Doubt(code="unfinished", message="the target's storage was never read")
     for read in timeline.judged:
         if missing := sorted((read.expected or {}).keys() - contents(read).keys()):
             yield Doubt(code="unfinished", message=f"the snapshot lacks {', '.join(missing)}", lines=lines(read))

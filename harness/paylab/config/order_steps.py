@@ -11,7 +11,9 @@ def statuses_reached(steps: Sequence[Step]) -> list[OrderStatus]:
     """The rules that the steps need. Raises ValueError for a step that the provider would refuse."""
     if any(step.call or step.retry for step in steps):
         # What a call does to an order is known only once it is played.
-        return ["paid"] if any(step.pay for step in steps) else []
+        named: list[OrderStatus] = ["paid" for step in steps if step.pay]
+        percents = [step.refund.percent or 100 for step in steps if step.refund]
+        return named + ["refunded" if percent == 100 else "part_refunded" for percent in percents]
     reached: list[OrderStatus] = []
     refunds: dict[int, list[int] | None] = {}
     changes: Counter[str] = Counter()

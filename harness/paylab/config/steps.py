@@ -91,8 +91,11 @@ class Delivery(Model):
     def _one_thing_at_a_time(self) -> Self:
         if self.together and (self.kill_on_ack or self.fail_writes):
             raise ValueError("`together` cannot be combined with `kill_on_ack` or `fail_writes`")
-        if self.together and any(fault.on_hop == "webhook" for fault in self.faults):
+        taken = [str(fault.request) for fault in self.faults if fault.on_hop == "webhook"]
+        if self.together and taken:
             raise ValueError("`together` cannot be combined with a fault on the webhook hop")
+        if len(taken) > 1 and len(set(taken) - {"any"}) < len(taken):
+            raise ValueError("a delivery takes one fault on the webhook hop, so give each a `request` of its own")
         return self
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from paylab.config.target import Target
 from paylab.explore.moves import AFTER_CALLS, MOVES, ON_CALLS_BACK, ON_REQUESTS, Move
 from paylab.explore.schedule import CALL, Part, Placed, Schedule
+from paylab.faults.table import FAULTS
 from paylab.play.baseline import seen_requests
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
@@ -107,7 +108,7 @@ class Space:
     def _fits(self, move: Move, case: Case, seen: Exchange, verbs: set[str]) -> bool:
         if self._prunes and seen.request.method == "GET" and not move.on_reads:
             return False
-        if move.fault["kind"] == "hold-in-provider":
+        if move.while_held and FAULTS[move.fault["kind"]].stops == "provider":
             # The provider answers a used key at once, so there is no work to hold.
             answers = (each for each in case.of(ev.ProviderAnswered) if each.request == seen.request.request)
             if not any(answer.result == "ok" for answer in answers):

@@ -215,7 +215,10 @@ class StageContext(Context):
 
     def _is_waiting_for_the_lab(self, owed_since: float | None) -> bool:
         """For an event, for a payment that is processing, or for a fault to stop."""
-        if self.faults.left_processing or (owed_since and time.monotonic() > owed_since + self.baseline.grace_s):
+        # A call's baseline must show the request that moves the money, and nothing is yet known of how long that takes.
+        is_learning = self.is_baseline and self.caller.calls and not Case(self.recorder.events).movements
+        grace_s = LONGEST_GRACE_S if is_learning else self.baseline.grace_s
+        if self.faults.left_processing or (owed_since and time.monotonic() > owed_since + grace_s):
             return True
         if self.holds or not (self.caller.calls and self.faults.any_armed):
             return False

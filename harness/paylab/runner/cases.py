@@ -3,24 +3,30 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from paylab.checks.findings import Finding
 from paylab.checks.judge import judge
 from paylab.errors import LabError, PaylabError
+from paylab.faults.table import FAULTS
 from paylab.play.host import Host, own_output
 from paylab.play.lab import Lab
 from paylab.play.player import play_on_stage
 from paylab.play.setup import Snapshots
+from paylab.runner.control import control_of, is_same
 from paylab.runner.describe import heading
 from paylab.runner.needs import skip_reason
 from paylab.runner.plan import Plan
 from paylab.runner.turns import Turns
 from paylab.stages.base import Runtime, Stage
 from paylab.trace import events as ev
+from paylab.trace.attribution import readings
 from paylab.trace.case import Case
+from paylab.trace.vocabulary import MoneyKind
 from paylab.trace.writer import Recorder, TraceWriter
+
+Moves = dict[MoneyKind, int]
 
 MOST_ATTEMPTS = 4
 # From here on no other case runs meanwhile, since the load may be our own.
@@ -59,14 +65,16 @@ class CaseRunner:
         self._kept: tuple[tuple[int, ...], Stage] | None = None
         self._lock = threading.Lock()
         self._turns = Turns()
+        self._controls: dict[tuple[str, str | None, str], Moves | None] = {}
         self.snapshots = Snapshots(keep=keep)
 
     def run(self, plan: Plan) -> Played:
         """Try it again, on the record, if the machine's timing got in the way."""
         reason = violated = None
+        usual_moves = self._usual_moves(plan)
         for attempt in range(1, MOST_ATTEMPTS + 1):
             with self._turns.together() if attempt < FIRST_LONE_ATTEMPT else self._turns.alone():
-                case = self._attempt(plan, attempt, reason)
+                case = self._attempt(plan, attempt, reason, usual_moves)
             played = Played(plan, case, judge(case))
             if played.finding.verdict == "violated":
                 violated = played
@@ -79,11 +87,27 @@ class CaseRunner:
             self._kept[1].close(keep=True)
         return self._kept[1] if self._kept else None
 
-    def _attempt(self, plan: Plan, attempt: int, reason: str | None) -> Case:
+    def _usual_moves(self, plan: Plan) -> Moves | None:
+        """What the target moves by its own policy in the case's control. Many cases share one."""
+        if (
+            not plan.target.may_move
+            or skip_reason(plan)
+            or is_same(plan.scenario, control := control_of(plan.scenario))
+        ):
+            return {}
+        key = (plan.target.name, plan.operation, control.model_dump_json(include={"steps", "tries", "same_second"}))
+        if key not in self._controls:
+            played = self.run(replace(plan, scenario=control, trial=True, probe=False, label=f"{plan.label}.control"))
+            kinds = [moved.kind for moved in next(readings(played.case)).by_policy()]
+            is_whole = played.case.played_to_the_end and not played.case.of(ev.CaseSkipped)
+            self._controls[key] = {kind: kinds.count(kind) for kind in plan.target.may_move} if is_whole else None
+        return self._controls[key]
+
+    def _attempt(self, plan: Plan, attempt: int, reason: str | None, usual_moves: Moves | None) -> Case:
         suffix = plan.label + self._label + (f".attempt-{attempt}" if attempt > 1 else "")
         recorder = Recorder(self._writer, f"{plan.target.name}/{plan.name}{suffix}")
         again = {"attempt": attempt, "rerun_because": reason, "rerun": self._rerun_command(plan)}
-        recorder.record(heading(plan).model_copy(update=again))
+        recorder.record(heading(plan).model_copy(update=again | {"usual_moves": usual_moves}))
         if lack := skip_reason(plan):
             recorder.record(ev.CaseSkipped(reason=lack))
             recorder.record(ev.CaseFinished())
@@ -149,7 +173,7 @@ def _rerun_reason(played: Played) -> str | None:
     if passing:
         return passing.message
     case = played.case
-    timed = {each.fault for each in case.of(ev.FaultArmed) if each.kind.startswith("lose-") and not each.while_held}
+    timed = {each.fault for each in case.of(ev.FaultArmed) if FAULTS[each.kind].holds == "may" and not each.while_held}
     for held in case.provider_exchanges if case.calls else []:
         if held.request.fault in timed and held.left and held.ended:
             had_room = held.ended.ms - held.left.ms > _ROOM_TO_RETRY_MS

@@ -61,8 +61,11 @@ def _owners(case: Case, movement: ev.ProviderMoved) -> list[Call | None]:
     seen_ms = case.first_seen_ms(movement)
     calls = [call for call in calls_behind(case, seen_ms) if call.sent.operation == movement.kind]
     candidates = [call for call in calls if call.asked_for(movement)]
-    if not candidates and movement.kind not in case.started.may_move:
-        candidates = [call for call in calls if call.open_at(seen_ms)]
+    if movement.kind not in case.started.may_move:
+        candidates = candidates or [call for call in calls if call.open_at(seen_ms)]
+    elif [each.id for each in case.movements if each.kind == movement.kind].index(movement.id) >= len(case.intents):
+        # A call with no amount would match a fee as well. What is more than one for each intent is left to the control.
+        candidates = [call for call in candidates if call.sent.amount is not None]
     # Calls that ask the same for one intent are one candidate. Only `conflict` is a claim about the call's own part.
     distinct: dict[tuple[str, str, str | None], Call | None] = {}
     for call in sorted(candidates, key=lambda call: call.outcome == "conflict"):

@@ -93,6 +93,11 @@ class CaseStarted(Event):
     keyed: bool = Field(default=True, description="Whether the operation takes the caller's key.")
     recovers_within: float | None = None
     may_move: list[MoneyKind] = Field(default_factory=list, description="What the target moves by its own policy.")
+    usual_moves: dict[MoneyKind, int] | None = Field(
+        default=None,
+        description="How often it did so in the same steps with no fault or duplicate. Empty if those are this case's "
+        "own steps, and null if they could not be played.",
+    )
     rerun: str = ""
 
 

@@ -122,7 +122,7 @@ class Timeline:
                 return False
             before = [each for each in self.reads[read.order] if each.ms < calls[0].sent.ms][-1:]
             # A target that never stored the payment to be refunded cannot store its refund.
-            if any(each.expected is not None and self.differs(each) for each in before):
+            if any(each.ledger and each.ledger.paid and self.differs(each) for each in before):
                 return False
             if read.ledger and not read.ledger.paid and (is_blank(read) or contents(read) in map(contents, before)):
                 return False  # Nothing was paid, and nothing was stored.

@@ -40,7 +40,7 @@ def deliver(context: StageContext, how: Delivery) -> None:
         for number, event in enumerate([] if how.together else events, 1):
             if how.kill_on_ack:
                 context.queue.kill_on_ack.add(event)
-            with under_faults(context, [fault for fault in on_deliveries if _takes(fault, number)][:1]):
+            with under_faults(context, [fault for fault in on_deliveries if _takes(fault, number)]):
                 context.queue.send(event, how.signing)
     context.queue.retry([] if how.faults or tables else events, how.signing)
 

@@ -18,7 +18,8 @@ _WHY = {"first": "", "duplicate": "a duplicate", "retry": "a retry", "forged": "
 def order_rows(case: Case, finding: Finding) -> Iterator[Row]:
     several_orders = len({state.order for state in case.of(oe.StateRead)}) > 1
     # A call's own arrow says what its step is.
-    for step in case.of(ev.StepBegan) if case.of(oe.DeliverySent) or case.of(oe.StateRead) else []:
+    has_orders = bool(case.of(oe.DeliverySent)) or bool(case.of(oe.StateRead))
+    for step in case.of(ev.StepBegan) if has_orders else []:
         attempt = f"Try {step.try_number}, step" if step.try_number else "Step"
         yield Row(step, "target", None, f"{attempt} {step.step}: {step.label}", style="heading")
     for failing in case.of(oe.WritesFailing):
