@@ -9,7 +9,6 @@ from typing import Any, Literal
 import anyio
 import httpx2
 from mcp import Client
-from mcp.client._transport import TransportStreams
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
@@ -116,7 +115,7 @@ class McpDriver(Driver):
             self._redirected_to = response.url.join(response.headers["Location"]).path
 
     @asynccontextmanager
-    async def _transport(self) -> AsyncIterator[TransportStreams]:
+    async def _transport(self) -> AsyncIterator[mcp_streams.Streams]:
         if isinstance(self._channel, socket.socket):
             async with mcp_streams.stdio(self._channel, self._on_noise, self._flooded) as streams:
                 yield streams

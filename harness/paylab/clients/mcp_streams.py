@@ -4,21 +4,23 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
-from mcp.client._transport import ReadStream, TransportStreams, WriteStream
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
 from paylab import limits
 
-Transport = AbstractAsyncContextManager[TransportStreams]
+# A reader and a writer of messages. The SDK has no public name for their types.
+Streams = tuple[Any, Any]
+Transport = AbstractAsyncContextManager[Streams]
 _CHUNK_BYTES = 256 * 1024
 
 
-class StdioReader(ObjectReceiveStream[SessionMessage | Exception]):
+class _StdioStream(ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage]):
     """Real servers print banners and logs on stdout. Such lines go to `on_noise`, and the connection lives on."""
 
     def __init__(self, pipe: socket.socket, on_noise: Callable[[bytes], None], on_flood: Callable[[str], None]) -> None:
@@ -26,11 +28,20 @@ class StdioReader(ObjectReceiveStream[SessionMessage | Exception]):
         self._messages: list[SessionMessage] = []
         self._unfinished = b""
         self._total_bytes = 0
+        self._sending = asyncio.Lock()
 
     async def receive(self) -> SessionMessage:
         while not self._messages:
             self._take(await self._read())
         return self._messages.pop(0)
+
+    async def send(self, item: SessionMessage) -> None:
+        line = item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
+        try:
+            async with self._sending:
+                await asyncio.get_running_loop().sock_sendall(self._pipe, line)
+        except OSError as error:
+            raise anyio.BrokenResourceError from error
 
     async def aclose(self) -> None:
         pass
@@ -67,40 +78,23 @@ class StdioReader(ObjectReceiveStream[SessionMessage | Exception]):
                 self._on_noise(line + b"\n")
 
 
-@dataclass
-class StdioWriter(ObjectSendStream[SessionMessage]):
-    pipe: socket.socket
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    async def send(self, item: SessionMessage) -> None:
-        line = item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
-        try:
-            async with self.turn:
-                await asyncio.get_running_loop().sock_sendall(self.pipe, line)
-        except OSError as error:
-            raise anyio.BrokenResourceError from error
-
-    async def aclose(self) -> None:
-        pass
-
-
 @asynccontextmanager
 async def stdio(
     pipe: socket.socket, on_noise: Callable[[bytes], None], on_flood: Callable[[str], None]
-) -> AsyncIterator[TransportStreams]:
+) -> AsyncIterator[Streams]:
     """The SDK's own stdio client starts the server itself, which here is the stage's job."""
     with pipe.dup() as own:
         own.setblocking(False)
-        reader = StdioReader(own, on_noise, on_flood)
+        stream = _StdioStream(own, on_noise, on_flood)
         try:
-            yield reader, StdioWriter(own)
+            yield stream, stream
         finally:
-            reader.keep_last_words()
+            stream.keep_last_words()
 
 
 @dataclass
 class _WitnessedReader(ObjectReceiveStream[SessionMessage | Exception]):
-    inner: ReadStream[SessionMessage | Exception]
+    inner: ObjectReceiveStream[SessionMessage | Exception]
     witness: Callable[[SessionMessage], None]
 
     async def receive(self) -> SessionMessage | Exception:
@@ -115,7 +109,7 @@ class _WitnessedReader(ObjectReceiveStream[SessionMessage | Exception]):
 
 @dataclass
 class _WitnessedWriter(ObjectSendStream[SessionMessage]):
-    inner: WriteStream[SessionMessage]
+    inner: ObjectSendStream[SessionMessage]
     witness: Callable[[SessionMessage], None]
 
     async def send(self, item: SessionMessage) -> None:
@@ -129,7 +123,7 @@ class _WitnessedWriter(ObjectSendStream[SessionMessage]):
 @asynccontextmanager
 async def witnessed(
     transport: Transport, on_received: Callable[[SessionMessage], None], on_sent: Callable[[SessionMessage], None]
-) -> AsyncIterator[TransportStreams]:
+) -> AsyncIterator[Streams]:
     """The client's middleware would miss cancellations and progress."""
     async with transport as (reader, writer):
         yield _WitnessedReader(reader, on_received), _WitnessedWriter(writer, on_sent)
