@@ -40,7 +40,7 @@ def explore(options: RunOptions, names: tuple[str, ...], bounds: Bounds) -> int:
     console.introduce(targets, f"Exploring to depth {bounds.depth}", options.runtime)
     progress = _Progress()
     with recording(options.out, started, config.secrets) as evidence:
-        runtime, rerun = make_runtime(options.runtime, targets), partial(_rerun_command, options, evidence.folder)
+        runtime, rerun = make_runtime(options.runtime), partial(_rerun_command, options, evidence.folder)
         # A run leaves CPU to spare for the 250 ms timeouts of suite core. A search has none to protect.
         jobs = options.jobs or runtime.default_jobs() * 3 // 2
         with open_session(runtime, evidence.writer, evidence.folder, rerun, jobs=jobs, shard=bounds.shard) as session:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from paylab.clients.storage import Storage
+from paylab.clients.storage.sqlite import SqliteStorage
 from paylab.config.database import PostgresUrl, SqliteFile, parse_database
 from paylab.config.launch import Launch
 from paylab.errors import LabError, PaylabError, TargetError
@@ -121,8 +122,6 @@ class Snapshot:
 
     def _open(self, stage: Stage, server: "Server | None", name: str) -> Storage | None:
         if isinstance(self._database, SqliteFile):
-            from paylab.clients.storage.sqlite import SqliteStorage
-
             return SqliteStorage(stage.state_dir / self._database.path, self._target.timeout)
         if server:
             from paylab.clients.storage.postgres import PostgresStorage

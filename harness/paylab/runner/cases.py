@@ -165,7 +165,7 @@ class CaseRunner:
             if self._keeps_last and (self._kept is None or plan.order >= self._kept[0]):
                 spent, self._kept = self._kept and self._kept[1], (plan.order, stage)
         if spent:
-            spent.retire()
+            spent.close()
 
 
 def _rerun_reason(played: Played) -> str | None:

@@ -156,7 +156,7 @@ def playing(
     started = ev.RunStarted(runtime=options.runtime, selection=chosen, shard=filters.shard)
     used = {plan.scenario.name for plan in selection.plans}
     with recording(_sparing_inputs(options), started, config.secrets, quiet) as evidence:
-        runtime = make_runtime(options.runtime, selection.targets)
+        runtime = make_runtime(options.runtime)
         with open_session(
             runtime,
             evidence.writer,

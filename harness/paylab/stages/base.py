@@ -1,5 +1,6 @@
 """The interface that both runtimes offer. Nothing above it knows which one is in use."""
 
+import secrets
 import shutil
 import socket
 import tempfile
@@ -47,16 +48,19 @@ class Instance:
 class Stage(ABC):
     """The provider, proxy and target of one case, all new. Methods raise LabError when the lab is at fault."""
 
-    # Both control APIs ask for it. It never reaches a target.
-    token: str
     provider_control: Address
     proxy_control: Address
-    # Where the harness finds `{state_dir}`, which starts empty.
-    state_dir: Path
     # `provider_url`, `provider_direct_url`, `state_dir` and `python`, as the target must use them.
     values: dict[str, Any]
     # Whether the target is cut off from every network but the lab's.
     isolated: bool
+
+    def __init__(self, target: Launch | None, folder: Path) -> None:
+        self._target, self._folder = target, folder
+        # Both control APIs ask for it. It never reaches a target.
+        self.token = secrets.token_urlsafe(24)
+        # Where the harness finds `{state_dir}`, which starts empty.
+        self.state_dir = folder / "state"
 
     @abstractmethod
     def start(self) -> list[Part]:
@@ -120,9 +124,10 @@ class Stage(ABC):
     def close(self, *, keep: bool = False) -> None:
         """Remove everything, or leave it running for inspection. Safe after a failed start, and twice."""
 
-    def retire(self) -> None:
-        """As `close`, but it may be removed in the background, while the next case starts."""
-        self.close()
+    def _needed_target(self) -> Launch:
+        if self._target is None:
+            raise LabError("This stage was made without a target.")
+        return self._target
 
 
 class Runtime(ABC):

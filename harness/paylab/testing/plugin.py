@@ -60,7 +60,7 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 def _paylab_runtime() -> Iterator["Runtime"]:
     from paylab.stages.runtimes import make_runtime
 
-    with closing(make_runtime("process", [])) as runtime:
+    with closing(make_runtime("process")) as runtime:
         yield runtime
 
 

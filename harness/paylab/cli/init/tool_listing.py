@@ -27,7 +27,7 @@ def list_tools(target: Target, scratch: Path) -> ToolListing:
     with signals_interrupt(), ExitStack() as stack:
         writer = TraceWriter(scratch / "trace.jsonl", Redactor([]))
         stack.callback(writer.close)
-        runtime = make_runtime("process", [target])
+        runtime = make_runtime("process")
         stack.callback(runtime.close)
         stage = runtime.stage(target)
         stack.callback(stage.close)

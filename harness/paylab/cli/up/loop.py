@@ -26,7 +26,7 @@ def run_until_stopped() -> None:
     with signals_interrupt(), suppress(Interrupted), ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="paylab-up-")))
         control = stack.enter_context(closing(CommandSocket(folder / "lab")))
-        runtime = stack.enter_context(closing(make_runtime("process", [])))
+        runtime = stack.enter_context(closing(make_runtime("process")))
         lab = stack.enter_context(manual_lab(runtime, folder))
         _introduce(lab, control)
         _Console(lab).run(stdin, control)

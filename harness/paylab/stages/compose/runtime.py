@@ -3,14 +3,13 @@
 import os
 import shutil
 import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 
 from docker.errors import NotFound
 
 from paylab.config.launch import Launch
 from paylab.errors import InputError, LabError
-from paylab.stages.background import BackgroundTasks
 from paylab.stages.base import Runtime, Stage
 from paylab.stages.compose.launcher_watch import end_with_launcher
 from paylab.stages.compose.project import RUN_LABEL, SCRATCH, SERVICE_LABEL, Json, Project, asking_engine
@@ -34,7 +33,9 @@ class ComposeRuntime(Runtime):
         self._closed = False
         self._stage_count = 0
         self._stages: set[ComposeStage] = set()
-        self._background = BackgroundTasks(_MAX_JOBS)
+        # No case has to wait for a container to go.
+        self._background = ThreadPoolExecutor(_MAX_JOBS, "removal")
+        self._removals: list[Future[None]] = []
         self._take_over_project()
         try:
             # Nobody else on the host gets past this folder, so those inside it can be open to every user.
@@ -70,13 +71,15 @@ class ComposeRuntime(Runtime):
         side_by_side(ComposeStage.remove, [stage for stage in stages if not stage.kept])
         with suppress(OSError):  # A kept case still has its folder there.
             self._folder.rmdir()
-        self._background.close()
+        self._background.shutdown()
+        for removal in self._removals:
+            removal.result()
 
     def _discard(self, stage: ComposeStage) -> None:
         """Remove it while the next case runs."""
         with self._lock:
             if not self._closed:
-                self._background.remove(partial(self._remove, stage))
+                self._removals.append(self._background.submit(self._remove, stage))
 
     def _remove(self, stage: ComposeStage) -> None:
         stage.remove()
@@ -115,10 +118,10 @@ class ComposeRuntime(Runtime):
             if run in live:
                 continue
             if run and not is_template:
-                self._background.remove(partial(self._project.remove, container["Id"]))
+                self._removals.append(self._background.submit(self._project.remove, container["Id"]))
             elif container["State"] == "running":
                 # Left running, it would answer to its service's name for every case at once.
-                self._background.remove(partial(self._project.kill, container["Id"]))
+                self._removals.append(self._background.submit(self._project.kill, container["Id"]))
         for folder in folders:
             if folder.suffix[1:] not in live:
                 shutil.rmtree(folder, ignore_errors=True)

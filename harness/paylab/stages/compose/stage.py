@@ -1,6 +1,5 @@
 """The containers of one case."""
 
-import secrets
 import shutil
 import threading
 from collections import defaultdict
@@ -54,21 +53,18 @@ class ComposeStage(Stage):
         folder: Path,
         discard: Callable[["ComposeStage"], None],
     ) -> None:
+        super().__init__(target, folder)
         self._project = project
         self._templates = templates
-        self._target = target
         self._sidecars = target.sidecars if target else []
-        self._folder = folder
         self._discard = discard
         self._containers: dict[str, Container] = {}
         self._logs: defaultdict[str, Log] = defaultdict(Log)
         self._lock = threading.Lock()
         self._closed = False
         self.kept = False
-        self.token = secrets.token_urlsafe()
         self.provider_control = Address(self._host("provider"), CONTROL_PORT)
         self.proxy_control = Address(self._host("proxy"), CONTROL_PORT)
-        self.state_dir = folder / "state"
         self.values = {
             "provider_url": f"http://{self._host('proxy')}:{API_PORT}",
             "provider_direct_url": f"http://{self._host('provider')}:{API_PORT}",
@@ -192,11 +188,6 @@ class ComposeStage(Stage):
     def _part(self, name: str) -> Part:
         container = self._containers[name]
         return Part(name, container.id, container.spec.template.image)
-
-    def _needed_target(self) -> Launch:
-        if self._target is None:
-            raise LabError("This stage was made without a target.")
-        return self._target
 
     def _filled(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {**values, **self.values, "port": self._needed_target().port or TARGET_PORT}

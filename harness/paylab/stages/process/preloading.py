@@ -70,7 +70,7 @@ class Preloaders:
             self._sandbox = self._sandbox or self._server.isolate(Isolate(), self._server.root / "preload.log")
             return self._sandbox.pid if self._sandbox else None
 
-    def get(self, target: Launch, start: int = 0, isolated: bool = True) -> Preloader | None:
+    def get(self, target: Launch, start: int, isolated: bool) -> Preloader | None:
         """For the target's start with this number within a case. It may still be importing."""
         if not (target.preload and target.command) or start >= FORKED_STARTS:
             return None

@@ -8,7 +8,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,9 +18,7 @@ from paylab.stages.process.messages import LOOPBACK, LOOPBACKS, Isolate, LetIn, 
 from paylab.stages.process.process_tree import end_with_server
 
 _CONNECT_TIMEOUT_S = 10
-_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.002, 0.1
-# Looking for the target's listener adds at most this share to the time that it takes to start.
-_PAUSE_SHARE = 0.02
+_LOOK_FOR_LISTENER_EVERY_S = 0.01
 
 NewSocket = Callable[[socket.AddressFamily], socket.socket]
 
@@ -113,10 +110,8 @@ class _InboundRelay:
                 self._listener.shutdown(socket.SHUT_RDWR)
 
     def _open_when_ready(self) -> None:
-        began = time.monotonic()
         while not (probe := _dial(socket.socket, LOOPBACKS, self._order.inner_port)):
-            pause_s = (time.monotonic() - began) * _PAUSE_SHARE
-            if self._closed.wait(min(max(pause_s, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)):
+            if self._closed.wait(_LOOK_FOR_LISTENER_EVERY_S):
                 return
         probe.close()
         with self._lock:

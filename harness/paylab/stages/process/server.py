@@ -15,30 +15,18 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 from paylab.stages.process import linux, process_tree, sandbox, service, supervisor
 from paylab.stages.process.messages import SERVER_LOG, Role
 
 _MOST_DESCRIPTORS = 4
 _STOP_TIMEOUT_S = 0.5
-
-
-class _Kind(NamedTuple):
-    main: Callable[[Connection, int], int]
-    stop_signal: int
-
-
-_KINDS = {
-    Role.SERVICE: _Kind(service.main, signal.SIGKILL),
-    Role.SUPERVISOR: _Kind(supervisor.main, signal.SIGTERM),
-    Role.SANDBOX: _Kind(sandbox.main, signal.SIGKILL),
-}
+_MAINS = {Role.SERVICE: service.main, Role.SUPERVISOR: supervisor.main, Role.SANDBOX: sandbox.main}
 
 
 @dataclass
@@ -123,7 +111,8 @@ class _Server:
 
     def _stop(self, child: _Child) -> None:
         """It has not been reaped, so its pid is still its own."""
-        process_tree.signal_group(child.pid, _KINDS[child.role].stop_signal)
+        # A supervisor has its command's processes to end first.
+        process_tree.signal_group(child.pid, signal.SIGTERM if child.role == Role.SUPERVISOR else signal.SIGKILL)
 
     def _stop_unkept(self) -> None:
         unkept = {pid for pid, child in self._children.items() if not child.kept_folder}
@@ -157,7 +146,7 @@ def _run_child(role: Role, server_pipe: int, harness: int, log: int, stdio: int 
     try:
         os.setpgid(0, 0)
         process_tree.start_afresh((0, log, log) if stdio is None else (stdio, stdio, log), {server_pipe, harness})
-        code = process_tree.exit_code_of(lambda: _KINDS[role].main(Connection(harness), server_pipe))
+        code = process_tree.exit_code_of(lambda: _MAINS[role](Connection(harness), server_pipe))
     finally:
         os._exit(code)
 

@@ -3,14 +3,11 @@
 import ipaddress
 import itertools
 import os
-import secrets
 import shutil
 import socket
 import sys
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, wait
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from shlex import quote
@@ -21,7 +18,6 @@ from paylab.config.launch import Launch
 from paylab.config.placeholders import fill_text
 from paylab.errors import InputError, LabError, NotApplicable, TargetError
 from paylab.stages import intercept
-from paylab.stages.background import BackgroundTasks
 from paylab.stages.base import Address, Instance, Part, Stage, instance_name
 from paylab.stages.process.client import Child, ForkServer
 from paylab.stages.process.environment import clean_environment, target_environment
@@ -46,21 +42,10 @@ _FIXED_PORT_PAUSE_S = 0.02
 
 class ProcessStage(Stage):
     def __init__(
-        self,
-        server: ForkServer,
-        preloaders: Preloaders,
-        background: BackgroundTasks,
-        toxiproxy: Path,
-        folder: Path,
-        target: Launch | None,
+        self, server: ForkServer, preloaders: Preloaders, toxiproxy: Path, folder: Path, target: Launch | None
     ) -> None:
-        self._server, self._toxiproxy, self._folder, self._target = server, toxiproxy, folder, target
-        self._preloaders, self._background = preloaders, background
-        # Started early, once this stage's target is on its way.
-        self.successor: ProcessStage | None = None
-        # Whoever takes it decides the start, and says in `_started` how that went.
-        self._unstarted = threading.Lock()
-        self._started: Future[list[Part]] = Future()
+        super().__init__(target, folder)
+        self._server, self._preloaders, self._toxiproxy = server, preloaders, toxiproxy
         self._ports = Ports({target.port, *target.allow_ports} if target else ())
         self._parts: dict[str, Child] = {}
         self._sandbox: Child | None = None
@@ -71,27 +56,9 @@ class ProcessStage(Stage):
         self._redirect_port = 0
         self._target_starts = itertools.count()
         self._closed = False
-        self.token = secrets.token_urlsafe(24)
-        self.state_dir = folder / "state"
         self.isolated = False
 
-    def start_early(self) -> None:
-        """Start the lab's parts in the background. Nothing of the target's runs before its case does."""
-        if self._unstarted.acquire(blocking=False):
-            self._background.submit(self._start_once)
-
     def start(self) -> list[Part]:
-        if self._unstarted.acquire(blocking=False):
-            self._start_once()
-        return self._started.result()
-
-    def _start_once(self) -> None:
-        try:
-            self._started.set_result(self._start_lab())
-        except BaseException as error:
-            self._started.set_exception(error)
-
-    def _start_lab(self) -> list[Part]:
         with self._as_lab_error():
             self._folder.mkdir()
             self.state_dir.mkdir()
@@ -200,9 +167,6 @@ class ProcessStage(Stage):
         if self._closed:
             return
         self._closed = True
-        if self._unstarted.acquire(blocking=False):
-            self._started.set_exception(LabError("The lab was shut down."))
-        wait([self._started])
         children = [*self._parts.values(), *filter(None, [self._sandbox])]
         for child in children:
             if keep:
@@ -221,9 +185,6 @@ class ProcessStage(Stage):
         if not keep:
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def retire(self) -> None:
-        self._background.remove(self.close)
-
     @contextmanager
     def _as_lab_error(self) -> Iterator[None]:
         try:
@@ -231,11 +192,6 @@ class ProcessStage(Stage):
         except OSError as error:
             self._server.check()
             raise LabError(f"The lab could not use a file, port or process of its own: {error}") from error
-
-    def _needed_target(self) -> Launch:
-        if self._target is None:
-            raise LabError("This stage was made without a target.")
-        return self._target
 
     def _log(self, name: str) -> Path:
         return self._folder / f"{name}.log"
@@ -267,13 +223,8 @@ class ProcessStage(Stage):
         env = target_environment(target, self._command_env | env, self._folder, stdio is not None, self._redirect_port)
         sandbox_pid = self._sandbox.pid if self._sandbox else None
         request = Execute(argv, env, str(target.folder.absolute()), stdio is not None, sandbox_pid)
-        # With one job, a user counts on the last case's target being gone before this one's starts.
-        self._background.await_removals()
         supervisor = self._fork(preloader or self._server, name, Role.SUPERVISOR, stdio)
         answer = supervisor.ask(preloader.adapt(request) if preloader else request)
-        if successor := self.successor:
-            self.successor = None
-            successor.start_early()
         if isinstance(answer, str):
             raise TargetError(f"The command `{argv[0]}` could not be run in {request.folder}: {answer}")
         return Part(name, str(answer))

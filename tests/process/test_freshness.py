@@ -1,9 +1,7 @@
-"""What the runtime does before a case asks for it, and after the case is over."""
+"""One case after another."""
 
 import sys
 from contextlib import closing
-
-import psutil
 
 from paylab.config.target import Target
 from paylab.stages.process.runtime import ProcessRuntime
@@ -21,30 +19,19 @@ def target(folder, name):
     return Target(kind="mcp", command=[sys.executable, "-S", "-c", ALONE, "{state_dir}/begun"]).place(name, folder)
 
 
-def parts_of(stage):
-    return {int(part.id) for part in stage.start()}
-
-
-def test_a_stage_that_was_started_early_is_as_fresh_as_any(folder, until, living):
+def test_each_stage_is_new_and_the_last_ones_target_is_gone(folder, until, living):
     first, second = target(folder, "first"), target(folder, "second")
-    used, tokens, early = set(), set(), []
+    used, tokens = set(), set()
     with closing(ProcessRuntime()) as runtime:
-        for each in (first, first, first, first, second):
-            running = {process.pid for process in psutil.Process().children(recursive=True)}
+        for each in (first, first, second):
             stage = runtime.stage(each)
-            parts = parts_of(stage)
-            early.append(parts <= running)
+            parts = {int(part.id) for part in stage.start()}
             assert parts.isdisjoint(used)
             assert stage.token not in tokens
             assert not list(stage.state_dir.iterdir())
             used, tokens = used | parts, tokens | {stage.token}
-            successor = stage.successor
             stage.start_target({})
             until(lambda stage=stage: (stage.state_dir / "begun").exists() or stage.exit_code("target") is not None)
             assert stage.exit_code("target") is None
-            if successor:
-                until(successor._started.done)
-                unused = parts_of(successor)
-            stage.retire()
-        until(lambda: not living(used | unused))
-    assert early == [False, False, True, True, False]
+            stage.close()
+            assert not living(used)
