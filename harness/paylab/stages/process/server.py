@@ -164,7 +164,6 @@ def serve(channel: str, root: str) -> NoReturn:
     sys.stderr.flush()
     # The collector never visits frozen objects, so children go on sharing their pages.
     gc.freeze()
-    gc.enable()
     linux.adopt_orphans()
     server = _Server(socket.socket(fileno=int(channel)), Path(root))
     try:
@@ -176,7 +175,6 @@ def serve(channel: str, root: str) -> NoReturn:
 
 def main(channel: str, root: str) -> NoReturn:
     log_to(root)
-    gc.disable()
     service.preload()
     serve(channel, root)
 

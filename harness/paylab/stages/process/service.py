@@ -1,6 +1,5 @@
 """Runs the provider or the proxy in a child of the fork server, as if it had just been started."""
 
-import gc
 import importlib
 import os
 import signal
@@ -12,13 +11,10 @@ from paylab.stages.process.messages import StartService
 from paylab.stages.process.process_tree import end_with_server
 
 _PACKAGES = ("paylab_provider", "paylab_proxy")
-# A service lives for one short case, and mostly needs no collection at all.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 def preload() -> None:
     """`rehearse` loads what a package's libraries put off until first use. It leaves nothing behind."""
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     for package in _PACKAGES:
         # The child fails in the same way, in the log of the part that it concerns.
         with suppress(Exception):
