@@ -8,7 +8,7 @@ from pathlib import Path
 from paylab.evidence.folder import TRACE
 from paylab.reports.diagram import diagram_of, to_svg
 from paylab.reports.judged import judge_trace
-from paylab.reports.review import PAGE
+from paylab.reports.review import TEMPLATES
 from paylab.trace.case import Case
 from paylab.trace.reader import read_events
 
@@ -26,7 +26,7 @@ def draw(pack: Path) -> None:
         sys.exit(f"{pack} does not hold the double charge of {TARGET} in {SCENARIO}.")
     diagram = diagram_of(Case(event for event in events if event.case == finding.case), finding)
     PICTURE.write_text(
-        to_svg(diagram, TITLE, style=(PAGE / "diagram.css").read_text(), width_px=WIDTH_PX) + "\n", "utf-8"
+        to_svg(diagram, TITLE, style=(TEMPLATES / "diagram.css").read_text(), width_px=WIDTH_PX) + "\n", "utf-8"
     )
 
 

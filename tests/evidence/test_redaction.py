@@ -18,6 +18,11 @@ from support.packs import saved_events
 SIGNATURE = "5257a869e7ecebeda32affa62cdca3fa51cad7e77a0e56ff536d0ce8e108d8bd"
 
 
+def as_recorded(value):
+    """Any JSON value, as the trace has it when a call sends it."""
+    return Redactor().event({"type": "call.sent", "request": value})["request"]
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -72,8 +77,8 @@ def test_a_listed_word_does_not_uncover_the_rest_of_a_key():
 def test_secrets_are_found_by_field_name_as_numbers_and_as_keys():
     value = {"Authorization": "x", "card": 4242424242424242, "billing": {"phone": ["555"]}, "amount": 1000}
     safe = {"Authorization": MASK, "card": MASK, "billing": {"phone": [MASK]}, "amount": 1000}
-    assert Redactor().value(value) == safe
-    assert len(set(Redactor().value({"a@example.com": 1, "b@example.com": 2})) - {"a@example.com"}) == 2
+    assert as_recorded(value) == safe
+    assert len(set(as_recorded({"a@example.com": 1, "b@example.com": 2})) - {"a@example.com"}) == 2
 
 
 def test_a_configs_own_secrets_are_learnt():

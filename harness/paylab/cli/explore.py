@@ -1,6 +1,6 @@
 """`paylab explore`."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,31 +14,21 @@ from paylab.cli import options
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Fixes the order within a depth.")
 @click.option(
     "--budget",
+    "budget_s",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
     help="Start no schedule after this long. Without it, the search runs to its end.",
 )
-@click.option("--max-schedules", type=click.IntRange(1), metavar="N", help="Stop after this many schedules.")
+@click.option(
+    "--max-schedules", "most_schedules", type=click.IntRange(1), metavar="N", help="Stop after this many schedules."
+)
 @click.option("--no-prune", is_flag=True, help="Also try schedules that are equivalent to others.")
 @options.runtime
 @options.jobs
 @options.shard
 @options.out
 @click.pass_context
-def command(
-    context: click.Context,
-    config_path: Path | None,
-    targets: tuple[str, ...],
-    depth: int,
-    seed: int,
-    budget: float | None,
-    max_schedules: int | None,
-    no_prune: bool,
-    runtime_name: str | None,
-    jobs: int | None,
-    shard: tuple[int, int] | None,
-    out: Path,
-) -> None:
+def command(context: click.Context, /, targets: tuple[str, ...], no_prune: bool, **settings: Any) -> None:
     """Search for failures that no scenario describes.
 
     It tries every placement of up to K faults on the requests that the target really makes. Each failure is shrunk,
@@ -48,5 +38,5 @@ def command(
     from paylab.explore.search import Bounds
     from paylab.runner.run import RunOptions
 
-    bounds = Bounds(depth, seed, budget, max_schedules, not no_prune, shard)
-    context.exit(explore(RunOptions(config_path, runtime_name, jobs, out=out), targets, bounds))
+    run_options = RunOptions(**{name: settings.pop(name) for name in ("config_path", "runtime_name", "jobs", "out")})
+    context.exit(explore(run_options, targets, Bounds(prunes=not no_prune, **settings)))

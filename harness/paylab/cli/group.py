@@ -1,4 +1,4 @@
-"""The `paylab` command. A command's module is imported only when it is used or listed, and imports little itself."""
+"""The `paylab` command. A command's module imports what does its work only when it runs, so help is quick."""
 
 import difflib
 import gc
@@ -31,12 +31,6 @@ COMMANDS = ("run", "sequence", "explore", "verify", "report", "merge", "list", "
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = importlib.import_module(f"paylab.cli.{cmd_name}").command
-        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -122,10 +116,12 @@ def cli() -> None:
     """
 
 
+for _name in COMMANDS:
+    cli.add_command(importlib.import_module(f"paylab.cli.{_name}").command)
+
+
 def main() -> None:
     """Whatever changes the whole process belongs here: the rest of paylab also runs inside a user's pytest."""
-    # At Python's 700, the collector takes a fifth of the time that importing the MCP SDK does.
-    gc.set_threshold(50_000)
     # The MCP client logs every broken connection with a traceback, and here they are broken on purpose.
     for name in ("mcp", "client"):
         logging.getLogger(name).addHandler(logging.NullHandler())

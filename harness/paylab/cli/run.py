@@ -1,6 +1,7 @@
 """`paylab run`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -41,18 +42,7 @@ from paylab.cli import options
 @options.out
 @click.pass_context
 def command(
-    context: click.Context,
-    config_path: Path | None,
-    suites: tuple[str, ...],
-    only: tuple[str, ...],
-    targets: tuple[str, ...],
-    scenario_paths: tuple[Path, ...],
-    files: tuple[Path, ...],
-    runtime_name: str | None,
-    jobs: int | None,
-    shard: tuple[int, int] | None,
-    keep: bool,
-    out: Path,
+    context: click.Context, /, scenario_paths: tuple[Path, ...], files: tuple[Path, ...], **settings: Any
 ) -> None:
     """Take targets through scenarios, and judge them.
 
@@ -62,5 +52,5 @@ def command(
     from paylab.runner.run import RunOptions, run
     from paylab.runner.selection import Filters
 
-    settings = RunOptions(config_path, runtime_name, jobs, keep, out, scenario_paths + files)
-    context.exit(run(settings, Filters(suites, only, targets, shard=shard)))
+    filters = Filters(**{name: settings.pop(name) for name in ("suites", "only", "targets", "shard")})
+    context.exit(run(RunOptions(scenario_paths=scenario_paths + files, **settings), filters))

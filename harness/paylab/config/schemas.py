@@ -30,41 +30,24 @@ _EACH: dict[str, Any] = {"anyOf": [{"type": "string", "pattern": r"\{each\}"}, {
 
 def input_schemas() -> dict[str, dict[str, Any]]:
     """By file name."""
-    return {
-        "paylab.schema.json": _config_schema(),
-        "scenario.schema.json": _scenario_schema(),
-        "sequence.schema.json": _sequence_schema(),
-    }
-
-
-def _config_schema() -> dict[str, Any]:
-    definitions = _definitions([ConfigFile, Target], _AsTyped)
-    top: dict[str, Any] = definitions.pop(ConfigFile.__name__)
-    top["properties"]["targets"]["additionalProperties"] = {"$ref": f"#/$defs/{Target.__name__}"}
-    return _DIALECT | top | {"title": "paylab.yaml", "$defs": definitions}
-
-
-def _scenario_schema() -> dict[str, Any]:
-    definitions = _definitions([Scenario], _WithEach)
-    definitions["Each"] = _EACH
+    config = _schema("paylab.yaml", _AsTyped, ConfigFile, Target)
+    config["properties"]["targets"]["additionalProperties"] = {"$ref": f"#/$defs/{Target.__name__}"}
+    scenario = _schema("A paylab scenario", _WithEach, Scenario)
+    scenario["$defs"]["Each"] = _EACH
     each = {"type": "object", "minProperties": 1, "description": "Makes a scenario of each entry, filling in {each}."}
-    top: dict[str, Any] = definitions.pop(Scenario.__name__)
-    top["properties"]["each"] = each
-    top["else"]["required"].remove("name")  # The file's name stands in.
-    return _DIALECT | top | {"title": "A paylab scenario", "$defs": definitions}
+    scenario["properties"]["each"] = each
+    scenario["else"]["required"].remove("name")  # The file's name stands in.
+    sequence = _schema("A paylab sequence", _AsTyped, Sequence)
+    return {"paylab.schema.json": config, "scenario.schema.json": scenario, "sequence.schema.json": sequence}
 
 
-def _sequence_schema() -> dict[str, Any]:
-    definitions = _definitions([Sequence], _AsTyped)
-    top: dict[str, Any] = definitions.pop(Sequence.__name__)
-    return _DIALECT | top | {"title": "A paylab sequence", "$defs": definitions}
-
-
-def _definitions(models: list[type[BaseModel]], generator: type[GenerateJsonSchema]) -> dict[str, Any]:
-    _, top = models_json_schema([(model, "validation") for model in models], schema_generator=generator)
+def _schema(title: str, generator: type[GenerateJsonSchema], *models: type[BaseModel]) -> dict[str, Any]:
+    """Of the first model."""
+    _, made = models_json_schema([(model, "validation") for model in models], schema_generator=generator)
     # pydantic follows every `$ref` that it meets, so ours get their real name only now.
-    definitions: dict[str, Any] = _with_references(top["$defs"])
-    return definitions | _SHARED
+    definitions: dict[str, Any] = _with_references(made["$defs"]) | _SHARED
+    top: dict[str, Any] = definitions.pop(models[0].__name__)
+    return _DIALECT | top | {"title": title, "$defs": definitions}
 
 
 def _with_references(value: Any) -> Any:
@@ -75,11 +58,6 @@ def _with_references(value: Any) -> Any:
 
 def _shared(name: str) -> JsonSchemaValue:
     return {"$shared": f"#/$defs/{name}"}
-
-
-def _requiring(keys: list[str]) -> dict[str, Any]:
-    """Not every editor expands `<<`, which may bring them."""
-    return {"if": {"required": ["<<"]}, "else": {"required": keys}}
 
 
 def _bare_verbs(step: type[BaseStep]) -> list[str]:
@@ -129,7 +107,8 @@ class _AsTyped(GenerateJsonSchema):
         model, mapping = schema["cls"], super().model_schema(schema)
         mapping["properties"] |= _MERGE
         if "required" in mapping:
-            mapping |= _requiring(mapping.pop("required"))
+            # Not every editor expands `<<`, which may bring them.
+            mapping |= {"if": {"required": ["<<"]}, "else": {"required": mapping.pop("required")}}
         if issubclass(model, FileModel):
             mapping["patternProperties"] = {FOREIGN_KEY: True}
         if issubclass(model, BaseStep):

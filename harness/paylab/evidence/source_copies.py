@@ -2,20 +2,16 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from yaml.reader import Reader
 
 import paylab
+from paylab.config.file import Config
 from paylab.evidence.folder import RAN
 from paylab.trace.redact import Redactor
-
-if TYPE_CHECKING:
-    from paylab.config.file import Config
 
 SOURCE = f"{RAN}/source"
 CONFIG = f"{RAN}/config.json"
@@ -27,7 +23,7 @@ _SHIPPED_TARGETS = ("paylab_tool", "paylab_shop")
 _SOURCE_SUFFIXES = (".py", ".cjs")
 
 
-def save_inputs(folder: Path, config: "Config | None", scenario_files: Sequence[Path], redactor: Redactor) -> None:
+def save_inputs(folder: Path, config: Config | None, scenario_files: Sequence[Path], redactor: Redactor) -> None:
     """Copy what is about to run."""
     packages = ["paylab"]
     if config:
@@ -59,12 +55,9 @@ def _save_source(source: Path, package: str) -> None:
     if spec is None or spec.origin is None:
         return
     root = Path(spec.origin).parent
-    for here, _, names in os.walk(root):
-        if chosen := [name for name in names if name.endswith(_SOURCE_SUFFIXES)]:
-            copies = source / package / Path(here).relative_to(root)
-            copies.mkdir(parents=True, exist_ok=True)
-            for name in chosen:
-                (copies / name).write_bytes(Path(here, name).read_bytes())
+    for file in root.rglob("*"):
+        if file.suffix in _SOURCE_SUFFIXES:
+            _write(source / package / file.relative_to(root), file.read_bytes())
 
 
 def _write(path: Path, data: bytes) -> None:

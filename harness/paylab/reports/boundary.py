@@ -20,13 +20,16 @@ NEVER_TESTED = (
 )
 
 
+def sections(summary: Summary) -> dict[str, list[str]]:
+    return {"Tested": [*tested(summary)], "Assumed": [*assumed(summary)], "Not tested": [*not_tested(summary)]}
+
+
 def boundary_text(summary: Summary) -> str:
-    sections = {"TESTED": tested(summary), "ASSUMED": assumed(summary), "NOT TESTED": not_tested(summary)}
     lines = ["The boundary of this evidence", "", phrases.totals(summary)]
     if not summary.complete:
         lines += ["INCOMPLETE: the run did not reach its end.", *(printable(each.reason) for each in summary.failures)]
-    for title, items in sections.items():
-        lines += ["", title, *(_bullet(item) for item in items)]
+    for title, items in sections(summary).items():
+        lines += ["", title.upper(), *(_bullet(item) for item in items)]
     return "\n".join(lines) + "\n"
 
 

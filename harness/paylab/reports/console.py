@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from paylab.checks.findings import Finding
-from paylab.checks.summary import Summary, is_failure
+from paylab.checks.summary import Summary
 from paylab.config.target import Target
-from paylab.reports import phrases
+from paylab.reports import overview, phrases
 from paylab.reports.terminal import coloured, labelled, printable
 from paylab.trace.vocabulary import EXPLORED_SUITE, SAMPLED_SUITE
 
@@ -42,15 +42,19 @@ def kept(commands: list[tuple[str, str]]) -> None:
 def report(summary: Summary, folder: Path) -> None:
     findings = summary.findings
     if any(run.command != "explore" for run in summary.runs):
-        say(*table([finding for finding in findings if finding.suite != SAMPLED_SUITE]))
+        say(*_table([finding for finding in findings if finding.suite != SAMPLED_SUITE]))
         if sampled := [finding for finding in findings if finding.suite == SAMPLED_SUITE]:
-            say("", "Simultaneous deliveries. A race can only be sampled, so a pass here is no proof.", *table(sampled))
-    for block in blocks(findings):
-        say("", *block)
+            say(
+                "", "Simultaneous deliveries. A race can only be sampled, so a pass here is no proof.", *_table(sampled)
+            )
+    # What was shown in full once for a target is then only named, or a long run would bury its summary.
+    for first, *alike in overview.by_cause(findings, most_causes=None):
+        names = phrases.at_most([each.scenario for each in alike], _MOST_ALIKE)
+        say("", *block(first), *labelled([("likewise", "\n".join(names))]))
     say("", *_remarks(summary), phrases.totals(summary), f"Evidence: {folder}")
 
 
-def table(findings: list[Finding]) -> list[str]:
+def _table(findings: list[Finding]) -> list[str]:
     by_target: dict[str, dict[str, Finding]] = {}
     for finding in findings:
         by_target.setdefault(finding.target, {})[finding.scenario] = finding
@@ -58,34 +62,15 @@ def table(findings: list[Finding]) -> list[str]:
     return [line for group in groups for line in ("", *_rows(group))]
 
 
-def blocks(findings: Iterable[Finding]) -> Iterable[list[str]]:
-    """A cause that was shown in full once for a target is then only named, or a long run would bury its summary."""
-    shown: dict[tuple[str, ...], list[Finding]] = {}
-    for finding in findings:
-        if finding.violations:
-            signature = [f"{each.invariant} {each.cause}" for each in finding.violations]
-        else:
-            signature = [doubt.next_step or doubt.message for doubt in finding.doubts]
-        if signature or is_failure(finding):
-            shown.setdefault((finding.target, str(finding.expectation), *dict.fromkeys(signature)), []).append(finding)
-    for first, *alike in shown.values():
-        names = [each.scenario for each in alike[:_MOST_ALIKE]]
-        names += [f"and {len(alike) - _MOST_ALIKE} more"] if len(alike) > _MOST_ALIKE else []
-        yield block(first) + labelled([("likewise", "\n".join(names))])
-
-
 def block(finding: Finding) -> list[str]:
-    where = f"{finding.scenario}, {finding.target}"
+    label, rows = finding.verdict.upper(), phrases.rows(finding)
     if finding.expectation == "uncaught":
-        label, message = "UNCAUGHT", "this scenario should have caught the planted flaw"
-        rows = [("verdict", finding.verdict), ("rerun", finding.rerun)]
+        label, rows = "UNCAUGHT", [("verdict", finding.verdict), ("rerun", finding.rerun)]
     elif finding.violations:
-        label, message = "VIOLATED", finding.violations[0].message
-        rows = [("schedule", finding.asks if finding.suite == EXPLORED_SUITE else ""), *phrases.violation_rows(finding)]
+        rows.insert(0, ("schedule", finding.asks if finding.suite == EXPLORED_SUITE else ""))
         rows.insert(-1, ("output", finding.output))
-    else:
-        label, message, rows = "INCONCLUSIVE", finding.doubts[0].message, list(phrases.doubt_rows(finding))
-    return [f"{_painted(label, finding)}  {where}: {printable(message)}", *labelled(rows)]
+    headline = f"{finding.scenario}, {finding.target}: {printable(phrases.gist(finding))}"
+    return [f"{_painted(label, finding)}  {headline}", *labelled(rows)]
 
 
 def _rows(by_target: dict[str, dict[str, Finding]]) -> Iterable[str]:
@@ -123,4 +108,4 @@ def _remarks(summary: Summary) -> Iterable[str]:
 
 
 def _painted(text: str, finding: Finding) -> str:
-    return coloured(text, "red" if is_failure(finding) else _COLOURS[finding.verdict])
+    return coloured(text, _COLOURS[overview.tone(finding)])

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import Summary, is_failure
-from paylab.reports import overview, phrases
+from paylab.reports import phrases
 from paylab.reports.terminal import labelled, printable
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -34,9 +34,8 @@ def junit_xml(summary: Summary) -> bytes:
 
 
 def _fill(case: Element, finding: Finding) -> None:
-    message = printable(overview.gist(finding))
-    rows = phrases.violation_rows(finding) if finding.violations else phrases.doubt_rows(finding)
-    body = "\n".join([f"{phrases.verdict_words(finding)}: {message}", *labelled(rows)])
+    message = printable(phrases.gist(finding))
+    body = "\n".join([f"{phrases.verdict_words(finding)}: {message}", *labelled(phrases.rows(finding))])
     if is_failure(finding):
         kind = "uncaught" if finding.expectation else finding.violations[0].invariant
         SubElement(case, "failure", type=kind, message=message).text = body

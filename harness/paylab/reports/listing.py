@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from paylab.config.catalogue import Suite, suites
 from paylab.config.scenario import Scenario
 from paylab.config.target import Target
+from paylab.reports.templating import environment
 from paylab.reports.terminal import printable
 
 _WIDTH = 118
@@ -14,30 +15,22 @@ _OWN_SUITE = Suite(about="Your own scenarios.")
 
 def as_text(scenarios: list[Scenario], targets: Iterable[Target]) -> str:
     lines = []
-    for name, suite, members in _by_suite(scenarios):
+    for name, suite, questions in _by_suite(scenarios):
         lines += textwrap.wrap(f"Suite {name}{' (opt-in)' if suite.opt_in else ''}: {suite.about}", _WIDTH)
-        lines += [*_columns({each.name: _question(each) for each in members}), ""]
+        lines += [*_columns(questions), ""]
     described = {target.name: target.reference.about if target.reference else target.kind for target in targets}
     return "\n".join([*lines, "Targets", *_columns(described)])
 
 
 def as_markdown(scenarios: list[Scenario]) -> str:
-    lines = [
-        "# Scenario catalogue",
-        "",
-        "This page is the output of `paylab list --markdown`, which reads the scenario files themselves.",
-        "[Scenarios](scenarios.md) has their format, and the names that their variants get.",
-    ]
-    for name, suite, members in _by_suite(scenarios):
-        lines += ["", f"## Suite `{name}`{' (opt-in)' if suite.opt_in else ''}", "", suite.about, ""]
-        lines += ["| Scenario | What it asks |", "|---|---|"]
-        lines += ["| `{}` | {} |".format(each.name, _question(each).replace("|", r"\|")) for each in members]
-    return "\n".join(lines)
+    return environment("paylab.reports").get_template("catalogue.md.j2").render(suites=_by_suite(scenarios)).rstrip()
 
 
-def _by_suite(scenarios: list[Scenario]) -> Iterable[tuple[str, Suite, list[Scenario]]]:
+def _by_suite(scenarios: list[Scenario]) -> Iterable[tuple[str, Suite, dict[str, str]]]:
+    """Each with what its scenarios ask, by their names."""
     for name in dict.fromkeys(scenario.suite for scenario in scenarios):
-        yield name, suites().get(name, _OWN_SUITE), [scenario for scenario in scenarios if scenario.suite == name]
+        questions = {each.name: _question(each) for each in scenarios if each.suite == name}
+        yield name, suites().get(name, _OWN_SUITE), questions
 
 
 def _question(scenario: Scenario) -> str:

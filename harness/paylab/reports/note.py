@@ -6,12 +6,14 @@ from pathlib import Path
 
 from reportlab.lib.colors import HexColor
 from reportlab.lib.pagesizes import A4
+from reportlab.lib.utils import simpleSplit
 from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from paylab.checks.summary import Summary
 from paylab.reports import boundary, overview, phrases
 from paylab.reports.judged import Judged
+from paylab.reports.overview import VERDICTS
 from paylab.reports.terminal import printable
 
 _LEFT, _WIDTH = 48.0, A4[0] - 96
@@ -21,7 +23,6 @@ _INK, _MUTED, _RULE = "#1a1f29", "#586173", "#d9dde5"
 _TONES = {"held": "#14693a", "violated": "#b3201a", "inconclusive": "#8a5200", "skipped": _MUTED}
 _WASHES = {"held": "#e7f6ec", "violated": "#fdeceb", "inconclusive": "#fff3d9"}
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CAUSES, _MOST_ASSUMPTIONS, _MOST_GAPS = 6, 2, 3, 2, 7
-_VERDICTS = ("violated", "inconclusive", "held", "skipped")
 
 
 class _Page:
@@ -128,9 +129,9 @@ def _table(page: _Page, summary: Summary) -> None:
         if name not in counts and len(counts) >= _MOST_ROWS - 1:
             name = "all others"
         counts.setdefault(name, Counter())[finding.verdict] += 1
-    page.row([(text.capitalize(), _INK) for text in ("target", *_VERDICTS)], 220, _BOLD)
+    page.row([(text.capitalize(), _INK) for text in ("target", *VERDICTS)], 220, _BOLD)
     for name, own in counts.items():
-        page.row([(name, _INK), *((str(own[each]), _TONES[each] if own[each] else _MUTED) for each in _VERDICTS)], 220)
+        page.row([(name, _INK), *((str(own[each]), _TONES[each] if own[each] else _MUTED) for each in VERDICTS)], 220)
 
 
 def _causes(page: _Page, summary: Summary) -> None:
@@ -139,7 +140,7 @@ def _causes(page: _Page, summary: Summary) -> None:
     for first, *alike in groups[:_MOST_CAUSES]:
         where = f"{first.target}, {first.scenario}{f' and {len(alike)} more' if alike else ''}"
         page.y -= 4
-        page.write(f"{where}: {overview.gist(first)}", 1, _BOLD)
+        page.write(f"{where}: {phrases.gist(first)}", 1, _BOLD)
         if first.violations and (cause := first.violations[0]).likely:
             page.write(f"Likely: {cause.likely}. Fix: {cause.fix}", 2)
     if len(groups) > _MOST_CAUSES:
@@ -166,15 +167,10 @@ def _boundary(page: _Page, summary: Summary) -> None:
 
 def _wrapped(text: str, font: str, size: float, width: float, most_lines: int) -> list[str]:
     # The standard fonts have Western letters only. The rest are spelt as escapes, not drawn as boxes.
-    words = printable(text[:1500]).encode("cp1252", "backslashreplace").decode("cp1252").split()
-    lines = [""]
-    for word in words:
-        longer = f"{lines[-1]} {word}".lstrip()
-        if lines[-1] and len(lines) < most_lines and stringWidth(longer, font, size) > width:
-            lines.append(word)
-        else:
-            lines[-1] = longer
-    return [_clipped(line, font, size, width) for line in lines]
+    shown = printable(text[:1500]).encode("cp1252", "backslashreplace").decode("cp1252")
+    lines = simpleSplit(shown, font, size, width)
+    kept = [*lines[: most_lines - 1], " ".join(lines[most_lines - 1 :])]
+    return [_clipped(line, font, size, width) for line in kept if line] or [""]
 
 
 def _clipped(line: str, font: str, size: float, width: float) -> str:

@@ -7,14 +7,17 @@ from typing import Literal
 from paylab.checks.findings import Finding
 from paylab.checks.summary import EXIT_DOUBT, Summary, is_failure
 from paylab.reports.judged import Judged
-from paylab.reports.phrases import cell, plural, verdict_words
+from paylab.reports.phrases import plural
+from paylab.trace.vocabulary import SAMPLED_SUITE
 
 Tone = Literal["held", "violated", "inconclusive"]
 
 INTEGRITY = "Hashes show integrity, not authorship: whoever holds a pack can write a new trace and new hashes."
+VERDICTS = ("violated", "inconclusive", "held", "skipped")
+SIGNS = {"held": "✓", "violated": "✕", "inconclusive": "?", "skipped": "○"}
 DOUBT_GRAVITY = 2
-_RACES, _RACES_SUITE = "Simultaneous deliveries", "simultaneous"
-_REMARKS = {_RACES: "A race can only be sampled. Not seeing it in some tries is no proof that it cannot happen."}
+_RACES = "Simultaneous deliveries"
+_RACES_REMARK = "A race can only be sampled. Not seeing it in some tries is no proof that it cannot happen."
 _PROMISES = {
     "tool": "A target moves money at most once for each purchase or refund, completes it once faults stop, and tells "
     "its caller the truth.",
@@ -36,9 +39,14 @@ class Matrix:
     # By scenario and then by target, the gravest scenario first.
     rows: dict[str, dict[str, Finding]]
 
+    def counts(self, target: str) -> list[int]:
+        """In the order of `VERDICTS`."""
+        verdicts: list[str] = [row[target].verdict for row in self.rows.values() if target in row]
+        return [verdicts.count(each) for each in VERDICTS]
+
     @property
     def remark(self) -> str:
-        return _REMARKS.get(self.title, "")
+        return _RACES_REMARK if self.title == _RACES else ""
 
 
 def headline(summary: Summary) -> tuple[Tone, str]:
@@ -59,11 +67,9 @@ def headline(summary: Summary) -> tuple[Tone, str]:
         return "held", "As expected: the planted flaws were caught"
     if summary.counts["violated"]:
         return "held", "As expected: violations only beyond the contract"
-    return (
-        ("held", "No violation in what was tested")
-        if summary.counts["held"]
-        else ("inconclusive", "Nothing was judged")
-    )
+    if summary.counts["held"]:
+        return "held", "No violation in what was tested"
+    return "inconclusive", "Nothing was judged"
 
 
 def cautions(summary: Summary) -> list[str]:
@@ -122,45 +128,28 @@ def is_exploration(summary: Summary) -> bool:
 
 def gravity(finding: Finding) -> int:
     """Lowest first."""
-    return 0 if is_failure(finding) else ("violated", "inconclusive", "held", "skipped").index(finding.verdict) + 1
+    return 0 if is_failure(finding) else VERDICTS.index(finding.verdict) + 1
 
 
 def tone(finding: Finding) -> str:
     return "violated" if is_failure(finding) else finding.verdict
 
 
-def verdict(finding: Finding) -> str:
-    """`Violated as planted`."""
-    return verdict_words(finding).capitalize()
-
-
-def moved(finding: Finding) -> str:
-    """`2 charges`."""
-    return cell(finding).removesuffix(verdict_words(finding)).removesuffix(", ")
-
-
-def gist(finding: Finding) -> str:
-    """Why it did not simply hold."""
-    if finding.expectation == "uncaught":
-        return "this scenario should have caught the planted flaw"
-    remarks = [*finding.violations, *finding.doubts]
-    return remarks[0].message if remarks else finding.skipped_because or ""
-
-
-def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Those that did not hold, grouped by target and likely cause, the gravest first."""
+def by_cause(findings: Iterable[Finding], most_causes: int | None = 1) -> list[list[Finding]]:
+    """Those that did not hold, the gravest first, grouped by target and by the first `most_causes` of their causes."""
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in sorted(findings, key=gravity):
-        if is_failure(finding) or finding.verdict in ("violated", "inconclusive"):
-            causes: list[tuple[str, str]] = [(each.invariant, each.cause) for each in finding.violations[:1]]
-            signature = causes or [(doubt.code, "") for doubt in finding.doubts[:1]]
-            groups.setdefault((finding.target, finding.expectation, *signature), []).append(finding)
+        if gravity(finding) <= DOUBT_GRAVITY:
+            causes = [f"{each.invariant} {each.cause}" for each in finding.violations]
+            causes = causes or [doubt.next_step or doubt.message for doubt in finding.doubts]
+            signature = (finding.target, finding.expectation, *dict.fromkeys(causes[:most_causes]))
+            groups.setdefault(signature, []).append(finding)
     return list(groups.values())
 
 
 def race_scenarios(findings: Iterable[Finding]) -> set[str]:
     """Only a case that went through all its tries counts them."""
-    return {finding.scenario for finding in findings if finding.tries is not None or finding.suite == _RACES_SUITE}
+    return {finding.scenario for finding in findings if finding.tries is not None or finding.suite == SAMPLED_SUITE}
 
 
 def matrices(findings: list[Finding]) -> list[Matrix]:

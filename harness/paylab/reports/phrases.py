@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from paylab.checks.findings import Doubt, Finding, LedgerEntry, Violation
+from paylab.checks.findings import Doubt, Finding, LedgerEntry
 from paylab.checks.summary import Summary
 from paylab.money import spell
 
@@ -12,6 +12,10 @@ _MOST_CLAIMS = 6
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def at_most(texts: list[str], most: int) -> list[str]:
+    return texts if len(texts) <= most else [*texts[:most], f"and {len(texts) - most} more"]
 
 
 def verdict_words(finding: Finding) -> str:
@@ -27,20 +31,25 @@ def verdict_words(finding: Finding) -> str:
     return finding.verdict.upper()
 
 
+def moved(finding: Finding) -> str:
+    """`2 charges`."""
+    if finding.verdict == "skipped" or not finding.operation:
+        return ""
+    kinds = [entry.kind for entry in finding.ledger]
+    return " and ".join(plural(kinds.count(kind), kind) for kind in dict.fromkeys(kinds or [finding.operation]))
+
+
 def cell(finding: Finding) -> str:
     """`2 charges, VIOLATED as planted`."""
-    if finding.verdict == "skipped" or not finding.operation:
-        return verdict_words(finding)
-    kinds = [entry.kind for entry in finding.ledger]
-    moved = " and ".join(plural(kinds.count(kind), kind) for kind in dict.fromkeys(kinds or [finding.operation]))
-    return f"{moved}, {verdict_words(finding)}"
+    return ", ".join(filter(None, (moved(finding), verdict_words(finding))))
 
 
-def ledger_words(finding: Finding) -> str:
-    entries = [
-        f"{entry.id} {spell(entry.amount, entry.currency)} ({origin_words(finding, entry)})" for entry in finding.ledger
-    ]
-    return ", ".join(entries) or "empty"
+def gist(finding: Finding) -> str:
+    """Why it did not simply hold."""
+    if finding.expectation == "uncaught":
+        return "this scenario should have caught the planted flaw"
+    remarks = [*finding.violations, *finding.doubts]
+    return remarks[0].message if remarks else finding.skipped_because or ""
 
 
 def origin_words(finding: Finding, entry: LedgerEntry) -> str:
@@ -49,47 +58,46 @@ def origin_words(finding: Finding, entry: LedgerEntry) -> str:
     return f"by the {entry.caused_by or 'lab'}"
 
 
-def line_words(lines: list[int]) -> str:
+def _line_words(lines: list[int]) -> str:
     *first, last = [str(line) for line in lines] or ["?"]
     return f"trace.jsonl lines {', '.join(first)} and {last}" if first else f"trace.jsonl line {last}"
 
 
-def violation_rows(finding: Finding) -> Iterator[tuple[str, str]]:
-    """All that follows the headline, which is the first violation's message."""
+def rows(finding: Finding) -> list[tuple[str, str]]:
+    """All that follows the gist, by label."""
+    return [*(_violation_rows if finding.violations else _doubt_rows)(finding), ("rerun", finding.rerun)]
+
+
+def _violation_rows(finding: Finding) -> Iterator[tuple[str, str]]:
     first, *others = finding.violations
     yield "breaks", first.invariant
     yield "expected", first.expected
     if first.observed:
-        yield "stored", f"{first.observed}; {line_words(first.lines)}"
+        yield "stored", f"{first.observed}; {_line_words(first.lines)}"
     else:
-        yield "ledger", f"{ledger_words(finding)}; {line_words(first.lines)}"
-    yield "also", "\n".join(_also(each) for each in others)
-    yield "replies", claim_words(finding)
+        ledger = [
+            f"{each.id} {spell(each.amount, each.currency)} ({origin_words(finding, each)})" for each in finding.ledger
+        ]
+        yield "ledger", f"{', '.join(ledger) or 'empty'}; {_line_words(first.lines)}"
+    yield "also", "\n".join(f"{each.message} ({each.invariant}; {_line_words(each.lines)})" for each in others)
+    replies = [f"call {claim.call}, read as {claim.outcome}: {claim.reply}" for claim in finding.claims]
+    yield "replies", "\n".join(at_most(replies, _MOST_CLAIMS))
     causes = {each.likely: each.fix for each in finding.violations}
     yield "likely", "\n".join(filter(None, causes))
     yield "fix", "\n".join(dict.fromkeys(filter(None, causes.values())))
     yield "assumed", finding.assumes or ""
-    yield "rerun", finding.rerun
 
 
-def doubt_rows(finding: Finding) -> Iterator[tuple[str, str]]:
-    """All that follows the headline, which is the first doubt's message."""
+def _doubt_rows(finding: Finding) -> Iterator[tuple[str, str]]:
     distinct: dict[tuple[str, str], Doubt] = {}
     for doubt in finding.doubts:
         distinct.setdefault((doubt.code, doubt.next_step or doubt.message), doubt)
     for number, doubt in enumerate(distinct.values()):
         yield "also", doubt.message if number else ""
         yield "reply", doubt.output
-        yield "where", line_words(doubt.lines) if doubt.lines else ""
+        yield "where", _line_words(doubt.lines) if doubt.lines else ""
         yield "next", doubt.next_step
     yield "output", finding.output
-    yield "rerun", finding.rerun
-
-
-def claim_words(finding: Finding) -> str:
-    said = [f"call {claim.call}, read as {claim.outcome}: {claim.reply}" for claim in finding.claims]
-    more = [f"and {len(said) - _MOST_CLAIMS} more"] if len(said) > _MOST_CLAIMS else []
-    return "\n".join(said[:_MOST_CLAIMS] + more)
 
 
 def totals(summary: Summary) -> str:
@@ -100,10 +108,6 @@ def totals(summary: Summary) -> str:
     if uncaught := sum(finding.expectation == "uncaught" for finding in findings):
         parts.append(f"{plural(uncaught, 'planted flaw')} uncaught")
     return f"{plural(len(findings), 'case')}: {', '.join(parts) or 'nothing was judged'}."
-
-
-def _also(violation: Violation) -> str:
-    return f"{violation.message} ({violation.invariant}; {line_words(violation.lines)})"
 
 
 def key_words(key: str | None) -> str:

@@ -5,26 +5,24 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from paylab.checks.findings import Finding
-from paylab.checks.summary import Summary
 from paylab.money import spell
 from paylab.reports import boundary, overview, phrases
 from paylab.reports.diagram import diagram_of, to_svg
 from paylab.reports.judged import Judged
+from paylab.reports.templating import environment
 from paylab.reports.terminal import printable
 from paylab.trace import events as ev
 from paylab.trace.case import Case
 from paylab.trace.reader import TraceIndex, read_line
 
-PAGE = Path(__file__).with_name("page")
+TEMPLATES = Path(__file__).with_name("templates")
 # A drawn case takes about 15 kB, and the page must still open on a phone.
 MOST_DRAWN_NOT_HELD, MOST_DRAWN_HELD, MOST_DRAWN_HELD_SCHEDULES = 1000, 300, 24
 _LINE_CHARACTERS = 4000
@@ -43,11 +41,15 @@ def write_review(path: Path, judged: Judged, index: TraceIndex) -> None:
     summary = judged.summary
     findings = summary.findings
     chosen = _to_draw(findings, MOST_DRAWN_HELD_SCHEDULES if overview.is_exploration(summary) else MOST_DRAWN_HELD)
-    script = (PAGE / "review.js").read_text("utf-8")
+    script = (TEMPLATES / "review.js").read_text("utf-8")
     drawn: dict[str, list[Finding]] = {}
     for finding in chosen:
         drawn.setdefault(finding.scenario, []).append(finding)
-    page = template().stream(
+    template = environment("paylab.reports", _as_text, anchor=_anchor, as_json=_as_json).get_template("review.html")
+    page = template.stream(
+        overview=overview,
+        phrases=phrases,
+        spell=spell,
         judged=judged,
         summary=summary,
         findings=findings,
@@ -55,30 +57,14 @@ def write_review(path: Path, judged: Judged, index: TraceIndex) -> None:
         drawn_cases={finding.case for finding in chosen},
         undrawn=sum(not _is_bare_skip(finding) for finding in findings) - len(chosen),
         cases=_draw(chosen, index),
-        boundary=_boundary(summary),
+        boundary=boundary.sections(summary),
         queries={finding.target: finding.queries for finding in findings if finding.queries},
-        style=Markup("".join((PAGE / name).read_text("utf-8") for name in ("diagram.css", "review.css"))),
+        style=Markup("".join((TEMPLATES / name).read_text("utf-8") for name in ("diagram.css", "review.css"))),
         script=Markup(script),
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
     )
     with path.open("w", encoding="utf-8") as file:
         file.writelines(page)
-
-
-@cache
-def template() -> Template:
-    environment = Environment(
-        loader=FileSystemLoader(PAGE),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_as_text,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"overview": overview, "phrases": phrases, "spell": spell}
-    environment.filters |= {"anchor": _anchor, "as_json": _as_json}
-    environment.get_template("case.html")  # Compiled now, and not in the middle of the page.
-    return environment.get_template("review.html")
 
 
 def _to_draw(findings: list[Finding], most_held: int) -> list[Finding]:
@@ -113,11 +99,6 @@ def _draw(findings: list[Finding], index: TraceIndex) -> Iterator[_Drawn]:
             {number: _clipped(raw[number]) for number in sorted(linked) if number in raw},
             [path for end in case.of(ev.CaseFinished) for path in end.logs],
         )
-
-
-def _boundary(summary: Summary) -> dict[str, list[str]]:
-    parts = {"Not tested": boundary.not_tested, "Assumed": boundary.assumed, "Tested": boundary.tested}
-    return {title: list(part(summary)) for title, part in parts.items()}
 
 
 def _clipped(line: bytes) -> str:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, get_args
 
 from paylab.trace import sensitive
@@ -26,7 +26,6 @@ _STATE_FIELDS = frozenset({"state", "several", "expected"})
 _AMOUNT = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]+)?")
 # A setting that only looks secret by its name is taken out of other texts if it is at least this long.
 _SHORTEST_GUESSED_SECRET = 6
-_CACHED_TEXTS, _CACHED_TEXT_LENGTH = 2048, 2048
 _ROUTE_WORD = re.compile(r"[a-z_]+")
 
 Mask = Callable[[str], str]
@@ -37,15 +36,10 @@ class Redactor:
         self._patterns: dict[str, re.Pattern[str]] = {}
         # Never saved, so a pseudonym cannot be used to test guesses.
         self._salt = os.urandom(16)
-        self._forget_spans()
         self._add(secrets)
 
     def text(self, text: str) -> str:
         return self._masked(text, _plain)
-
-    def value(self, value: Any) -> Any:
-        """Any JSON value."""
-        return self._value(value, _plain)
 
     def config(self, config: dict[str, Any]) -> dict[str, Any]:
         """A target's settings. The secrets among them are from now on removed wherever they turn up."""
@@ -61,13 +55,8 @@ class Redactor:
         return self._record(model, fields)
 
     def _add(self, secrets: Iterable[str]) -> None:
-        if new := [each for each in secrets if each and each not in self._patterns]:
-            self._patterns = self._patterns | {each: sensitive.in_any_encoding(each) for each in new}
-            self._forget_spans()
-
-    def _forget_spans(self) -> None:
-        # Most texts of a trace come again and again.
-        self._cached_spans = lru_cache(_CACHED_TEXTS)(self._spans)
+        # A new dict, since another thread may be going through the old one.
+        self._patterns = self._patterns | {each: sensitive.in_any_encoding(each) for each in secrets if each}
 
     def _record(self, model: type[Record], fields: dict[str, Any]) -> dict[str, Any]:
         safe = dict(fields)
@@ -103,7 +92,7 @@ class Redactor:
             }
         if isinstance(value, list):
             return [self._value(item, mask, sensitive_field) for item in value]
-        if type(value) is int and (sensitive_field or self._cached_spans(str(value)) == [(0, len(str(value)))]):
+        if type(value) is int and (sensitive_field or self._spans(str(value)) == [(0, len(str(value)))]):
             return mask(str(value))
         return value
 
@@ -145,9 +134,8 @@ class Redactor:
         return self._masked(path, self._pseudonym) if across else "/".join(kept)
 
     def _masked(self, text: str, mask: Mask) -> str:
-        spans = self._cached_spans(text) if len(text) <= _CACHED_TEXT_LENGTH else self._spans(text)
         parts, position = [], 0
-        for start, end in spans:
+        for start, end in self._spans(text):
             parts += [text[position:start], mask(text[start:end])]
             position = end
         return "".join([*parts, text[position:]]) if parts else text

@@ -11,13 +11,13 @@ from typing import Any
 
 import click
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from paylab.cli.init.variables import guess_env
 from paylab.config.file import load_config
 from paylab.config.placeholders import fill_text, names
 from paylab.config.target import Target
 from paylab.errors import InputError
+from paylab.reports.templating import environment
 from paylab.reports.terminal import labelled, printable
 from paylab.stages.compose.stage import STATE_DIR, TARGET_PORT
 
@@ -151,12 +151,5 @@ def _as_yaml(value: Any) -> str:
 
 
 def _render(template: str, **facts: Any) -> str:
-    environment = Environment(
-        loader=PackageLoader("paylab.cli.init"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"yaml": _as_yaml, "printable": printable}
-    return environment.get_template(f"{template}.j2").render(facts)
+    templates = environment("paylab.cli.init", yaml=_as_yaml, printable=printable)
+    return templates.get_template(f"{template}.j2").render(facts)

@@ -1,8 +1,8 @@
 """Starts a server on a stage, as a case would, only to list its tools."""
 
-from contextlib import ExitStack
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import cast
 
 from mcp_types import Tool
 
@@ -18,35 +18,22 @@ from paylab.trace.redact import Redactor
 from paylab.trace.writer import Recorder, TraceWriter
 
 
-class ToolListing(NamedTuple):
-    tools: list[Tool]
-    isolated: bool
-
-
-def list_tools(target: Target, scratch: Path) -> ToolListing:
-    with signals_interrupt(), ExitStack() as stack:
-        writer = TraceWriter(scratch / "trace.jsonl", Redactor([]))
-        stack.callback(writer.close)
-        runtime = make_runtime("process")
-        stack.callback(runtime.close)
-        stage = runtime.stage(target)
-        stack.callback(stage.close)
-        host = Host(Lab(stage, Recorder(writer, "init")), target)
-        stack.callback(host.close)
+def list_tools(target: Target, scratch: Path) -> tuple[list[Tool], bool]:
+    """Also returns whether the server was cut off from the network."""
+    with (
+        signals_interrupt(),
+        closing(TraceWriter(scratch / "trace.jsonl", Redactor())) as writer,
+        closing(make_runtime("process")) as runtime,
+        closing(runtime.stage(target)) as stage,
+        closing(Host(Lab(stage, Recorder(writer, "init")), target)) as host,
+    ):
         try:
-            return ToolListing(_ask_server(host), stage.isolated)
+            with closing(Caller(host)) as caller:
+                host.open()
+                return cast(McpDriver, caller.connect()).tools, stage.isolated
         except TargetError as error:
             raise InputError(
                 f"No tools could be listed, so nothing was written: {error}\n{own_output(host.logs())}".strip(),
                 next_step="It gets a clean environment and no network. Give it a variable with --env NAME=VALUE, "
                 "or add --http if it serves HTTP.",
             ) from error
-
-
-def _ask_server(host: Host) -> list[Tool]:
-    caller = Caller(host)
-    try:
-        host.open()
-        return cast(McpDriver, caller.connect()).tools
-    finally:
-        caller.close()
