@@ -128,3 +128,8 @@ def test_a_charge_that_no_call_asked_for_is_set_against_the_orders():
     finding = Finding(target="app", scenario="duplicate", verdict="violated", violations=[broken])
     [row] = diagram_of(Case([moved]), finding).rows
     assert (row.style, row.detail) == ("alarm", "no order accounts for it")
+
+
+def test_the_cards_say_who_moved_the_money_and_name_no_step_that_the_diagram_lacks(drawn):
+    page = (drawn / "review.html").read_text()
+    assert ("by the target, key " in page, "order-1 at the end." in page, ": end." in page) == (True, True, False)

@@ -41,7 +41,7 @@ def _delivery_rows(case: Case, several_orders: bool) -> Iterator[Row]:
         row = _sent_row(sent, name, several_orders)
         seen = faulted.get(sent.delivery)
         if seen:
-            yield from exchange_rows(seen, faults.get(seen.request.fault or ""), row, f"to {name}")
+            yield from exchange_rows(seen, faults.get(seen.request.fault or ""), row, f"for {name}")
         else:
             yield row
         # An exchange has rows for its answer and its loss, but none for a target that stays silent.
