@@ -72,7 +72,7 @@ def test_the_summary_is_added_to_the_step_summary(pack, tmp_path):
     page.write_text("an earlier step\n")
     command("report", pack, env={"GITHUB_STEP_SUMMARY": str(page)})
     assert page.read_text() == f"an earlier step\n{(pack / 'summary.md').read_text()}\n"
-    assert "| lost-after-commit | ✗ 2 charges, VIOLATED as planted | ✓ 1 charge, HELD |" in page.read_text()
+    assert "| lost-after-commit | ✕ 2 charges, VIOLATED as planted | ✓ 1 charge, HELD |" in page.read_text()
     result = command("report", pack, env={"GITHUB_STEP_SUMMARY": str(tmp_path)})
     assert (result.exit_code, "could not be added" in result.output) == (0, True)
 

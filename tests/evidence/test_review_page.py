@@ -15,9 +15,9 @@ def test_a_reader_filters_opens_a_case_and_follows_an_arrow(drawn):
         expect(rows.filter(has_not_text="Violated")).to_have_count(0)
         page.get_by_role("searchbox").fill("Lost-After")
         expect(rows).to_have_count(1)
-        page.get_by_label("Target").select_option("fixed")
+        page.get_by_label("Target", exact=True).select_option("fixed")
         expect(page.get_by_role("status")).to_have_text("0 cases match")
-        page.get_by_label("Target").select_option("")
+        page.get_by_label("Target", exact=True).select_option("")
 
         rows.get_by_role("link", name="charged twice").click()
         case = page.locator(".case:visible")
