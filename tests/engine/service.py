@@ -30,8 +30,9 @@ def book(payment, source):
 
 def pay(order, amount=1000, currency="usd"):
     form = {"amount": amount, "currency": currency, "confirm": "true", "payment_method": "pm_card_visa"}
+    form |= {"capture_method": "manual"} if FLAW.startswith("captures") else {}
     headers = {"Authorization": f"Bearer {os.environ['KEY']}"} | (
-        {} if FLAW == "no-key" else {"Idempotency-Key": order}
+        {} if FLAW.endswith("no-key") else {"Idempotency-Key": order}
     )
     try:
         answer = requests.post(
@@ -42,6 +43,8 @@ def pay(order, amount=1000, currency="usd"):
         if FLAW == "books-doubt":
             book({"id": order, "amount": amount, "metadata": {"order_id": order}}, "call")
         return "unknown"
+    if FLAW.startswith("captures"):
+        return "pending"
     if FLAW != "books-nothing":
         book(answer.json(), "call")
     return "succeeded"
@@ -54,6 +57,9 @@ class Webhook(BaseHTTPRequestHandler):
         mac = hmac.new(os.environ["SECRET"].encode(), f"{parts[0][1]}.".encode() + body, hashlib.sha256).hexdigest()
         is_genuine = ["v1", mac] in parts and time.time() - int(parts[0][1]) < 300
         event = json.loads(body)
+        if is_genuine and event["type"] == "payment_intent.amount_capturable_updated":
+            capture = f"{os.environ['URL']}/v1/payment_intents/{event['data']['object']['id']}/capture"
+            requests.post(capture, headers={"Authorization": f"Bearer {os.environ['KEY']}"})
         if is_genuine and event["type"] == "payment_intent.succeeded":
             book(event["data"]["object"], "event")
             if FLAW.startswith("fee") and event["data"]["object"]["amount"] > FEE:

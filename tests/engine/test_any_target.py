@@ -24,7 +24,7 @@ def service(flaw, without=(), order="{key}"):
             "DB": "{state_dir}/db",
         },
         "charge": {"tool": "pay", "arguments": {"order": order, "amount": "{amount}", "currency": "{currency}"}},
-        "outcomes": [{"text": word, "outcome": word} for word in ("succeeded", "unknown")],
+        "outcomes": [{"text": word, "outcome": word} for word in ("succeeded", "unknown", "pending")],
         "webhook": "/hook",
         "metadata": {"order_id": "{order}"},
         "database": "sqlite:///{state_dir}/db",
@@ -42,7 +42,7 @@ def run_services(folder, targets, *arguments):
 
 def test_a_lost_answer_its_event_and_a_retry_are_judged_by_money_and_storage(tmp_path):
     targets = {"sound": service("none"), "by-order": service("none", order="{order}"), "no-key": service("no-key")}
-    done = run_services(tmp_path, targets, *only("event-before-retry", "duplicate", "two-purchases"))
+    done = run_services(tmp_path, targets, *only("event-before-retry", "duplicate", "two-purchases", "changed-amount"))
 
     for name in ("sound", "by-order"):
         assert {verdict for (target, _), verdict in done.verdicts.items() if target == name} == {"held"}, done.output
@@ -55,8 +55,8 @@ def test_a_lost_answer_its_event_and_a_retry_are_judged_by_money_and_storage(tmp
     seen = [each["type"] for each in done.events("sound", "event-before-retry", "call.sent", "delivery.sent")]
     assert seen == ["call.sent", *["delivery.sent"] * 3, "call.sent"]
     assert [each["caused_by"] for each in done.findings["sound", "duplicate"]["ledger"]] == ["buyer"]
-    broken = [each["invariant"] for each in done.findings["no-key", "event-before-retry"]["violations"]]
-    assert broken == ["at-most-once", "expected-state"]
+    broken = causes(done.findings["no-key", "event-before-retry"])
+    assert broken == {("at-most-once", "no-provider-key"), ("expected-state", "extra-charge-stored")}
     assert paylab("verify", done.folder).returncode == 0
 
 
@@ -172,3 +172,18 @@ def test_a_step_after_a_call_needs_its_rule_too(tmp_path):
     (tmp_path / "mine.yaml").write_text("steps: [call, deliver, refund, deliver]")
     done = run_services(tmp_path, {"mine": service("none")}, "mine.yaml")
     assert done.findings["mine", "mine"]["skipped_because"] == "`expect` has no rule for `refunded`"
+
+
+def test_a_call_that_authorises_for_its_handler_to_capture_is_faulted_at_the_authorisation(tmp_path):
+    targets = {"sound": service("captures"), "no-key": service("captures-no-key")}
+    done = run_services(tmp_path, targets, *only("event-before-retry", "two-purchases", "processing-fails"))
+
+    sound = {scenario: verdict for (target, scenario), verdict in done.verdicts.items() if target == "sound"}
+    assert sound == {"event-before-retry": "held", "two-purchases": "held", "processing-fails": "skipped"}, done.output
+    assert ("at-most-once", "no-provider-key") in causes(done.findings["no-key", "event-before-retry"])
+
+
+def test_a_refund_that_a_call_made_can_fail_later(tmp_path):
+    (tmp_path / "mine.yaml").write_text("{operations: [refund], steps: [call, deliver, fail_refund, deliver]}")
+    finding = run(tmp_path, "mine.yaml").findings["shop-sound-charging", "mine"]
+    assert (finding["verdict"], finding["comparison"]["fields"][1]["stored"]) == ("held", 1000)

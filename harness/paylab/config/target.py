@@ -72,6 +72,11 @@ class Target(Launch):
     def is_told_the_secret(self) -> bool:
         return "webhook_secret" in placeholders.names([self.command, self.setup, self.env])
 
+    def is_keyed(self, kind: MoneyKind) -> bool:
+        """Whether a call tells it which purchase or refund is meant. An order is charged once, and refunded often."""
+        uses = self.operations[kind].placeholders
+        return "key" in uses or (kind == "charge" and "order" in uses)
+
     def looks_up(self, kind: MoneyKind) -> bool:
         if self.lookup is None:
             return False

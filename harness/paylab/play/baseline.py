@@ -33,6 +33,8 @@ class BaselineFacts:
     # Those of its call, and how long that took.
     requests: tuple[SeenRequest, ...] = ()
     call_s: float = 0
+    # Whether the call only authorises, and the handler of an event captures.
+    captures_later: bool = False
     # The longest that it took over one delivery, and over one step with its settling.
     delivery_s: float = 0
     step_s: float = 0
@@ -57,6 +59,7 @@ class BaselineFacts:
         steps = case.of(ev.StepBegan)[0 if call else 1 :]
         return cls(
             requests=tuple(seen_requests(case, _between(case, called_ms, told_ms))) if call else (),
+            captures_later=bool(call) and any(case.first_seen_ms(each) > told_ms for each in case.movements[:1]),
             call_s=(call.ended_ms - called_ms) / 1000 if call else 0,
             delivery_s=max((ended.elapsed_ms for ended in case.of(oe.DeliveryEnded)), default=0) / 1000,
             step_s=max((later.ms - step.ms for step, later in pairwise(steps)), default=0) / 1000,
@@ -75,6 +78,8 @@ class BaselineFacts:
         Raises NotApplicable if the baseline had no such request.
         """
         seen = next(iter(self.requests), None)
+        if fault.kind == "processing" and self.captures_later:
+            raise NotApplicable("its call only authorises, and an authorisation is never left processing")
         if fault.request == "any" or fault.type.is_condition:
             taken = RequestFilter()
         elif isinstance(fault.request, RequestPattern):
@@ -100,6 +105,8 @@ class BaselineFacts:
             if isinstance(which, int)
             else [each for each in self.requests if each.commits]
         )
+        if which == "commit" and self.captures_later:
+            chosen = [each for each in self.requests if each.filter.method == "POST"][-1:]
         if not chosen:
             wanted = f"request {which}" if isinstance(which, int) else "request through the proxy that moves money"
             raise NotApplicable(f"with no fault the target makes no {wanted}")

@@ -45,22 +45,22 @@ def heading(plan: Plan) -> ev.CaseStarted:
         assumes=scenario.assumes,
         definition=scenario.definition,
         promised=dict(+promised),
-        keyed=plan.operation is not None and "key" in target.operations[plan.operation].placeholders,
+        keyed=plan.operation is not None and target.is_keyed(plan.operation),
         recovers_within=target.recovers_within,
         may_move=target.may_move,
     )
 
 
 def _warnings(target: Target) -> Iterator[str]:
-    for kind, operation in target.operations.items():
-        if "key" not in operation.placeholders and not (kind == "charge" and "order" in operation.placeholders):
+    for kind in target.operations:
+        if not target.is_keyed(kind):
             yield f"`{kind}` takes no `{{key}}`, so it offers no way to retry safely."
     if target.expect:
         ruled = {name for rule in target.expect.declared.values() for name in rule}
         yield from (
             f"No rule names `{name}`, so only forgeries are judged by it." for name in target.state.keys() - ruled
         )
-        if not any(map(counts_something, target.expect.paid.values())):
+        if (target.webhook or target.charge) and not any(map(counts_something, target.expect.paid.values())):
             yield NO_COUNTING_FIELD
     if target.webhook and not target.is_told_the_secret:
         yield "Nothing gives it `{webhook_secret}`, so it cannot tell a genuine event from a forged one."

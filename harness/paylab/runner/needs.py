@@ -6,13 +6,13 @@ from fnmatch import fnmatchcase
 
 from paylab.config import placeholders
 from paylab.config.ask import Ask
-from paylab.config.operations import Operation
 from paylab.config.order_steps import statuses_reached
 from paylab.config.scenario import Scenario
 from paylab.config.target import Target
 from paylab.errors import NotApplicable
 from paylab.play.baseline import BaselineFacts
 from paylab.runner.plan import Plan
+from paylab.trace.vocabulary import MoneyKind
 
 _UNFIT_FOR_A_HEADER = re.compile(r"[\x00-\x1f\x7f]|^\s|\s$")
 
@@ -43,7 +43,7 @@ def missing_key(plan: Plan) -> str | None:
 def _unfit(plan: Plan) -> Iterator[str]:
     target, scenario = plan.target, plan.scenario
     if plan.operation:
-        yield from _lacks(target.operations[plan.operation], plan.operation, scenario.asks_made)
+        yield from _lacks(target, plan.operation, scenario.asks_made)
     for status in statuses_reached(scenario.steps):
         if not target.expect or status not in target.expect.declared:
             yield f"`expect` has no rule for `{status}`"
@@ -62,7 +62,8 @@ def _unfit(plan: Plan) -> Iterator[str]:
             yield f"`state` has no field `{delivery.fail_writes}`"
 
 
-def _lacks(operation: Operation, kind: str, asks: list[Ask]) -> Iterator[str]:
+def _lacks(target: Target, kind: MoneyKind, asks: list[Ask]) -> Iterator[str]:
+    operation = target.operations[kind]
     uses = operation.placeholders
     usual = Ask()
     by_intent: dict[str, set[tuple[str, str]]] = {}
@@ -70,7 +71,8 @@ def _lacks(operation: Operation, kind: str, asks: list[Ask]) -> Iterator[str]:
         by_intent.setdefault(ask.intent_name, set()).add((repr(ask.asked_amount), ask.currency))
     odd_keys = any(ask.may_refuse and ask.key != usual.key for ask in asks)
     rekeyed = len({ask.key for ask in asks}) > len(by_intent)
-    if "key" not in uses and (odd_keys or rekeyed or any(len(payloads) > 1 for payloads in by_intent.values())):
+    changes = any(len(payloads) > 1 for payloads in by_intent.values())
+    if ("key" not in uses and (odd_keys or rekeyed)) or (changes and not target.is_keyed(kind)):
         yield f"`{kind}` takes no `{{key}}`"
     if not uses & {"amount", "amount_decimal"} and any(repr(ask.asked_amount) != repr(usual.amount) for ask in asks):
         yield f"`{kind}` takes no `{{amount}}`"

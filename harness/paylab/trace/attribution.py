@@ -58,7 +58,7 @@ def calls_behind(case: Case, seen_ms: float) -> list[Call]:
 
 
 def _owners(case: Case, movement: ev.ProviderMoved) -> list[Call | None]:
-    seen_ms = case.first_seen_ms(movement)
+    seen_ms = case.origin(movement).ms
     calls = [call for call in calls_behind(case, seen_ms) if call.sent.operation == movement.kind]
     candidates = [call for call in calls if call.asked_for(movement)]
     if movement.kind not in case.started.may_move:

@@ -154,6 +154,16 @@ class Case:
         """When the request behind one of the provider's events was first seen."""
         return (self.request(event.request) or event).ms
 
+    def origin(self, moved: ev.ProviderMoved) -> ev.TapRequest | ev.ProviderReceived | ev.ProviderMoved:
+        """The request behind a movement. A charge that is captured after its call began with its payment."""
+        own = self.request(moved.request) or moved
+        if moved.kind != "charge" or any(call.open_at(own.ms) for call in self.calls):
+            return own
+        opening = (
+            each.request for dump in self.of(ev.LedgerDumped) for each in dump.payments if each.id == moved.payment
+        )
+        return self.request(next(opening, None)) or own
+
     def retry_during_hold(self) -> tuple[ev.TapRequest, ev.TapEnded] | None:
         """A later request that the tap saw while it still held a connection that its caller had given up on."""
         for held in self.provider_exchanges:

@@ -102,9 +102,10 @@ CAUSES: dict[str, Cause] = {
 
 
 def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> str:
-    case, first, second = reading.case, moved[0], moved[1]
-    calls = [call for call in (reading.owners[first.id], reading.owners[second.id]) if call]
-    began_ms, repeated_ms = sorted((case.first_seen_ms(first), case.first_seen_ms(second)))
+    case = reading.case
+    first, second = map(case.origin, moved[:2])
+    calls = [call for each in moved[:2] if (call := reading.owners[each.id])]
+    began_ms, repeated_ms = sorted((first.ms, second.ms))
     overlapped = calls[0] is not calls[-1] and all(call.open_at(repeated_ms) for call in calls)
     restarted = any(began_ms < kill.ms < repeated_ms and kill.name != "provider" for kill in case.of(ev.PartKilled))
     if in_handler := _of_handler(case, repeated_ms):

@@ -74,6 +74,9 @@ CAUSES: dict[str, Cause] = {
         "an order that is not paid was not left as the rule `unpaid` says",
         "Grant only on a payment that has succeeded. If the stored value is right, add it to the rule.",
     ),
+    "extra-charge-stored": Cause(
+        "the storage also counts a charge that should not have been made", "Mend that charge first."
+    ),
     "call-misrecorded": Cause(
         "what the target stored for a call is not what the provider did",
         "Store a payment or a refund once, by the provider's own id, and only when the provider has confirmed it.",
@@ -110,23 +113,29 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> str:
     on_the_way = any(armed.selector.get("hop") == WEBHOOK_HOP for armed in case.of(ev.FaultArmed))
     faulted = [each for each in recent if each.sent.faulted and not on_the_way]
     repeated = any(each.sent.why == "duplicate" for each in recent) or (on_the_way and timeline.has_excess(read))
-    called = any(call.sent.ms < read.ms for call in timeline.calls_for(read.order))
+    calls = [call for call in timeline.calls_for(read.order) if call.sent.ms < read.ms]
+    told_ms = recent[0].sent.ms if recent else since_ms
+    confirmed = any(call.outcome == "succeeded" and call.ended_ms < told_ms for call in calls)
+    charges = [each for each in case.of(ev.ProviderMoved) if each.kind == "charge" and each.ms < read.ms]
+    overcharged = len(charges) > len(timeline.reads) and "charge" not in case.started.may_move
     unchanged = contents(read) == contents([timeline.reads[read.order][0], *before][-1])
     status = read.ledger.order_status if read.ledger else None
     history = {event.change for event in timeline.caused.values() if event.ms < read.ms}
     tests = {
-        "call-misrecorded": called and not recent,
-        "call-and-event-counted": called and timeline.has_excess(read) and not repeated,
+        "extra-charge-stored": overcharged and timeline.has_excess(read),
+        "call-misrecorded": bool(calls) and not recent,
+        "call-and-event-counted": bool(calls) and timeline.has_excess(read) and not repeated,
         "one-signature-only": any(each.sent.signing != "valid" for each in recent),
         "check-then-act": any(each.sent.together for each in recent),
-        "races-own-request": any("deliver" in armed.while_held for armed in case.of(ev.FaultArmed)),
+        "races-own-request": any("deliver" in armed.while_held for armed in case.of(ev.FaultArmed))
+        or (bool(calls) and not confirmed and not timeline.has_excess(read)),
         "duplicates-in-memory": repeated and bool(kills) and not unchanged,
         "no-duplicate-check": repeated and not unchanged,
         "duplicates-by-event-id": any(event.twin_of for event in caused) and not unchanged,
         "event-refused": unchanged and any(each in recent for each in timeline.refused_for_good),
         "marked-before-applied": any(not each.acknowledged for each in faulted),
         "failure-acknowledged": bool(faulted) and not any(armed.while_held for armed in case.of(ev.FaultArmed)),
-        "lost-in-crash": any(kill.ms > since_ms for kill in kills) and status != "unpaid",
+        "lost-in-crash": any(kill.ms > told_ms for kill in kills) and status != "unpaid",
         "late-event-wins": _out_of_order(timeline, read),
         "failed-refund-ignored": "fail_refund" in changes,
         "nothing-stored": unchanged and case.started.baseline,

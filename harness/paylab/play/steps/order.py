@@ -44,9 +44,15 @@ def refund(context: StageContext, settings: Refund) -> None:
 
 
 def fail_refund(context: StageContext, settings: OfOrder) -> None:
-    if not (refunds := _order(context, settings).refunds):
-        raise NotApplicable(f"step {context.step} finds no refund that an earlier `refund` made")
-    context.orders.change(f"/refunds/{refunds.pop()[0]}/fail")
+    order, ledger = _order(context, settings), context.lab.dump("step", recorded=False)
+    made = [
+        each.id
+        for each in ledger.movements
+        if each.kind == "refund" and each.payment == order.payment and not each.reversed
+    ]
+    if not made:
+        raise NotApplicable(f"step {context.step} finds no refund that could fail")
+    context.orders.change(f"/refunds/{order.refunds.pop()[0] if order.refunds else made[-1]}/fail")
 
 
 def forge(context: StageContext, settings: Forge) -> None:
