@@ -15,6 +15,7 @@ def test_theirs_keeps_its_name_and_ours_runs_beside_it(tmp_path, name):
     both = run(tmp_path, *chosen, "--suite", "all", "--only", name, "--only", f"{name}.built-in")
     assert both.verdicts == {("hardened", name): "held", ("hardened", f"{name}.built-in"): "held"}, both.output
     assert [len(both.findings["hardened", each]["outcomes"]) for each in (name, f"{name}.built-in")] == [3, 1]
+    assert f"--scenario {name}.yaml" in both.findings["hardened", f"{name}.built-in"]["rerun"]
     assert {case: each["asks"] for case, each in run(tmp_path, *chosen).findings.items()} == {
         ("hardened", name): "Mine."
     }

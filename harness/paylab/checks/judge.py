@@ -43,14 +43,13 @@ def judge(case: Case, rules: Rules = _TODAY) -> Finding:
         message = "the verdict depends on which call caused which movement, and the trace cannot tell"
         judgement.doubts.append(Doubt(code="attribution", message=message, lines=lines(*case.movements)))
     judgement.doubts += call_doubts.unmatched_replies(reading)
+    # A call that was broken off has moved nothing for a reason that is already given.
     if not_working and (is_whole or case.movements or not case.calls):
         judgement.doubts.append(not_working)
     if is_whole:
         judgement.doubts += _missing_records(case, rules)
         if started.usual_moves is None and (moved := reading.by_policy()):
-            message = (
-                "it moved money by its own policy, and the same steps could not be played with no fault to compare"
-            )
+            message = "it moved money by its own policy, and the control with no fault could not be played"
             judgement.doubts.append(Doubt(code="unfinished", message=message, lines=lines(*moved)))
         if not not_working:
             call_doubts.add_unpaid_intents(reading, judgement)

@@ -21,7 +21,7 @@ BUILT_IN = Path(__file__).parent.parent / "scenarios"
 # The scenarios with no fault, which a target must get through before those that build on them are run.
 _BASELINES = ("baseline", "baseline-payment")
 # Ends the name of a built-in scenario whose own name a user's scenario has.
-_BUILT_IN_SUFFIX = ".built-in"
+BUILT_IN_SUFFIX = ".built-in"
 # A user's scenario in this suite is opt-in too. A suite that is added later must not hide theirs of the same name.
 _SHARED_OPT_IN_SUITE = "beyond"
 _SUFFIXES = {".yaml", ".yml", ".json"}
@@ -78,7 +78,7 @@ def load_catalogue(user_paths: Iterable[Path] = ()) -> list[Entry]:
 def _renamed(entry: Entry, taken: Container[str]) -> Entry:
     name = entry.scenario.name
     while name in taken:
-        name += _BUILT_IN_SUFFIX
+        name += BUILT_IN_SUFFIX
     return replace(entry, scenario=entry.scenario.model_copy(update={"name": name}))
 
 

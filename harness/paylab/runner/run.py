@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from paylab.config.catalogue import load_catalogue, load_entries
+from paylab.config.catalogue import BUILT_IN_SUFFIX, load_catalogue, load_entries
 from paylab.config.file import REFERENCE_CONFIG, Config, load_config
 from paylab.config.target import Target
 from paylab.errors import PaylabError
@@ -66,7 +66,8 @@ class RunOptions:
             words[:1] = ["docker", "compose", "run", "--rm", "harness"]
         elif self.runtime_name == "compose":
             words += ["--runtime", "compose"]
-        if not plan.is_baseline:
+        # A built-in scenario has its longer name only beside the user's own.
+        if not plan.is_baseline or BUILT_IN_SUFFIX in plan.name:
             words += [word for path in self.scenario_paths for word in ("--scenario", str(path))]
         return shlex.join([*words, "--only", plan.name, "--target", plan.target.name])
 
