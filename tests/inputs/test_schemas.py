@@ -68,7 +68,7 @@ def test_every_built_in_and_example_file_is_valid():
         (SCENARIO_SCHEMA, "kind: app\nsteps: [open, deliver: open, pay, deliver: [pay], redeliver: {of: pay}]"),
         (SCENARIO_SCHEMA, "steps: [call, retry, restart, {resolve: }]"),
         (SCENARIO_SCHEMA, "steps: [call: {faults: [lose-response, {kind: hold-request, while_held: [kill]}]}]"),
-        (SCENARIO_SCHEMA, "steps: [call: {key: 7, faults: [{kind: decline, request: {method: post}}]}]"),
+        (SCENARIO_SCHEMA, "steps: [call: {key: 7, faults: [{kind: rollback, request: {method: post}}]}]"),
         (SCENARIO_SCHEMA, "each: {a: 1, b: 2}\nsteps: [call: {amount: '{each}', tenant: {each}}]"),
         (SCENARIO_SCHEMA, "each: {a: decline}\nfaults: ['{each}']\nsteps: [call: &c {amount: 5}, retry: {<<: *c}]"),
     ],
