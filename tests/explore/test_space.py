@@ -159,3 +159,9 @@ def test_a_failure_is_shrunk_to_the_faults_that_it_needs(tmp_path):
     assert (discovery.faults, discovery.schedules, discovery.confirmed) == (2, 2, True)
     assert [step.verb for step in saved.steps] == ["call", "call", "retry", "lookup"]
     assert [fault.kind for fault in saved.all_faults] == ["lose-response", "error-before-commit"]
+
+
+@pytest.mark.parametrize(("lost_in", "playable"), [(1, False), (2, True)])
+def test_no_answer_is_lost_where_the_target_is_killed_before_it_gives_one(lost_in, playable):
+    killed = app_space().root.with_fault(Placed("kill-in-call-back", 1, 1))
+    assert _is_playable(killed.with_fault(Placed("lose-answer", lost_in, lost_in))) == playable

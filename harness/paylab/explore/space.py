@@ -140,7 +140,9 @@ def _is_playable(schedule: Schedule) -> bool:
     late = [each.of for each in schedule.placed if each.name == "late"]
     faulted = [each.of for each in schedule.placed if each.name in ON_CALLS_BACK]
     in_time = all(each.at >= schedule.arrives_in(each.of) for each in schedule.placed if each.move.again is not None)
-    return in_time and all(len(set(each)) == len(each) for each in (late, faulted, schedule.placed))
+    # A target that is killed before it answers has no answer to lose.
+    unanswered = [each.of for each in schedule.placed if each.name in ("kill-in-call-back", "lose-answer")]
+    return in_time and all(len(set(each)) == len(each) for each in (late, faulted, unanswered, schedule.placed))
 
 
 def _taken_by_newest(case: Case) -> list[Exchange]:
