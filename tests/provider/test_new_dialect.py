@@ -9,6 +9,7 @@ import pytest
 from flask import request
 
 from paylab_provider import core, dialects
+from paylab_provider.core import fields
 from paylab_provider.core.dialect import Authentication, Dialect, KeyRules, Webhooks
 from paylab_provider.core.ledger import ObjectModel
 from paylab_provider.core.records import Payment
@@ -49,16 +50,19 @@ TILL = Dialect(
         status_name=lambda payment: payment.status.upper(),
         default_method=lambda ledger: "cash",
         default_decline_code="NO",
+        test_value=lambda store, charge: charge.method,
+        description_key="memo",
         on_change=lambda ledger, change: ledger.add_event(change, "SALE", {"cents": change.payment.amount}),
     ),
     webhooks=Webhooks(
         render=lambda event: event.details,
         new_secret=lambda: "secret",
+        read_api_version=fields.text(),
         sign=lambda asked: (json.dumps(asked.event), {"Seal": f"{asked.secret} {asked.url}"}),
         signings=["valid"],
         schemes=["till"],
     ),
-    payment_method="cash",
+    payment_methods=("cash", "voucher"),
     target_ids=lambda payment, charge: (payment.id, payment.id),
 )
 

@@ -1,5 +1,6 @@
 """Routes by which the lab, or the buyer that it plays, pays, refunds and ends what is pending."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from flask import Blueprint
@@ -21,6 +22,7 @@ PAYMENT = {
     "account": fields.one_of(*ACCOUNTS),
     "outcome": fields.one_of(*ATTEMPT_OUTCOMES, "none"),
 }
+UPDATE = {"amount": fields.amount, "currency": fields.currency, "description": fields.text()}
 REFUND = {"payment": fields.text(), "amount": fields.amount, "outcome": fields.one_of("succeeded", "pending")}
 
 routes = Blueprint("payments", __name__)
@@ -56,6 +58,19 @@ def seed_payment() -> Json:
         return _summary(payment)
 
 
+@routes.post("/payments/<payment_id>")
+def update_payment(payment_id: str) -> Json:
+    values = inputs.body(UPDATE)
+    with current().store.transaction():
+        payment = inputs.existing(Payment, payment_id)
+        ledger = _ledger(payment.account)
+        if "amount" in values or "currency" in values:
+            ledger.reprice(payment, values.get("amount"), values.get("currency"))
+        if "description" in values:
+            ledger.describe(payment, values["description"])
+        return _summary(payment)
+
+
 @routes.post("/payments/<payment_id>/attempt")
 def attempt(payment_id: str) -> Json:
     values = inputs.body({"outcome": fields.one_of(*ATTEMPT_OUTCOMES), **CAUSE})
@@ -66,19 +81,46 @@ def attempt(payment_id: str) -> Json:
         return _summary(payment)
 
 
+def _end_or_attempt(ledger: Ledger, payment: Payment, outcome: str) -> None:
+    if payment.status == "processing":
+        ledger.resolve_payment(payment, outcome)
+    else:
+        ledger.attempt(payment, outcome)
+
+
+def _charge_to_refund(payment: Payment) -> Charge:
+    charge = current().store.get(Charge, payment.charge)
+    if charge is None:
+        raise invalid("This payment has no charge to refund")
+    return charge
+
+
+def _last_unfailed_refund(payment: Payment) -> Refund:
+    refunds = [refund for refund in current().store.find(Refund, payment=payment.id) if refund.status != "failed"]
+    if not refunds:
+        raise invalid("This payment has no refund that could fail")
+    return refunds[-1]
+
+
+FORECASTS: dict[str, Callable[[Ledger, Payment], object]] = {
+    "pay": lambda ledger, payment: _end_or_attempt(ledger, payment, "succeeded"),
+    "processing": lambda ledger, payment: ledger.attempt(payment, "processing"),
+    "decline": lambda ledger, payment: _end_or_attempt(ledger, payment, "declined"),
+    "refund": lambda ledger, payment: ledger.refund(_charge_to_refund(payment), None, "succeeded"),
+    "fail_refund": lambda ledger, payment: ledger.resolve_refund(_last_unfailed_refund(payment), "failed"),
+}
+
+
 class _UndoError(Exception):
     """Rolls a transaction back."""
 
 
 @routes.post("/payments/<payment_id>/forecast")
 def forecast(payment_id: str) -> Json:
-    store = current().store
+    store, change = current().store, inputs.body({"change": fields.one_of(*FORECASTS)}).get("change", "pay")
     with suppress(_UndoError), store.transaction():
         payment, known = inputs.existing(Payment, payment_id), len(store.find(WebhookEvent))
-        if payment.status == "processing":
-            _ledger(payment.account).resolve_payment(payment, "succeeded")
-        else:
-            _ledger(payment.account).attempt(payment, "succeeded")
+        FORECASTS[change](_ledger(payment.account), payment)
         entries = views.event_entries(store, store.find(WebhookEvent)[known:])
         raise _UndoError
     return {"events": entries}
@@ -89,9 +131,7 @@ def seed_refund() -> Json:
     values = inputs.body(REFUND | CAUSE, required=["payment"])
     store = current().store
     with store.transaction():
-        charge = store.get(Charge, inputs.existing(Payment, values["payment"]).charge)
-        if charge is None:
-            raise invalid("This payment has no charge to refund")
+        charge = _charge_to_refund(inputs.existing(Payment, values["payment"]))
         ledger = _ledger(charge.account, values.get("caused_by", "lab"))
         refund = ledger.refund(charge, values.get("amount"), values.get("outcome", "succeeded"))
     return {"id": refund.ledger_id, "stripe_id": refund.id}

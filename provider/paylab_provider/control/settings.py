@@ -1,36 +1,51 @@
 """Routes that set the provider's dialect and its clock."""
 
+import time
+
 from flask import Blueprint
 
 from paylab_provider import dialects
 from paylab_provider.control import inputs
 from paylab_provider.core import fields
 from paylab_provider.core.records import ACCOUNTS
-from paylab_provider.core.refusals import Json
+from paylab_provider.core.refusals import Json, invalid
 from paylab_provider.core.state import current
 
 MAX_ADVANCE_S = 10 * 366 * 24 * 60 * 60
+MAX_BEHIND_S = 60 * 60
+CLOCK = {
+    "advance_s": fields.number(0, MAX_ADVANCE_S, (int, float)),
+    "behind_s": fields.number(0, MAX_BEHIND_S, (int, float)),
+}
 
 routes = Blueprint("settings", __name__)
 
 
 @routes.put("/dialect")
 def choose_dialect() -> Json:
-    values = inputs.body({"name": fields.one_of(*dialects.DIALECTS)}, required=["name"])
+    values = inputs.body({"name": fields.one_of(*dialects.DIALECTS), "api_version": fields.text()}, required=["name"])
     dialect = dialects.DIALECTS[values["name"]]
-    dialects.choose(current().store, dialect)
+    if "api_version" in values:
+        dialect.webhooks.read_api_version(values["api_version"], "api_version")
+    dialects.choose(current().store, dialect, values.get("api_version"))
     return {
         "name": dialect.name,
-        "payment_method": dialect.payment_method,
+        "payment_method": dialect.payment_methods[0],
+        "payment_methods": dialect.payment_methods,
         "keys": {account: dialect.authentication.new_key(account) for account in ACCOUNTS},
         "webhook_secret": dialect.webhooks.new_secret(),
     }
 
 
 @routes.post("/clock")
-def advance_clock() -> Json:
-    values = inputs.body({"advance_s": fields.number(0, MAX_ADVANCE_S, (int, float))}, required=["advance_s"])
+def move_clock() -> Json:
+    values = inputs.body(CLOCK)
+    if len(values) != 1:
+        raise invalid("Give either advance_s or behind_s")
     store = current().store
     with store.transaction():
-        store.advance_clock(values["advance_s"])
-        return {"now": store.now_s()}
+        if "advance_s" in values:
+            store.advance_clock(values["advance_s"])
+        else:
+            store.set_clock_behind(values["behind_s"])
+        return {"now": store.now_s(), "real_now": time.time()}

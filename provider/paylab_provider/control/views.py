@@ -26,6 +26,8 @@ def payment_summary(store: Store, dialect: Dialect, payment: Payment) -> Json:
         "status": dialect.objects.status_name(payment),
         **{name: getattr(payment, name) for name in ("amount", "currency", "metadata", "account")},
         **{name: getattr(charge, name, 0) for name in ("paid", "refunded", "refund_pending")},
+        "held": payment.amount if payment.status == "authorised" else 0,
+        "payment_method": charge and dialect.objects.test_value(store, charge),
         "request": payment.request,
         "ids": {"payment_id": payment_id, "charge_id": charge_id},
     }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from paylab_provider.core.faults import Fault
+from paylab_provider.core.fields import Field
 from paylab_provider.core.ledger import Ledger, ObjectModel, R
 from paylab_provider.core.records import Charge, Payment, WebhookEvent
 from paylab_provider.core.refusals import Json, Refusal
@@ -74,6 +75,8 @@ class SigningRequest:
 class Webhooks:
     render: Callable[[WebhookEvent], Json]
     new_secret: Callable[[], str]
+    # Checks the version that events are to have. The store keeps it as the setting `api_version`.
+    read_api_version: Field
     # Returns a delivery's body and headers.
     sign: Callable[[SigningRequest], tuple[str, dict[str, str]]]
     # The ways in which it can sign, well or badly, and its schemes. The first of each is the default.
@@ -100,7 +103,7 @@ class Dialect:
     # Dialects that share theirs can show each other's payments, so they are served side by side.
     objects: ObjectModel
     webhooks: Webhooks
-    # A test value that pays.
-    payment_method: str
+    # Two test values that pay, the usual one first.
+    payment_methods: tuple[str, str]
     # What a target calls a payment and its latest charge.
     target_ids: Callable[[Payment, Charge | None], tuple[str | None, str | None]]

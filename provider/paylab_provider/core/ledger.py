@@ -54,6 +54,10 @@ class ObjectModel:
     # For an attempt that names none: the id of something to pay with, and why it was declined.
     default_method: Callable[["Ledger"], str]
     default_decline_code: str
+    # The test value that stands for what a charge was paid with.
+    test_value: Callable[[Store, Charge], str]
+    # Where the `details` of a payment and of a charge keep the text that describes it.
+    description_key: str
     on_change: Callable[["Ledger", Change], None]
 
 
@@ -95,6 +99,18 @@ class Ledger:
         payment.request = self.origin.request
         self._save("open", payment)
         return payment
+
+    def reprice(self, payment: Payment, amount: int | None, currency: str | None) -> None:
+        self.require_status(payment, "change the price of", "unpaid")
+        payment.amount, payment.currency = amount or payment.amount, currency or payment.currency
+        self.store.put(payment)
+
+    def describe(self, payment: Payment, description: str) -> None:
+        self.require_status(payment, "describe", "unpaid", "processing")
+        # A charge copies its payment's details when it begins, so one that has begun needs the text too.
+        for record in (payment, *self.find(Charge, payment=payment.id, status="pending")):
+            record.details = record.details | {self.objects.description_key: description}
+            self.store.put(record)
 
     def attempt(self, payment: Payment, outcome: str, decline_code: str | None = None) -> Charge:
         """Tries to pay. `outcome` is succeeded, declined or processing."""

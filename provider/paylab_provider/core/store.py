@@ -97,11 +97,18 @@ class Store:
         return int(self.count("webhook_events"))
 
     def now_s(self) -> int:
-        """The provider's clock, which a scenario can move forward."""
+        """The provider's clock, which a scenario can move."""
         return int(time.time() + self._counter("clock_offset_s"))
 
     def advance_clock(self, seconds: float) -> None:
         self.count("clock_offset_s", seconds)
+
+    def set_clock_behind(self, seconds: float) -> None:
+        """Once a record has a time, the clock never goes back: no record may be older than an earlier one."""
+        step_s = -seconds - self._counter("clock_offset_s")
+        stored = self._db.execute("SELECT 1 FROM records WHERE kind != ? LIMIT 1", (Setting.stored_as,)).fetchone()
+        if step_s > 0 or not stored:
+            self.advance_clock(step_s)
 
     def record(self, event_type: str, **fields: object) -> None:
         event = {"type": event_type, "clock_ns": time.monotonic_ns(), **fields}

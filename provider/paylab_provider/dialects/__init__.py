@@ -15,11 +15,12 @@ def chosen(store: Store, default: Dialect = STRIPE) -> Dialect:
     return DIALECTS[name] if name else default
 
 
-def choose(store: Store, dialect: Dialect) -> None:
+def choose(store: Store, dialect: Dialect, api_version: str | None) -> None:
     with store.transaction():
         if dialect.objects is not chosen(store).objects and store.find(Payment):
             raise invalid(f"This database has payments that {dialect.name} cannot show; start with a new one")
         store.change_setting("dialect", dialect.name)
+        store.change_setting("api_version", api_version or "")
 
 
 def for_path(store: Store, path: str) -> Dialect:

@@ -45,6 +45,6 @@ NATIVE = Dialect(
     key_rules=STRIPE.key_rules,
     objects=STRIPE.objects,
     webhooks=STRIPE.webhooks,
-    payment_method=STRIPE.payment_method,
+    payment_methods=STRIPE.payment_methods,
     target_ids=_target_ids,
 )

@@ -9,6 +9,7 @@ from paylab_provider.dialects.stripe import (
     events,
     payment_intents,
     signatures,
+    versions,
     webhooks,
     wire,
 )
@@ -33,15 +34,18 @@ STRIPE = Dialect(
         status_name=status_name,
         default_method=lambda ledger: ledger.create(PaymentMethod, card="visa").id,
         default_decline_code="generic_decline",
+        test_value=lambda store, charge: f"pm_card_{store.load(PaymentMethod, charge.method).card}",
+        description_key="description",
         on_change=webhooks.announce,
     ),
     webhooks=Webhooks(
         render=webhooks.render,
         new_secret=signatures.new_secret,
+        read_api_version=versions.well_formed,
         sign=signatures.sign,
         signings=signatures.SIGNINGS,
         schemes=signatures.SCHEMES,
     ),
-    payment_method="pm_card_visa",
+    payment_methods=("pm_card_visa", "pm_card_mastercard"),
     target_ids=lambda payment, _: (payment.id, payment.charge),
 )

@@ -2,21 +2,18 @@
 
 from typing import Any
 
-from flask import request
-
 from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.records import Charge, Payment, Record, Refund
 from paylab_provider.core.refusals import Json, Refusal, Unmodelled, invalid, shown
-from paylab_provider.dialects.stripe import accounts, objects
+from paylab_provider.dialects.stripe import accounts, objects, versions
 from paylab_provider.dialects.stripe.records import (
     ID_PREFIXES,
     Customer,
     PaymentMethod,
 )
+from paylab_provider.dialects.stripe.versions import Difference
 
 MAX_DEPTH = 4
-# From this version on, a PaymentIntent has no `charges`, and a charge has `refunds` only on request.
-LISTS_DROPPED_IN = "2022-11-15"
 BY_PREFIX: dict[str, type[Record]] = {
     **{ID_PREFIXES[kind]: kind for kind in (Payment, Charge, Refund, Customer, PaymentMethod)},
     "card": PaymentMethod,
@@ -38,15 +35,20 @@ def present(ledger: Ledger, body: Json, paths: list[str]) -> Json:
         _expand(ledger, body, names, path)
     if "total_count" not in paths:
         body.pop("total_count", None)
-    if _wants_old_lists():
-        for item in body["data"] if body["object"] in ("list", "search_result") else [body]:
-            for path in {"payment_intent": ["charges.data.refunds"], "charge": ["refunds"]}.get(item["object"], []):
-                _expand(ledger, item, path.split("."), path)
+    for item in body["data"] if body["object"] in ("list", "search_result") else [body]:
+        in_version(ledger, item, versions.of_request())
     return body
 
 
-def _wants_old_lists() -> bool:
-    return request.headers.get("Stripe-Version", LISTS_DROPPED_IN) < LISTS_DROPPED_IN
+def in_version(ledger: Ledger, item: Json, version: str) -> Json:
+    """Gives a rendered object the shape that it has in this version."""
+    if not Difference.NO_EMBEDDED_LISTS.applies_to(version):
+        if item["object"] == "payment_intent":
+            item.setdefault("charges", _latest_charges(ledger, item))
+        path = {"payment_intent": "charges.data.refunds", "charge": "refunds"}.get(item["object"])
+        if path:
+            _expand(ledger, item, path.split("."), path)
+    return item
 
 
 def _expand(ledger: Ledger, node: Any, names: list[str], path: str) -> None:
@@ -84,8 +86,8 @@ def _included(ledger: Ledger, owner: Json, name: str, path: str) -> Json | None:
     match owner.get("object"), name:
         case "charge", "refunds":
             members = objects.render_all(ledger.store, ledger.find(Refund, charge=owner["id"]))
-        case "payment_intent", "charges" if _wants_old_lists():
-            members = objects.render_all(ledger.store, ledger.find(Charge, payment=owner["id"]))[:1]
+        case "payment_intent", "charges" if not Difference.NO_EMBEDDED_LISTS.applies_to(versions.of_request()):
+            return _latest_charges(ledger, owner)
         case "customer", "sources":
             saved = ledger.find(PaymentMethod, customer=owner["id"])
             members = [objects.source_card(method) for method in reversed(saved) if method.is_source]
@@ -97,6 +99,15 @@ def _included(ledger: Ledger, owner: Json, name: str, path: str) -> Json | None:
             raise Unmodelled(f"the expansion {shown(path)}", param="expand")
         case _:
             raise _unexpandable(path)
+    return _embedded_list(owner, name, members)
+
+
+def _latest_charges(ledger: Ledger, intent: Json) -> Json:
+    charges = ledger.find(Charge, payment=intent["id"])
+    return _embedded_list(intent, "charges", objects.render_all(ledger.store, charges[-1:]))
+
+
+def _embedded_list(owner: Json, name: str, members: list[Json]) -> Json:
     return objects.list_of(members, f"/v1/{owner['object']}s/{owner['id']}/{name}") | {"total_count": len(members)}
 
 

@@ -3,11 +3,12 @@
 from paylab_provider.core.ledger import Change, Ledger
 from paylab_provider.core.records import ChangeName, Charge, WebhookEvent
 from paylab_provider.core.refusals import Json
-from paylab_provider.dialects.stripe import objects
+from paylab_provider.dialects.stripe import objects, versions
+from paylab_provider.dialects.stripe.expansion import in_version
 from paylab_provider.dialects.stripe.records import is_intent
 
-# The version that stripe-python 17.2 and stripe-node 23.4 pin.
-API_VERSION = "2026-12-16.endive"
+# Of the events that were stored before each had a version of its own.
+FIRST_API_VERSION = "2026-12-16.endive"
 EVENT_TYPES: dict[ChangeName, list[str]] = {
     "open": ["payment_intent.created"],
     "processing": ["charge.pending", "payment_intent.processing"],
@@ -33,17 +34,19 @@ def announce(ledger: Ledger, change: Change) -> None:
         "refund": change.refund,
     }
     request = {"id": ledger.origin.public_id, "idempotency_key": ledger.origin.key}
+    version = versions.of_events(ledger.store)
     for event_type in event_types:
         # An event's type ends in the object that it carries, and what happened to that.
         if subject := subjects[event_type.split(".")[-2]]:
-            ledger.add_event(change, event_type, {"object": objects.render(ledger.store, subject), "request": request})
+            carried = in_version(ledger, objects.render(ledger.store, subject), version)
+            ledger.add_event(change, event_type, {"object": carried, "request": request, "api_version": version})
 
 
 def render(event: WebhookEvent) -> Json:
     return {
         "id": event.id,
         "object": "event",
-        "api_version": API_VERSION,
+        "api_version": event.details.get("api_version", FIRST_API_VERSION),
         "created": event.created,
         "data": {"object": event.details["object"]},
         "livemode": False,
