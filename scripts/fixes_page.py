@@ -15,12 +15,13 @@ This page is the output of `python scripts/fixes_page.py`.
 
 | Invariant | Holds when |
 |---|---|
-| `at-most-once` | an intent or a checkout moved money at most once, and no money moved unasked |
+| `at-most-once` | an intent or a checkout moved money at most once, just as it was asked, and no money moved unasked |
 | `completes` | once faults stop and the caller retries, each intent is paid, or refused by the provider |
 | `truthful-report` | a success has its movement by then; a failure has none, then or later; a conflict moved nothing |
 | `truthful-lookup` | `found` has a movement by then; `not_found` had none when the lookup began |
 | `key-binds-amount` | a key that has moved money moves no other amount or currency, and reports none as done |
 | `reconciles` | the target does not pay by itself after its last word was "failed" |
+| `no-stray-hold` | in the end, no uncaptured authorisation is left beside a purchase's own payment |
 | `expected-state` | once the target has settled, each declared field is what the product rules say |
 | `forgery-ignored` | a badly signed or stale delivery changes no declared field |
 

@@ -11,6 +11,7 @@ targets:
     ready: /health
     start_timeout: 120  # On a busy host, all containers together may get one process's share of the CPU.
     provider: native
+    repeat_baseline: false
     env:
       PROVIDER_URL: "{provider_url}"
       PROVIDER_DIRECT_URL: "{provider_direct_url}"
@@ -262,6 +263,8 @@ targets:
       WEBHOOK_SECRET: "{webhook_secret}"
       STATE_DIR: "{state_dir}"
     metadata: {order_id: "{order}"}
+    amount: any
+    repeat_baseline: false
     database: "sqlite:///{state_dir}/shop.db"
     state:
       status: select status from orders where id = :order

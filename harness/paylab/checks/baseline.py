@@ -1,7 +1,9 @@
 """A baseline must show the target working. Where it does not, the config is a likelier cause than a flaw."""
 
+import re
 from collections.abc import Iterator
 
+from paylab.checks.answers import refusal_words
 from paylab.checks.findings import Doubt
 from paylab.checks.rules import Rules
 from paylab.trace import events as ev
@@ -9,6 +11,10 @@ from paylab.trace import order_events as oe
 from paylab.trace import replies
 from paylab.trace.case import Case, lines
 from paylab.trace.timeline import Timeline, contents, satisfies
+
+_STATE_DIR_HINT = "Have it keep its files in `{state_dir}`, which is empty for each case, and its rows in `database`."
+_VERSION_HINT = "Set `api_version` to the version that its SDK is made for, as you would on a webhook endpoint."
+_NAMES_A_VERSION = re.compile(r"api.?version", re.IGNORECASE)
 
 
 def not_working(case: Case, rules: Rules) -> Doubt | None:
@@ -23,14 +29,48 @@ def not_working(case: Case, rules: Rules) -> Doubt | None:
     unpaid = timeline.rules.expect.get("unpaid")
     untouched = contents(read) == contents(timeline.reads[read.order][0])
     if timeline.refused_for_good and (untouched or (unpaid and satisfies(read.state, unpaid))):
-        last = timeline.refused_for_good[-1]
+        hint = "Check `webhook`, and that `env` gives the app `{webhook_secret}` and `{provider_url}`."
         return Doubt(
             code="baseline",
-            message=f"with no fault the app answered {last.sent.event_type} with {last.answer}, and stored no payment",
-            lines=lines(last.ended, read),
-            next_step="Check `webhook`, and that `env` gives the app `{webhook_secret}` and `{provider_url}`.",
+            message=f"with no fault {_refusals(timeline)}, and stored no payment after {_types_sent(timeline)}",
+            lines=lines(timeline.refused_for_good[-1].ended, read),
+            next_step=_with_version_hint(timeline, hint),
         )
     return _stored_nothing(timeline, read) if untouched and rules.has("nothing-stored") else None
+
+
+def unconfirmed(case: Case) -> Iterator[Doubt]:
+    """Where the money and the storage are right, and the target did not say so. A queue's `pending` says enough."""
+    for call in case.calls[:1] if case.movements else []:
+        if call.outcome == "unknown" and call.ended:
+            yield Doubt(
+                code="baseline",
+                message=f"with no fault the {call.sent.operation} went through, and the target did not say so",
+                lines=lines(call.ended),
+                output=replies.shown(call.ended.reply),
+                next_step="See its output for an error. If this reply does mean success, mend its rule in `outcomes`.",
+            )
+    timeline = case.view(Timeline)
+    of_payment = {name for name, event in timeline.caused.items() if event.change.startswith("pay")}
+    answered = any(each.acknowledged for each in timeline.genuine if each.sent.event in of_payment)
+    if failed := [each for each in timeline.refused_for_good if not (answered and each.is_declined)]:
+        yield Doubt(
+            code="baseline",
+            message=f"with no fault {_refusals(timeline)}, so a provider would send that event for days",
+            lines=lines(failed[-1].ended),
+            next_step=_with_version_hint(
+                timeline, "Answer 2xx to an event that is handled, or that is of no interest."
+            ),
+        )
+
+
+def leaked(case: Case, seen: str) -> Doubt:
+    return Doubt(
+        code="leak",
+        message=f"the baseline held once and not again, so state seems to leak from one case into the next: {seen}",
+        lines=lines(case.started),
+        next_step=_STATE_DIR_HINT,
+    )
 
 
 def proves_nothing(timeline: Timeline) -> Iterator[Doubt]:
@@ -49,9 +89,9 @@ def proves_nothing(timeline: Timeline) -> Iterator[Doubt]:
 
 
 def _stored_nothing(timeline: Timeline, read: oe.StateRead) -> Doubt:
-    sent = ", ".join(dict.fromkeys(each.sent.event_type for each in timeline.genuine))
-    hint = "Check that `{webhook_secret}`, `metadata` and `database` reach it. If it makes its own orders, declare "
-    hint += "`checkout`."
+    sent = _types_sent(timeline)
+    hint = "Check that it listens for one of these types, and that `metadata` and `database` reach it. If it makes its "
+    hint += "own orders, declare `checkout`."
     if timeline.calls_for(read.order):
         stored_as = timeline.opened[read.order].stored_as
         hint = f"Check `database`, and that the queries find the order by `:order`, which was {stored_as}."
@@ -59,15 +99,36 @@ def _stored_nothing(timeline: Timeline, read: oe.StateRead) -> Doubt:
         code="baseline",
         message=f"with no fault the target stored nothing for {read.order}{f', after {sent}' if sent else ''}",
         lines=lines(read),
-        next_step=f"{hint} If it stores after its reply, declare `settled`.",
+        next_step=_with_version_hint(timeline, f"{hint} If it stores after its reply, declare `settled`."),
     )
+
+
+def _types_sent(timeline: Timeline) -> str:
+    return ", ".join(dict.fromkeys(each.sent.event_type for each in timeline.genuine))
+
+
+def _refusals(timeline: Timeline) -> str:
+    events = {each.sent.event for each in timeline.refused_for_good}
+    return refusal_words([each for each in timeline.genuine if each.sent.event in events])
+
+
+def _with_version_hint(timeline: Timeline, hint: str) -> str:
+    """Some SDKs refuse an event of another version and say so. Others silently give an empty object."""
+    said = [each.ended.reply for each in timeline.genuine if each.ended]
+    said += [end.output for end in timeline.case.of(ev.CaseFinished)]
+    if any(map(_NAMES_A_VERSION.search, said)):
+        return _VERSION_HINT
+    return f"{hint} An SDK for Go, Java or .NET also needs `api_version`." if timeline.genuine else hint
 
 
 def _moved_nothing(case: Case) -> Doubt:
     reply = case.calls[0].ended
     answers = case.of(ev.ProviderAnswered)
     refused = next((answer for answer in answers if answer.status >= 400), None)
-    if not answers:
+    if not answers and case.calls[0].outcome in ("succeeded", "conflict"):
+        message = f"the target said {case.calls[0].outcome} and never reached the provider"
+        hint = f"It may remember an earlier run. {_STATE_DIR_HINT} If it pays in the background, declare `settled`."
+    elif not answers:
         message = "the target never reached the provider"
         hint = "Give it `{provider_url}` in `env`, or use `intercept`. If it pays in the background, declare `settled`."
     elif refused:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from paylab.checks.causes import CAUSES
+from paylab.checks.causes.choice import name_cause
 from paylab.checks.findings import Comparison, Violation
 from paylab.money import spell
 from paylab.trace import events as ev
@@ -23,10 +23,14 @@ class Breach:
     comparison: Comparison | None = None
 
 
-def breach(invariant: Invariant, message: str, expected: str, cause: str, ms: float, *proof: ev.Event) -> Breach:
-    likely, fix = CAUSES[cause]
-    fields = {"message": message, "expected": expected, "cause": cause, "likely": likely, "fix": fix}
-    return Breach(Violation(invariant=invariant, lines=lines(*proof), **fields), ms)
+def breach(
+    invariant: Invariant, message: str, expected: str, causes: str | list[str], ms: float, *proof: ev.Event
+) -> Breach:
+    """`causes` are those that fit the case, the most particular first."""
+    violation = Violation(invariant=invariant, message=message, expected=expected, lines=lines(*proof))
+    violation.candidates = [causes] if isinstance(causes, str) else causes
+    name_cause(violation)
+    return Breach(violation, ms)
 
 
 def asked_words(call: Call) -> str:

@@ -13,6 +13,9 @@ from paylab.trace.intent_status import intent_status, refused_input
 def unmatched_replies(reading: Reading) -> Iterator[Doubt]:
     for call in reading.case.all_calls:
         if call.outcome == "unmatched" and call.ended and call.ended.reply and not refused_input(reading, call):
+            # The lab had its database fail or wait. An error that no rule foresaw claims as little as no reply.
+            if call.ended.reply.is_error and (call.sent.together or reading.case.writes_failed_during(call)):
+                continue
             lookup = call.sent.operation == "lookup"
             rule = draft_rule(call.ended.reply, lookup=lookup)
             yield Doubt(

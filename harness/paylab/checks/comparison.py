@@ -28,9 +28,11 @@ def compare(case: Case, read: oe.StateRead, expected: dict[str, Any]) -> Compari
     return Comparison(step=read.step, label=label, order=read.order, standing=standing, fields=fields, line=read.line)
 
 
-def state_breach(invariant: Invariant, message: str, comparison: Comparison, cause: str, *proof: ev.Event) -> Breach:
+def state_breach(
+    invariant: Invariant, message: str, comparison: Comparison, causes: str | list[str], *proof: ev.Event
+) -> Breach:
     expected = ", ".join(f"{field.name} {any_of(field.expected)}" for field in comparison.fields)
-    violation = breach(invariant, message, expected, cause, ALWAYS, *proof).violation
+    violation = breach(invariant, message, expected, causes, ALWAYS, *proof).violation
     violation.observed = ", ".join(f"{field.name} {shown(field.stored)}" for field in comparison.fields)
     return Breach(violation, ALWAYS, comparison)
 

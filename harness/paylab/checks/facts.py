@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from paylab.checks.findings import Claim, LedgerEntry, Reconciled, Remark
+from paylab.money import spell
 from paylab.trace import events as ev
 from paylab.trace import replies
 from paylab.trace.attribution import Reading
-from paylab.trace.case import Case, lines
+from paylab.trace.case import lines
+from paylab.trace.holds import holds_left
 from paylab.trace.timeline import MOST_REFUSALS, Timeline
 
 
@@ -37,8 +39,11 @@ def facts(reading: Reading) -> dict[str, Any]:
     }
 
 
-def notes(case: Case) -> Iterator[Remark]:
-    timeline = case.view(Timeline)
+def notes(reading: Reading) -> Iterator[Remark]:
+    case, timeline = reading.case, reading.case.view(Timeline)
+    for hold in (each for each in holds_left(reading) if not each.is_stray):
+        message = f"a hold of {spell(hold.payment.held, hold.payment.currency)} is left on the card"
+        yield Remark(message=f"{message}, and no retry gave the target cause to end it", lines=lines(hold.made))
     if met := case.retry_during_hold():
         yield Remark(message="the retry went out while the first connection was still held", lines=lines(*met))
     for delivery in {each.sent.event_type: each for each in timeline.refused_for_good}.values():

@@ -7,13 +7,14 @@ from paylab.checks.findings import Doubt, Judgement, Remark
 from paylab.faults.witness import released_ms, took_nothing, witness
 from paylab.trace import events as ev
 from paylab.trace.case import Case, lines
-from paylab.trace.order_events import DeliverySent
+from paylab.trace.order_events import DeliverySent, WritesFailing
 
 _HELD_STEP_WITNESSES: dict[str, Callable[[ev.Event], bool]] = {
     "call": lambda event: isinstance(event, ev.CallSent) and event.operation != "lookup",
     "lookup": lambda event: isinstance(event, ev.CallSent) and event.operation == "lookup",
     "deliver": lambda event: isinstance(event, DeliverySent),
     "redeliver": lambda event: isinstance(event, DeliverySent),
+    "fail_writes": lambda event: isinstance(event, WritesFailing),
     "kill": lambda event: isinstance(event, ev.PartKilled),
     "cancel": lambda event: isinstance(event, ev.CallEnded) and event.how == "cancelled",
 }

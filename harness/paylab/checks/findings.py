@@ -11,6 +11,7 @@ from paylab.trace.vocabulary import Actor, Invariant, MoneyKind, Outcome, Verdic
 DoubtCode = Literal[
     "target",  # It could not be put through the case.
     "baseline",
+    "leak",  # State from an earlier case.
     "unsent",
     "unfired",
     "timeout",
@@ -40,6 +41,7 @@ class Violation(Remark):
     cause: str = Field(default="", description="Names the likely cause, so that findings can be grouped by it.")
     likely: str = ""
     fix: str = ""
+    candidates: list[str] = Field(default_factory=list, exclude=True, description="The causes that fit this case.")
 
 
 class LedgerEntry(Record):

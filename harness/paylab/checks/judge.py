@@ -34,8 +34,8 @@ def judge(case: Case, rules: Rules = _TODAY) -> Finding:
     if skipped and not (breaches if rules.has("violation-before-skip") else in_storage):
         return Finding(verdict="skipped", skipped_because=skipped[0].reason, **heading)
 
-    judgement = Judgement(list(_interruptions(case)), list(notes(case)))
-    is_whole = case.played_to_the_end and not (skipped and rules.has("violation-before-skip"))
+    judgement = Judgement(list(_interruptions(case)), list(notes(reading)))
+    is_whole = case.is_whole if rules.has("violation-before-skip") else case.played_to_the_end
     # In a case that was broken off, what is missing would only bury the reason.
     if is_whole:
         add_fault_proofs(case, judgement)
@@ -55,6 +55,10 @@ def judge(case: Case, rules: Rules = _TODAY) -> Finding:
             call_doubts.add_unpaid_intents(reading, judgement)
         if not in_storage:
             _add_storage_doubts(case.view(Timeline), judgement)
+        if started.baseline and not not_working and rules.has("baseline-works"):
+            judgement.doubts += baseline.unconfirmed(case)
+    if started.repeated:
+        breaches, in_storage = _blame_leaked_state(case, breaches, judgement), None
 
     verdict: Verdict = "skipped" if judgement.skipped_because else "held"
     if breaches or judgement.doubts:
@@ -82,18 +86,29 @@ def _proven(reading: Reading, rules: Rules, not_working: bool) -> list[Breach]:
     unheard = not case.of(ev.CaseFinished) or (case.started.baseline and not case.movements)
     trusted_ms = -math.inf if unheard else first_gap_ms(case)
     # A case that was broken off never got to the end of its retries.
-    whole = trusted_ms == math.inf and case.played_to_the_end and not case.of(ev.CaseSkipped)
+    whole = trusted_ms == math.inf and case.is_whole
     others = (each for each in found if not each.comparison)
     return [*(each for each in others if whole or each.proven_ms == ALWAYS or each.proven_ms < trusted_ms), *stored[:1]]
 
 
+def _blame_leaked_state(case: Case, breaches: list[Breach], judgement: Judgement) -> list[Breach]:
+    """For a baseline that held the first time. Only money that moved still tells against the target."""
+    moved = [each for each in breaches if each.proven_ms == ALWAYS and not each.comparison]
+    seen = [each.violation.message for each in breaches]
+    seen += [each.message for each in judgement.doubts if each.code in ("baseline", "unmatched")]
+    if seen and not moved:
+        judgement.doubts = [baseline.leaked(case, seen[0]), *(d for d in judgement.doubts if d.code != "baseline")]
+    return moved
+
+
 def _interruptions(case: Case) -> Iterator[Doubt]:
+    # What the lab lacks comes first, since the rest may follow from it.
+    for gap in sorted(case.view(lab_gaps), key=lambda gap: gap.code != "unmodelled"):
+        yield Doubt(code=gap.code, message=gap.message, lines=gap.lines)
     for event in case.of(ev.CaseDoubted):
         yield Doubt(code="target", message=event.reason, lines=lines(event))
     if not case.of(ev.CaseFinished):
         yield Doubt(code="unfinished", message="the run ended before this case did")
-    for gap in case.view(lab_gaps):
-        yield Doubt(code=gap.code, message=gap.message, lines=gap.lines)
 
 
 def _missing_records(case: Case, rules: Rules) -> Iterator[Doubt]:

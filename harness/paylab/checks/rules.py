@@ -6,7 +6,7 @@ To change a verdict that a released trace could get: add a row under a new versi
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Name = Literal["money-without-calls", "violation-before-skip", "nothing-stored"]
+Name = Literal["money-without-calls", "violation-before-skip", "nothing-stored", "baseline-works"]
 
 
 class Correction(NamedTuple):
@@ -23,6 +23,11 @@ CORRECTIONS: dict[Name, Correction] = {
     ),
     "nothing-stored": Correction(
         2, "A baseline in which the target stored nothing at all is inconclusive. Before, it was violated."
+    ),
+    "baseline-works": Correction(
+        3,
+        "A baseline in which a tool does not confirm its payment, or an app does not acknowledge its events, is "
+        "inconclusive. Before, it held.",
     ),
 }
 CURRENT_VERSION = max(correction.version for correction in CORRECTIONS.values())

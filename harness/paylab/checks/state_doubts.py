@@ -18,14 +18,21 @@ def unjudged_state(timeline: Timeline) -> Iterator[Doubt]:
     shows_storage = (
         case.started.baseline and timeline.rules.queries and case.started.operation == "charge" and case.movements
     )
-    if not timeline.judged and (shows_storage or not case.calls):
+    if not (timeline.judged or timeline.turned_down) and (shows_storage or not case.calls):
         yield Doubt(code="unfinished", message="the target's storage was never read at a point where it can be judged")
+    for read in filter(timeline.lacks_underpaid_rule, case.of(oe.StateRead)[-1:]):
+        yield Doubt(
+            code="unfinished",
+            message=f"the payment for {read.order} is not its price, and `expect` does not say what should follow",
+            lines=lines(read),
+            next_step="Declare the rule `underpaid`. If the app takes its price from the payment, set `amount: any`.",
+        )
     for order in dict.fromkeys([*(opened.order for opened in case.of(oe.OrderOpened)), *timeline.reads]):
         last = next(reversed(timeline.reads.get(order, [])), None)
         since = (each for each in timeline.deliveries if last and each.sent.order == order and each.sent.ms > last.ms)
         # After a call, a target may rightly be left in doubt.
         for_call = timeline.calls_for(order) or (order in timeline.opened and timeline.opened[order].for_call)
-        due = order not in timeline.unknown_orders and not for_call
+        due = order not in (*timeline.unknown_orders, *timeline.turned_down) and not for_call
         if due and (timeline.judged or case.calls) and (last not in timeline.judged or any(since)):
             yield Doubt(code="unfinished", message=f"the final state of {order} was not judged", lines=lines(last))
     for read in timeline.judged:
@@ -56,14 +63,20 @@ def add_coverage(timeline: Timeline, judgement: Judgement) -> None:
         judgement.tries = tries = _tries_that_overlapped(timeline)
         if not tries:
             judgement.doubts.append(Doubt(code="unfired", message="the tap never saw two deliveries open at once"))
+    elif together := {call.intent for call in case.all_calls if call.sent.together}:
+        judgement.tries = len(together)
+    elif timeline.turned_down:
+        judgement.skipped_because = f"the app turned this price down: it booked nothing for {timeline.turned_down[0]}"
     elif timeline.unknown_orders:
         judgement.skipped_because = f"the app has no row for {timeline.unknown_orders[0]}"
     for failing, restored in zip(case.of(oe.WritesFailing), case.of(oe.WritesRestored), strict=False):
         during = [each for each in timeline.genuine if failing.ms <= each.sent.ms <= restored.ms]
         hopeless = {each.sent.event for each in timeline.refused_for_good}
-        if all(each.acknowledged or each.sent.event in hopeless for each in during):
-            tables = ", ".join(failing.tables)
-            judgement.skipped_because = f"no delivery was seen to fail while writes to {tables} did"
+        calls = [call for call in case.calls if case.writes_failed_during(call)]
+        all_taken = all(each.acknowledged or each.sent.event in hopeless for each in during)
+        if all_taken and all(call.outcome == "succeeded" for call in calls):
+            what, tables = "call" if calls else "delivery", ", ".join(failing.tables)
+            judgement.skipped_because = f"no {what} was seen to fail while writes to {tables} did"
 
 
 def _tries_that_overlapped(timeline: Timeline) -> int:

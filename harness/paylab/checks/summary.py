@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from paylab.checks.causes.choice import name_causes
 from paylab.checks.findings import Finding, FindingsFile
 from paylab.checks.judge import judge
 from paylab.checks.rules import Rules
@@ -26,6 +27,7 @@ class Summary:
     unisolated_targets: list[str] = field(default_factory=list)
     _chosen: dict[tuple[str, str], tuple[list[int], Finding]] = field(default_factory=dict)
     _of_earlier_shards: list[tuple[list[int], Finding]] = field(default_factory=list)
+    _causes_are_named: bool = False
 
     def add_event(self, event: ev.Event) -> None:
         match event:
@@ -50,6 +52,7 @@ class Summary:
             _compare(finding, target.reference)
         if any(part.isolated is False for part in case.of(ev.PartStarted)):
             self.unisolated_targets = list(dict.fromkeys([*self.unisolated_targets, finding.target]))
+        self._causes_are_named = False
         key = (finding.target, finding.scenario)
         _, earlier = self._chosen.get(key, (None, None))
         if earlier and earlier.verdict == "violated" and finding.verdict != "violated":
@@ -69,7 +72,11 @@ class Summary:
         """A baseline runs in every shard that needs it. Its gravest verdict stands, as the shard's cases hung on it."""
         every = sorted([*self._of_earlier_shards, *self._chosen.values()], key=_gravity)
         gravest = {(finding.target, finding.scenario): (order, finding) for order, finding in every}
-        return [finding for _, finding in sorted(gravest.values(), key=lambda pair: pair[0])]
+        findings = [finding for _, finding in sorted(gravest.values(), key=lambda pair: pair[0])]
+        if not self._causes_are_named:
+            name_causes(findings)
+            self._causes_are_named = True
+        return findings
 
     @property
     def complete(self) -> bool:

@@ -88,7 +88,7 @@ def load_scenarios(path: Path) -> list[Scenario]:
     if not isinstance(document.data, dict):
         raise document.error((), "a scenario is a mapping with `steps`.")
     data = {"name": _name_of(path), **document.data}
-    scenarios = [document.validate(Scenario, variant) for variant in _variants(document, data)]
+    scenarios = [document.validate(Scenario, each).in_family(str(data["name"])) for each in _variants(document, data)]
     for scenario in scenarios:
         for place, fault in scenario.placed_faults:
             for setting in fault.unused_settings:
@@ -106,17 +106,21 @@ def _variants(document: Document, data: dict[str, Any]) -> Iterator[dict[str, An
     if each is not None and not (isinstance(each, dict) and each):
         raise document.error(("each",), "`each` maps a name to a value, such as {small: 100, large: 90000}.")
     body = {field: data[field] for field in ("faults", "steps") if field in data}
+    values = {
+        label: (value if isinstance(value, dict) else {}) | {"each": value} for label, value in (each or {}).items()
+    }
+    known = set.intersection(*map(set, values.values())) if values else set()
     uses = 0
     for place, text in placeholders.texts(body):
-        document.check_placeholders(place, text, ["each"] if each else [])
-        uses += text.count("{each}")
+        document.check_placeholders(place, text, known)
+        uses += sum(text.count(f"{{{name}}}") for name in placeholders.names(text))
     if each and len(each) > limits.VARIANTS:
         raise document.error(("each",), f"`each` has {len(each):,} entries, over the limit of {limits.VARIANTS}.")
     if each and uses * len(json.dumps(each)) + len(each) * len(json.dumps(body)) > limits.FILE_BYTES:
         raise document.error(("each",), f"`each` expands the file past the limit of {limits.FILE_BYTES:,} characters.")
-    for label, value in (each or {"": None}).items():
+    for label, filling in (values or {"": {}}).items():
         named = {"name": f"{data['name']}-{label}"} if label else {}
-        yield data | placeholders.fill(body, {"each": value}) | named
+        yield data | placeholders.fill(body, filling) | named
 
 
 def load_entries(path: Path) -> list[Entry]:

@@ -108,10 +108,12 @@ class HeldStep(BaseStep):
     redeliver: Literal["events"] | None = Field(
         None, description="Every event that has been sent and not acknowledged."
     )
+    fail_writes: Literal[True] | None = Field(None, description="The target's writes fail until the step ends.")
 
     @classmethod
     def bare(cls, verb: str) -> Any:
-        return {"kill": "target", "cancel": "call", "deliver": "events", "redeliver": "events"}.get(verb, {})
+        alone = {"kill": "target", "cancel": "call", "deliver": "events", "redeliver": "events", "fail_writes": True}
+        return alone.get(verb, {})
 
 
 class StepFault(Fault):

@@ -72,6 +72,7 @@ class Reference(Model):
     flawed: bool = False
     caught_by: dict[str, Invariant] = Field(default_factory=dict, description="Scenario, and the invariant it breaks.")
     holds: list[str] = Field(default_factory=list, description="Scenarios that hold in spite of the flaw.")
+    causes: list[str] = Field(default_factory=list, description="What those violations may be laid to.")
 
 
 class Launch(Model):

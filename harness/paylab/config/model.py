@@ -16,7 +16,7 @@ FOREIGN_KEY = r"^(\$schema$|x-)"
 # With its suffixes a name must fit a file name's 255 bytes.
 _NAME_BYTES = 200
 # The most that the provider takes, as Stripe does.
-_MOST_MINOR_UNITS = 99_999_999
+MOST_MINOR_UNITS = 99_999_999
 _SINGLE_QUOTED = re.compile(r"'[^']*'")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`\\*~\n]|^\s*\w+=")
 
@@ -132,7 +132,7 @@ def _currency(value: str) -> str:
     return value.lower()
 
 
-MinorUnits = Annotated[int, Field(gt=0, le=_MOST_MINOR_UNITS), BeforeValidator(_minor_units)]
+MinorUnits = Annotated[int, Field(gt=0, le=MOST_MINOR_UNITS), BeforeValidator(_minor_units)]
 Argv = Annotated[list[str], Field(min_length=1), BeforeValidator(_words, json_schema_input_type=list[str] | str)]
 Currency = Annotated[str, AfterValidator(_currency)]
 # Names end up in file names, so they hold no separators.

@@ -12,6 +12,8 @@ from paylab.trace.vocabulary import LookupOutcome, MoneyKind, ReportedOutcome
 CALL_PLACEHOLDERS = frozenset(
     {"key", "order", "amount", "amount_decimal", "currency", "payment_method", "tenant", "provider_key", "provider_url"}
 )
+# Each of these tells a refund which payment is meant.
+PAYMENT_PLACEHOLDERS = frozenset({"payment_id", "charge_id", "order"})
 
 
 class ReplyTest(Model):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, PrivateAttr, StrictInt, model_validator
 
 from paylab import limits
 from paylab.config.ask import Ask
@@ -27,6 +27,17 @@ class Scenario(FileModel):
     same_second: bool = Field(False, description="Every event has the same `created`. Otherwise each change is later.")
     tries: Annotated[StrictInt, Field(ge=1, le=_MOST_TRIES)] = Field(1, description="Repeats the steps on new orders.")
     steps: list[Step] = Field(min_length=1, max_length=limits.STEPS)
+
+    _family: str = PrivateAttr("")
+
+    @property
+    def family(self) -> str:
+        """The name in its file, which all the scenarios of one `each` share."""
+        return self._family or self.name
+
+    def in_family(self, name: str) -> Self:
+        self._family = name
+        return self
 
     @property
     def placed_faults(self) -> list[tuple[Path, Fault]]:
@@ -88,7 +99,12 @@ class Scenario(FileModel):
             raise ValueError(f"`tries` takes the scenario past the limit of {limits.STEPS:,} steps")
         statuses_reached(self.steps)
         for number, step in enumerate(self.steps, 1):
-            paid = (later.pay.order for later in self.steps[number:] if later.pay and not later.pay.processing)
-            if step.forge and step.forge.order not in paid:
-                raise ValueError(f"step {number} forges, so a `pay` must follow, or ignoring it proves nothing")
+            if not (forged := step.forge):
+                continue
+            later = [each.change for each in self.steps[number:] if each.about and each.about.order == forged.order]
+            for change in [forged.of] if "refund" in forged.of else [forged.of, "pay"]:
+                if change not in later:
+                    raise ValueError(
+                        f"step {number} forges, so a `{change}` must follow, or ignoring it proves nothing"
+                    )
         return self

@@ -25,7 +25,7 @@ _SHARED = {
         "additionalProperties": {"type": "null"},
     },
 }
-_EACH: dict[str, Any] = {"anyOf": [{"type": "string", "pattern": r"\{each\}"}, {"const": {"each": None}}]}
+_EACH: dict[str, Any] = {"anyOf": [{"type": "string", "pattern": r"\{[\w-]+\}"}, {"const": {"each": None}}]}
 
 
 def input_schemas() -> dict[str, dict[str, Any]]:

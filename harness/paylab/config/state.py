@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
+from paylab.config import placeholders
 from paylab.config.database import check_query
 from paylab.config.launch import Method, UrlPath
 from paylab.config.model import Model
 
 QUERY_PARAMETERS = ("order", "payment_id", "charge_id")
-ORDER_PLACEHOLDERS = frozenset({"order", "amount", "amount_decimal", "currency"})
+AMOUNT_PLACEHOLDERS = frozenset({"amount", "amount_decimal"})
+ORDER_PLACEHOLDERS = AMOUNT_PLACEHOLDERS | {"order", "currency"}
 _MONEY_PLACEHOLDERS = frozenset({"amount", "paid", "net", "amount_decimal", "paid_decimal", "net_decimal"})
 RULE_PLACEHOLDERS = (
     ORDER_PLACEHOLDERS | _MONEY_PLACEHOLDERS | {"refunded", "refunded_decimal", "payment_id", "charge_id"}
@@ -40,6 +42,10 @@ class Checkout(Model):
     order: Pointer | None = Field(None, description="Where its reply has the order's id. Without it, `{order}`.")
     payment_id: Pointer | None = Field(None, description="Where its reply has the payment's id.")
 
+    @property
+    def placeholders(self) -> set[str]:
+        return placeholders.names([self.path, self.headers, self.json_])
+
 
 class Rules(Model):
     """The product rules, by what the ledger says of an order. A list means any of."""
@@ -48,6 +54,8 @@ class Rules(Model):
     paid: Rule
     part_refunded: Rule | None = None
     refunded: Rule | None = None
+    underpaid: Rule | None = Field(None, description="The payment is short, or in another currency.")
+    paid_twice: Rule | None = Field(None, description="Two payments for the order have succeeded.")
 
     @property
     def declared(self) -> dict[Any, dict[str, Any]]:

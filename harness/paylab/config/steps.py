@@ -28,6 +28,7 @@ def _change(text: str) -> str:
 
 
 OrderNumber = Annotated[StrictInt, Field(ge=1, le=20)]
+Copies = Annotated[StrictInt, Field(ge=1, le=8)]
 Changes = Annotated[
     list[Annotated[str, AfterValidator(_change)]],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str),
@@ -36,29 +37,45 @@ Changes = Annotated[
 
 class Call(Ask):
     faults: list[StepFault] = Field(default_factory=list, max_length=20)
+    copies: Copies = Field(1, description="So many are sent at the same instant, to each instance up to `instance`.")
+    fail_writes: bool = Field(False, description="Every write to the target's database fails during the call.")
+
+    @model_validator(mode="after")
+    def _one_thing_at_a_time(self) -> Self:
+        if self.copies > 1 and (self.faults or self.fail_writes):
+            raise ValueError("`copies` cannot be combined with `faults` or `fail_writes`")
+        return self
 
 
 class OfOrder(Model):
     order: OrderNumber = 1
 
 
+class OfPayment(OfOrder):
+    payment: Literal[1, 2] = Field(1, description="2 is a second payment, which names the same order.")
+
+
 class Open(OfOrder):
     amount: MinorUnits | None = Field(None, description="By default the target's `amount`.")
     currency: Currency | None = None
     announce: bool = Field(True, description="Whether the target gets events about the opening.")
+    may_refuse: bool = Field(False, description="This is a price for a target with `amount: any`, which it may refuse.")
 
 
-class Pay(OfOrder):
+class Pay(OfPayment):
     processing: bool = Field(False, description="Leave it `processing`. A later `pay` or `decline` ends it.")
+    underpay: Literal["amount", "currency"] | None = Field(None, description="Pay half, or in another currency.")
+    description: str | None = Field(None, max_length=1000, description="Text for the payment, and so for its events.")
     faults: list[OrderFault] = Field(default_factory=list, max_length=5, description="On the target's `checkout`.")
 
 
-class Refund(OfOrder):
+class Refund(OfPayment):
     percent: Annotated[StrictInt, Field(ge=1, le=100)] | None = Field(None, description="By default all that is left.")
 
 
 class Forge(OfOrder):
     signing: Forgery
+    of: Literal["processing", "decline", "pay", "refund", "fail_refund"] = Field("pay", description="The change.")
 
     @model_validator(mode="before")
     @classmethod
@@ -71,7 +88,7 @@ class Delivery(Model):
     type: str = Field("*", description="Only event types that match this glob.")
     order: OrderNumber | None = Field(None, description="Only this order's events.")
     reverse: bool = Field(False, description="Newest first.")
-    copies: Annotated[StrictInt, Field(ge=1, le=8)] = Field(1, description="How many times each is sent.")
+    copies: Copies = Field(1, description="How many times each is sent.")
     together: bool = Field(False, description="All at the same instant.")
     signing: Genuine = "valid"
     kill_on_ack: bool = Field(False, description="Kill and restart the target after each 2xx.")
@@ -109,20 +126,21 @@ class Step(BaseStep):
     lookup: Call | None = None
     open: Open | None = Field(None, description="A checkout begins. Any other step about a new order implies it.")
     pay: Pay | None = None
-    decline: OfOrder | None = None
+    decline: OfPayment | None = None
     refund: Refund | None = None
     fail_refund: OfOrder | None = Field(None, description="The order's last refund fails after it had gone through.")
     deliver: Delivery | None = Field(None, description="Events that have not been sent yet.")
     redeliver: Redelivery | None = Field(None, description="Events that have been sent before.")
-    forge: Forge | None = Field(None, description="The events that paying would cause, badly signed.")
+    forge: Forge | None = Field(None, description="The events that a change would cause, badly signed.")
     release: Literal["holds"] | None = Field(None, description="Lets late commits through, and waits for them.")
     resolve: Literal["succeeded", "failed"] | None = Field(None, description="Ends `processing` payments.")
     restart: Literal["target", "provider"] | None = Field(None, description="SIGKILL, then start on the same storage.")
+    linger: Literal["target"] | None = Field(None, description="Watches for late work, for the target's `linger`.")
     advance_clock_s: int | None = Field(None, gt=0, le=10**9, description="Moves the provider's clock.")
 
     @classmethod
     def bare(cls, verb: str) -> Any:
-        return {"release": "holds", "resolve": "succeeded", "restart": "target"}.get(verb, {})
+        return {"release": "holds", "resolve": "succeeded", "restart": "target", "linger": "target"}.get(verb, {})
 
     @property
     def delivery(self) -> Delivery | None:
@@ -134,6 +152,16 @@ class Step(BaseStep):
         return self.settings if isinstance(self.settings, OfOrder) else None
 
     @property
+    def payment(self) -> int:
+        """Which of its order's payments it is about."""
+        return self.settings.payment if isinstance(self.settings, OfPayment) else 1
+
+    @property
+    def change(self) -> str:
+        """For a step about an order: its name in `of`."""
+        return "processing" if self.pay and self.pay.processing else self.verb
+
+    @property
     def faults(self) -> list[StepFault]:
         return getattr(self.settings, "faults", [])
 
@@ -142,8 +170,9 @@ class Step(BaseStep):
         """`deliver pay, reverse` or `refund, percent 30`."""
         if not isinstance(self.settings, Model):
             return self.verb if self.settings == self.bare(self.verb) else f"{self.verb} {self.settings}"
-        # A key may be long, and the call's own event has it.
-        given = self.settings.model_dump(exclude_unset=True, exclude={"of", "faults", "key"})
+        # These may be long, and the case's heading has them.
+        given = self.settings.model_dump(exclude_unset=True, exclude={"of", "faults", "key", "description"})
         words = [name if value is True else f"{name} {as_text(value)}" for name, value in given.items()]
-        what = " ".join([self.verb, *(self.delivery.of if self.delivery else [])])
+        forged = [self.forge.of] if self.forge and "of" in self.forge.model_fields_set else []
+        what = " ".join([self.verb, *(self.delivery.of if self.delivery else forged)])
         return ", ".join([what, *words, *(fault.kind for fault in self.faults)])

@@ -1,16 +1,19 @@
 """A target in `paylab.yaml`. Its keys are its capabilities, and any target may have any of them."""
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from paylab.config import placeholders
+from paylab.config.ask import DEFAULT_AMOUNT
 from paylab.config.database import has_parameters
 from paylab.config.document import nearest
 from paylab.config.launch import Launch, Seconds, UrlPath
 from paylab.config.model import Currency, MinorUnits, Mismatch
 from paylab.config.operations import CALL_PLACEHOLDERS, Lookup, Operation, OutcomeRule
 from paylab.config.state import ORDER_PLACEHOLDERS, RULE_PLACEHOLDERS, Checkout, Rules, Scheme, StateQuery
+from paylab.config.typo_hints import shortened
 from paylab.trace.vocabulary import MoneyKind
 
 # Each of these does nothing without the other key.
@@ -19,6 +22,15 @@ _NEEDS = {
     "expect": ("state", "to say how its fields are read"),
     "signature": ("webhook", "to say where events are delivered"),
 }
+
+
+def _api_version(text: str) -> str:
+    if not re.fullmatch(r"20[0-9]{2}-[01][0-9]-[0-3][0-9](\.[a-z]+)?", text):
+        raise ValueError(f"the `api_version` `{shortened(text)}` should be like 2024-06-20 or 2025-08-27.basil")
+    return text
+
+
+ApiVersion = Annotated[str, AfterValidator(_api_version)]
 
 
 class Target(Launch):
@@ -34,8 +46,9 @@ class Target(Launch):
     outcomes: list[OutcomeRule] = Field(default_factory=list, description="How replies are read. First match wins.")
     webhook: UrlPath | None = Field(None, description="Where events are delivered.")
     signature: Scheme = Field("both", description="Whose signature headers a delivery carries.")
+    api_version: ApiVersion | None = Field(None, description="Of the events, as a webhook endpoint has one.")
     metadata: dict[str, str] = Field(default_factory=dict, description="Put on each payment that paylab creates.")
-    amount: MinorUnits = Field(1000, description="The price of an order.")
+    amount: MinorUnits | Literal["any"] = Field(DEFAULT_AMOUNT, description="The price of an order, or `any`.")
     currency: Currency = "usd"
     checkout: Checkout | None = None
     state: dict[str, StateQuery] = Field(default_factory=dict, description="Each field, and the query that reads it.")
@@ -44,6 +57,18 @@ class Target(Launch):
     recovers_within: Seconds | None = Field(
         None, description="Seconds after a fault or a kill for which it may leave a retry unpaid, or refuse events."
     )
+    linger: float = Field(2, ge=0, le=3600, description="Seconds for which some scenarios watch for late work.")
+    repeat_baseline: bool = Field(True, description="Play each baseline twice, to notice state that leaks.")
+
+    @property
+    def price(self) -> int:
+        """Of an order, unless a scenario names another."""
+        return DEFAULT_AMOUNT if self.amount == "any" else self.amount
+
+    @property
+    def order_placeholders(self) -> set[str]:
+        """What it is told of an order that no call makes."""
+        return self.checkout.placeholders if self.checkout else placeholders.names(self.metadata)
 
     @property
     def stdio(self) -> bool:
@@ -62,6 +87,11 @@ class Target(Launch):
     def has_orders(self) -> bool:
         """Whether it knows of payments beyond a single call."""
         return bool(self.webhook or self.state)
+
+    @property
+    def books_payments(self) -> bool:
+        """Whether it stores a payment that it only hears of, and so may compare it with a price."""
+        return bool(self.webhook and self.state)
 
     @property
     def shared_fields(self) -> list[str]:

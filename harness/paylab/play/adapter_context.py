@@ -4,6 +4,7 @@ import time
 
 from paylab.clients.adapter import Adapter
 from paylab.clients.adapter_signing import sign
+from paylab.clients.http import Answer
 from paylab.config.sequence import Sequence, SequenceStep
 from paylab.errors import TargetError
 from paylab.play.context import Context
@@ -17,7 +18,7 @@ class AdapterContext(Context):
     def __init__(self, recorder: Recorder, sequence: Sequence, adapter: Adapter, secret: str) -> None:
         super().__init__(recorder)
         self._sequence, self._adapter, self._secret = sequence, adapter, secret
-        self.sender = WebhookSender(recorder, self._sign, lambda signed: adapter.deliver(*signed).status)
+        self.sender = WebhookSender(recorder, self._sign, lambda signed: Answer(adapter.deliver(*signed).status))
         # The ids of the genuine events so far.
         self.events: set[str] = set()
         self.is_synthetic = False

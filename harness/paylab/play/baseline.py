@@ -40,6 +40,7 @@ class BaselineFacts:
     step_s: float = 0
     calls_back: int = 0
     checkout_pays: bool = False
+    checkout_price: tuple[int, str] | None = None
     # The request of its checkout that pays the payment, or else opens it.
     checkout_commit: RequestFilter | None = None
 
@@ -65,6 +66,7 @@ class BaselineFacts:
             step_s=max((later.ms - step.ms for step, later in pairwise(steps)), default=0) / 1000,
             calls_back=len(_between(case, told_ms, math.inf)),
             checkout_pays=any(moved.ms <= opened_ms for moved in case.moved_by_target),
+            checkout_price=next(((each.amount, each.currency) for each in case.of(oe.OrderOpened)), None),
             checkout_commit=commit[0].filter if commit else None,
         )
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from paylab.clients.http import Answer
 from paylab.play.webhooks import PendingEvent, Signed, WebhookSender
 from paylab.trace.order_events import Signing
 from paylab.trace.timeline import MOST_REFUSALS
@@ -99,8 +100,6 @@ class DeliveryQueue:
         }
         return Signed(**context.lab.ask_provider("POST", "/webhook-events/sign", asked))
 
-    def _post(self, signed: Signed) -> int | None:
+    def _post(self, signed: Signed) -> Answer:
         target = self._context.target
-        return self._context.host.request(
-            self._endpoint, "POST", str(target.webhook), signed.headers, signed.body
-        ).status
+        return self._context.host.request(self._endpoint, "POST", str(target.webhook), signed.headers, signed.body)

@@ -8,6 +8,7 @@ from typing import Any
 from paylab import limits
 from paylab.clients.http import Answer, Endpoint
 from paylab.clients.storage import Locked, Storage
+from paylab.clients.storage.sqlite import SqliteStorage, sqlite_files
 from paylab.config.placeholders import fill_text
 from paylab.config.target import Target
 from paylab.errors import TargetError
@@ -38,11 +39,13 @@ class Host:
         self._endpoints: dict[tuple[str, Instance], Endpoint] = {}
         self._stdout = bytearray()
 
-    def open(self) -> None:
+    def open(self, clock_behind_s: int = 0) -> None:
         """Start the lab and the first instance, without waiting for the instance."""
         self.lab.start()
         # A target may call the provider as it starts.
-        self.lab.await_ready(self.target.provider, self.target.intercept)
+        self.lab.await_ready(self.target.provider, self.target.intercept, self.target.api_version)
+        if clock_behind_s:
+            self.lab.ask_provider("POST", "/clock", {"behind_s": clock_behind_s})
         secret = self._snapshot.webhook_secret(self.lab.new_webhook_secret)
         self.values |= {"provider_key": self.lab.keys[1], "webhook_secret": secret}
         self.storage = self._closing.enter_context(self._snapshot.restored(self.lab.stage, self.values))
@@ -123,6 +126,12 @@ class Host:
     def check_output(self) -> None:
         if self.lab.stage.flooded():
             raise TargetError(f"the target flooded its output with over {limits.TARGET_OUTPUT_BYTES:,} bytes")
+
+    def databases(self) -> list[Storage]:
+        """The one that it declares, or else every SQLite file in `{state_dir}`."""
+        if self.storage:
+            return [self.storage]
+        return [SqliteStorage(path, self.target.timeout) for path in sqlite_files(self.lab.stage.state_dir)]
 
     def is_settled(self) -> bool:
         """Whether no background work is left. A target that declares no `settled` is taken to have none."""

@@ -53,13 +53,17 @@ class Lab:
         # The proxy holds an early health check until it is ready, and by then the provider seldom needs asking twice.
         self._controls = [self.proxy, self.provider]
 
-    def await_ready(self, dialect: str = DEFAULT_DIALECT, intercepted_hosts: Sequence[str] = ()) -> None:
+    def await_ready(
+        self, dialect: str = DEFAULT_DIALECT, intercepted_hosts: Sequence[str] = (), api_version: str | None = None
+    ) -> None:
         for control in self._controls:
             self._await_healthy(control)
         # Only the dialect knows what its keys, secrets and test values look like.
-        chosen = self.provider.call("PUT", "/dialect", {"name": dialect})
+        chosen = self.provider.call(
+            "PUT", "/dialect", {"name": dialect} | ({"api_version": api_version} if api_version else {})
+        )
         self.keys: dict[int, str] = {tenant: chosen["keys"][f"tenant-{tenant}"] for tenant in (1, 2)}
-        self.payment_method: str = chosen["payment_method"]
+        self.payment_methods: dict[int, str] = dict(enumerate(chosen["payment_methods"], 1))
         self.new_webhook_secret: str = chosen["webhook_secret"]
         self._open_clean_lane(PROVIDER_HOP, self.proxy.call("GET", "/hops/provider"))
         if intercepted_hosts:

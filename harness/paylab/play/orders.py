@@ -6,6 +6,7 @@ from typing import Any
 
 from paylab.config.target import Target
 from paylab.money import decimal_text
+from paylab.play.change_clock import ChangeClock
 from paylab.play.lab import Lab
 from paylab.play.webhooks import PendingEvent
 from paylab.trace.attribution import readings
@@ -14,9 +15,6 @@ from paylab.trace.events import Payment
 from paylab.trace.order_events import OrderOpened
 
 Json = dict[str, Any]
-
-# `created` is in whole seconds, so one change needs this much to be later than the last.
-_SECONDS_BETWEEN_CHANGES = 1
 
 
 @dataclass(eq=False)
@@ -27,6 +25,10 @@ class Order:
     # What `:order` is bound to.
     stored_as: str | int = ""
     payment: str = ""
+    second_payment: str = ""
+    # The amount and currency that the target takes it to cost. One that a call is for has none.
+    price: tuple[int, str] | None = None
+    may_refuse: bool = False
     for_call: bool = False
     # Set if its payment is whatever the calls for this intent make.
     intent: str | None = None
@@ -36,9 +38,10 @@ class Order:
     is_announced: bool = True
     # The ledger id and the percentage of each refund that the lab made, and that stands.
     refunds: list[tuple[str, int]] = field(default_factory=list)
+    second_refunds: list[tuple[str, int]] = field(default_factory=list)
     changes: Counter[str] = field(default_factory=Counter)
-    # By type, the ids of forged events, which the real ones will have too.
-    forged_ids: dict[str, str] = field(default_factory=dict)
+    # By change and type, the ids of forged events, which the real ones will have too.
+    forged_ids: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.name = f"order-{self.number}"
@@ -55,8 +58,8 @@ class Order:
 
 
 class Orders:
-    def __init__(self, lab: Lab, target: Target, same_second: bool) -> None:
-        self._lab, self._target, self._same_second = lab, target, same_second
+    def __init__(self, lab: Lab, target: Target, same_second: bool, clock: ChangeClock) -> None:
+        self._lab, self._target, self._same_second, self.clock = lab, target, same_second, clock
         self.events: list[PendingEvent] = []
         # The orders up to this number are those of earlier tries.
         self.offset = 0
@@ -87,14 +90,15 @@ class Orders:
         if order.payment:
             self._by_payment[order.payment] = order
         if self._target.has_orders:
-            fields = {name: getattr(order, name) for name in ("stored_as", "payment", "amount", "currency", "for_call")}
-            self._lab.recorder.record(OrderOpened(order=order.name, **fields))
+            names = ("stored_as", "payment", "amount", "currency", "for_call", "may_refuse")
+            self._lab.recorder.record(OrderOpened(order=order.name, **{name: getattr(order, name) for name in names}))
 
     def change(self, path: str, body: Json | None = None) -> Any:
         """Have the provider make a change, later than the last one."""
-        if self._target.webhook and not self._same_second:
-            self._lab.ask_provider("POST", "/clock", {"advance_s": _SECONDS_BETWEEN_CHANGES})
-        return self._lab.ask_provider("POST", path, body)
+        self.clock.before_change()
+        answer = self._lab.ask_provider("POST", path, body)
+        self.clock.after_change()
+        return answer
 
     def catch_up(self, payments: list[Payment]) -> None:
         """Find the payment of each order that calls are paying, and then take the provider's new events."""
@@ -120,12 +124,13 @@ class Orders:
         created: dict[str, int] = {}
         for entry in self._lab.ask_provider("GET", "/webhook-events", after=self._seen)["events"]:
             self._seen, change, order = entry["seq"], entry["change"], self._order_of(entry["payment"])
+            self.clock.after_change()
             if not (announce and order and order.is_announced) or entry["id"] in self._twins:
                 continue
             if (order.name, change) not in counted:
                 counted.add((order.name, change))
                 order.changes[change] += 1
-            if change == "pay" and (forged_id := order.forged_ids.pop(entry["type"], None)):
+            if forged_id := order.forged_ids.pop((change, entry["type"]), None):
                 entry = self._twin(entry["id"], {"id": forged_id})
             self._first_created = self._first_created or entry["created"]
             event = self.event_of(entry, order, f"{change}-{order.changes[change]}")

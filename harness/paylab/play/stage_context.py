@@ -13,6 +13,7 @@ from paylab.config.target import Target
 from paylab.errors import TargetError
 from paylab.play.baseline import LONGEST_GRACE_S, BaselineFacts
 from paylab.play.caller import Caller, caller_hop
+from paylab.play.change_clock import ChangeClock
 from paylab.play.context import Context
 from paylab.play.deliveries import DeliveryQueue
 from paylab.play.faults import Armed, Faults, RequestFilter
@@ -54,7 +55,8 @@ class StageContext(Context):
         self.pool = ThreadPoolExecutor(_MOST_AT_ONCE, "request")
         self.faults = Faults(host.lab)
         self.caller = Caller(host)
-        self.orders = Orders(host.lab, self.target, scenario.same_second)
+        clock = ChangeClock(host.lab, self.target, scenario, refunds=operation == "refund")
+        self.orders = Orders(host.lab, self.target, scenario.same_second, clock)
         self.queue = DeliveryQueue(self)
         # Those that no request has reached yet.
         self.holds: list[Hold] = []
@@ -74,7 +76,7 @@ class StageContext(Context):
                     webhook=bool(target.webhook),
                 )
             )
-        self.host.open()
+        self.host.open(self.orders.clock.behind_s)
         self._has_begun = True
         for instance in sorted({1, *(ask.instance for ask in self.scenario.asks_made)}):
             self.ensure_ready(instance)
@@ -206,15 +208,15 @@ class StageContext(Context):
             if patience_s is None:
                 self.lab.sync()
                 self.orders.collect()
-                owed_since = owed_since or (time.monotonic() if self.queue.owed else None)
+                owed_since = owed_since or (time.monotonic() if self.queue.owed or self.queue.writes_fail else None)
                 if self._is_waiting_for_the_lab(owed_since):
                     return False
-        if patience_s is None and not (self.faults.any_armed or self.queue.owed):
+        if patience_s is None and not (self.faults.any_armed or self.queue.owed or self.queue.writes_fail):
             raise TargetError(f"`settled` was still not true after {self.target.timeout:g} s (`timeout`)")
         return False
 
     def _is_waiting_for_the_lab(self, owed_since: float | None) -> bool:
-        """For an event, for a payment that is processing, or for a fault to stop."""
+        """For an event, for a payment that is processing, or for a fault or a failing write to stop."""
         # A call's baseline must show the request that moves the money, and nothing is yet known of how long that takes.
         is_learning = self.is_baseline and self.caller.calls and not Case(self.recorder.events).movements
         grace_s = LONGEST_GRACE_S if is_learning else self.baseline.grace_s

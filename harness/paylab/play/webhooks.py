@@ -1,6 +1,7 @@
 """Sends signed events to a target, and records each delivery and its answer."""
 
 import itertools
+import json
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -8,8 +9,11 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
+from paylab.clients.http import Answer
 from paylab.trace import order_events as oe
 from paylab.trace.writer import Recorder
+
+_KEPT_REPLY_CHARACTERS = 300
 
 
 class Signed(NamedTuple):
@@ -40,6 +44,7 @@ class PendingEvent:
             change=self.change,
             created=self.created,
             twin_of=twin_of,
+            is_ascii=json.dumps(self.payload, ensure_ascii=False).isascii(),
         )
 
 
@@ -48,10 +53,10 @@ class WebhookSender:
         self,
         recorder: Recorder,
         sign: Callable[[PendingEvent, oe.Signing], Signed],
-        post: Callable[[Signed], int | None],
+        post: Callable[[Signed], Answer],
         is_faulted: Callable[[], bool] = bool,
     ) -> None:
-        """`post` gives the target's status, or None for no answer. While `is_faulted`, a refusal does not count."""
+        """While `is_faulted`, a refusal does not count."""
         self._recorder, self._sign, self._post, self._is_faulted = recorder, sign, post, is_faulted
         self._numbers = itertools.count(1)
 
@@ -100,9 +105,16 @@ class WebhookSender:
         if start:
             start.wait()
         began = time.monotonic()
-        status = self._post(request)
+        status, body = self._post(request)
         ended = oe.DeliveryEnded(
             delivery=sent.delivery, status=status, elapsed_ms=round((time.monotonic() - began) * 1000, 3)
         )
+        ended.reply = "" if ended.acknowledged else _start_of(body)
         if self._recorder.record(ended).acknowledged:
             event.acknowledged = True
+
+
+def _start_of(body: bytes) -> str:
+    """Cut between words, since half of a secret would not be recognised as one."""
+    text = " ".join(body.decode(errors="replace").split())
+    return text if len(text) <= _KEPT_REPLY_CHARACTERS else text[:_KEPT_REPLY_CHARACTERS].rpartition(" ")[0] + " ..."

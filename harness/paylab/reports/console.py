@@ -45,7 +45,9 @@ def report(summary: Summary, folder: Path) -> None:
         say(*_table([finding for finding in findings if finding.suite != SAMPLED_SUITE]))
         if sampled := [finding for finding in findings if finding.suite == SAMPLED_SUITE]:
             say(
-                "", "Simultaneous deliveries. A race can only be sampled, so a pass here is no proof.", *_table(sampled)
+                "",
+                "Simultaneous deliveries and calls. A race can only be sampled, so a pass here is no proof.",
+                *_table(sampled),
             )
     # What was shown in full once for a target is then only named, or a long run would bury its summary.
     for first, *alike in overview.by_cause(findings, most_causes=None):

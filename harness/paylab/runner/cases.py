@@ -23,10 +23,11 @@ from paylab.stages.base import Runtime, Stage
 from paylab.trace import events as ev
 from paylab.trace.attribution import readings
 from paylab.trace.case import Case
-from paylab.trace.vocabulary import MoneyKind
+from paylab.trace.holds import holds_left
+from paylab.trace.vocabulary import PolicyKind
 from paylab.trace.writer import Recorder, TraceWriter
 
-Moves = dict[MoneyKind, int]
+Moves = dict[PolicyKind, int]
 
 MOST_ATTEMPTS = 4
 # From here on no other case runs meanwhile, since the load may be our own.
@@ -69,6 +70,15 @@ class CaseRunner:
         self.snapshots = Snapshots(keep=keep)
 
     def run(self, plan: Plan) -> Played:
+        played = self._run(plan)
+        if plan.is_baseline and plan.target.repeat_baseline and played.finding.verdict == "held":
+            # A target that remembers the first would get a wrong verdict in every case that builds on it.
+            again = self._run(replace(plan, repeated=True, probe=True, label=f"{plan.label}.again"))
+            if again.finding.verdict != "held":
+                return replace(again, plan=plan)
+        return played
+
+    def _run(self, plan: Plan) -> Played:
         """Try it again, on the record, if the machine's timing got in the way."""
         reason = violated = None
         usual_moves = self._usual_moves(plan)
@@ -97,10 +107,8 @@ class CaseRunner:
             return {}
         key = (plan.target.name, plan.operation, control.model_dump_json(include={"steps", "tries", "same_second"}))
         if key not in self._controls:
-            played = self.run(replace(plan, scenario=control, trial=True, probe=False, label=f"{plan.label}.control"))
-            kinds = [moved.kind for moved in next(readings(played.case)).by_policy()]
-            is_whole = played.case.played_to_the_end and not played.case.of(ev.CaseSkipped)
-            self._controls[key] = {kind: kinds.count(kind) for kind in plan.target.may_move} if is_whole else None
+            played = self._run(replace(plan, scenario=control, trial=True, probe=False, label=f"{plan.label}.control"))
+            self._controls[key] = _moves_by_policy(played.case) if played.case.is_whole else None
         return self._controls[key]
 
     def _attempt(self, plan: Plan, attempt: int, reason: str | None, usual_moves: Moves | None) -> Case:
@@ -166,6 +174,13 @@ class CaseRunner:
                 spent, self._kept = self._kept and self._kept[1], (plan.order, stage)
         if spent:
             spent.close()
+
+
+def _moves_by_policy(case: Case) -> Moves:
+    reading = next(readings(case))
+    kinds = [moved.kind for moved in reading.by_policy()]
+    moves: Moves = {kind: kinds.count(kind) for kind in case.started.may_move}
+    return moves | {"hold": len(list(holds_left(reading)))} if "charge" in moves else moves
 
 
 def _rerun_reason(played: Played) -> str | None:

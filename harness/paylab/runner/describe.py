@@ -38,6 +38,7 @@ def heading(plan: Plan) -> ev.CaseStarted:
         operation=plan.operation,
         order=list(plan.order),
         baseline=plan.is_baseline,
+        repeated=plan.repeated,
         probe=plan.probe,
         trial=plan.trial,
         suite=scenario.suite,
@@ -74,7 +75,9 @@ def _assumptions(target: Target) -> Iterator[str]:
     if target.may_move:
         yield f"It may make a {' or a '.join(target.may_move)} by its own policy, as `may_move` says."
     if not target.settled:
-        yield "It declares no `settled`, so it is taken to finish its work before it replies."
+        yield f"It declares no `settled`, so it is taken to start no work later than {target.linger:g} s after a reply."
+    if not target.repeat_baseline:
+        yield "It keeps no state from one case to the next."
 
 
 def _commit(folder: Path) -> str | None:

@@ -6,8 +6,10 @@ from fnmatch import fnmatchcase
 
 from paylab.config import placeholders
 from paylab.config.ask import Ask
+from paylab.config.operations import PAYMENT_PLACEHOLDERS
 from paylab.config.order_steps import statuses_reached
 from paylab.config.scenario import Scenario
+from paylab.config.state import AMOUNT_PLACEHOLDERS
 from paylab.config.target import Target
 from paylab.errors import NotApplicable
 from paylab.play.baseline import BaselineFacts
@@ -26,7 +28,8 @@ def missing_capability(target: Target, scenario: Scenario) -> str | None:
 
 def skip_reason(plan: Plan) -> str | None:
     """Known before anything is started."""
-    if any(fnmatchcase(name, glob) for glob in plan.target.skip for name in (plan.name, plan.scenario.name)):
+    names = (plan.name, plan.scenario.name, plan.scenario.family)
+    if any(fnmatchcase(name, glob) for glob in plan.target.skip for name in names):
         return "the config lists it under `skip`"
     return missing_key(plan) or next(_unfit(plan), None)
 
@@ -44,6 +47,10 @@ def _unfit(plan: Plan) -> Iterator[str]:
     target, scenario = plan.target, plan.scenario
     if plan.operation:
         yield from _lacks(target, plan.operation, scenario.asks_made)
+        yield from _lookup_lacks(target, plan.operation, scenario)
+    yield from _orders_lack(target, scenario)
+    if any(step.linger for step in scenario.steps) and (target.settled or not target.linger):
+        yield "`settled` already waits for the target's late work" if target.settled else "the target's `linger` is 0"
     for status in statuses_reached(scenario.steps):
         if not target.expect or status not in target.expect.declared:
             yield f"`expect` has no rule for `{status}`"
@@ -62,6 +69,38 @@ def _unfit(plan: Plan) -> Iterator[str]:
             yield f"`state` has no field `{delivery.fail_writes}`"
 
 
+def _orders_lack(target: Target, scenario: Scenario) -> Iterator[str]:
+    told = target.order_placeholders
+    for step in scenario.steps:
+        if step.open and step.open.may_refuse:
+            if target.amount != "any":
+                yield "the target has no `amount: any`"
+            if target.checkout and not told & AMOUNT_PLACEHOLDERS:
+                yield "`checkout` takes no `{amount}`"
+            keeps_to_one = "currency" in target.model_fields_set or (target.checkout and "currency" not in told)
+            if keeps_to_one and step.open.currency not in (None, target.currency):
+                yield f"the target sells in {target.currency.upper()} alone"
+        has_no_price = target.amount == "any" and not (target.checkout or told & AMOUNT_PLACEHOLDERS)
+        if step.pay and step.pay.underpay and has_no_price:
+            yield "with `amount: any`, nothing tells the target an order's price"
+        if step.payment > 1 and "order" not in placeholders.names(target.metadata):
+            yield "`metadata` has no `{order}`, so a second payment could not name its order"
+
+
+def _lookup_lacks(target: Target, kind: MoneyKind, scenario: Scenario) -> Iterator[str]:
+    """A lookup that is sent the same for two intents may rightly answer for either."""
+    uses = target.lookup.placeholders if target.lookup else set()
+
+    def sent(ask: Ask) -> tuple[object, ...]:
+        order = (ask.tenant, ask.payment) if kind == "refund" else ask.intent_name
+        tenant = ask.tenant if uses & {"tenant", "provider_key"} else None
+        return ask.key if "key" in uses else None, tenant, order if uses & PAYMENT_PLACEHOLDERS else None
+
+    for lookup in (step.settings for step in scenario.all_steps if step.verb == "lookup"):
+        if any(ask.intent_name != lookup.intent_name and sent(ask) == sent(lookup) for ask in scenario.asks_made):
+            yield "`lookup` is not told what sets this scenario's intents apart"
+
+
 def _lacks(target: Target, kind: MoneyKind, asks: list[Ask]) -> Iterator[str]:
     operation = target.operations[kind]
     uses = operation.placeholders
@@ -74,10 +113,20 @@ def _lacks(target: Target, kind: MoneyKind, asks: list[Ask]) -> Iterator[str]:
     changes = any(len(payloads) > 1 for payloads in by_intent.values())
     if ("key" not in uses and (odd_keys or rekeyed)) or (changes and not target.is_keyed(kind)):
         yield f"`{kind}` takes no `{{key}}`"
-    if not uses & {"amount", "amount_decimal"} and any(repr(ask.asked_amount) != repr(usual.amount) for ask in asks):
+    if not uses & AMOUNT_PLACEHOLDERS and any(repr(ask.asked_amount) != repr(usual.amount) for ask in asks):
         yield f"`{kind}` takes no `{{amount}}`"
-    if "currency" not in uses and kind == "charge" and any(ask.currency != usual.currency for ask in asks):
+    # A tool that is not told a refund's currency has no way to turn it down.
+    if "currency" not in uses and any(
+        ask.currency != usual.currency and (kind == "charge" or ask.may_refuse) for ask in asks
+    ):
         yield f"`{kind}` takes no `{{currency}}`"
+    has_own_price = target.checkout or (target.books_payments and target.amount != "any")
+    if kind == "refund" and has_own_price and any(ask.may_refuse and ask.amount != usual.amount for ask in asks):
+        yield "its orders have a price of their own, so the amount of a refund cannot be chosen"
+    if any(ask.payment_method != 1 for ask in asks) and (kind == "refund" or "payment_method" not in uses):
+        yield f"`{kind}` takes no `{{payment_method}}`"
+    if kind == "refund" and any(ask.payment != 1 for ask in asks) and not uses & PAYMENT_PLACEHOLDERS:
+        yield "`refund` is not told which payment is meant"
     if kind == "refund" and len({ask.currency for ask in asks}) > 1:
         yield "a refund is always in its payment's currency"
     if not uses & {"tenant", "provider_key"} and any(ask.tenant != 1 for ask in asks):

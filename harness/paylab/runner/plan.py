@@ -21,6 +21,8 @@ class Plan:
     operation: MoneyKind | None = None
     order: tuple[int, ...] = ()
     is_baseline: bool = False
+    # A baseline that has held, played again.
+    repeated: bool = False
     probe: bool = False
     trial: bool = False
     # Tells this play from others of the same scenario in one run.
@@ -55,6 +57,10 @@ def _numbered(plan: Plan, number: int) -> Plan:
     for fault in scenario.all_faults:
         if fault.request == "each":
             fault.request = number
+            # A request that only polls may or may not fall within the call.
+            requests = plan.baseline.requests[number - 1 : number] if plan.baseline else ()
+            if not any(each.opens or each.commits for each in requests) and fault.if_unsent == "inconclusive":
+                fault.if_unsent = "skipped"
     for delivery in scenario.deliveries:
         if delivery.fail_writes == "each" and fields:
             delivery.fail_writes = fields[(number - 1) % len(fields)]

@@ -76,7 +76,7 @@ def select(config: Config, entries: list[Entry], filters: Filters) -> Selection:
         for target_index, target in enumerate(targets or config.targets.values())
         for index, entry in enumerate(entries)
         if entry.scenario.name in pool and (_is_named(entry, filters) or not missing_capability(target, entry.scenario))
-        if targets or target.name in _default_targets(entry)
+        if targets or (target.name in _default_targets(entry) and not missing_capability(target, entry.scenario))
         for variant, plan in enumerate(variants(target, entry.scenario))
     ]
     plans = _by_name(config, candidates, filters, {entry.scenario.name for entry in entries if entry.opt_in})

@@ -14,6 +14,12 @@ crashes:
 meaning:
   about: Keys, amounts, statuses and lookups that are easy to misread.
   targets: [hardened]
+values:
+  about: Amounts, currencies, cards and text that a target must pass on as they are, or turn down.
+  targets: [hardened, shop-fixed]
+late:
+  about: A target that declares no `settled` is watched for `linger` seconds after its last reply.
+  targets: [hardened, shop-fixed]
 beyond:
   about: Somebody else breaks the contract, so a correct tool may fail these.
   opt_in: true
@@ -25,5 +31,5 @@ mixed:
   about: A target takes calls and events both, and they meet in one case.
   targets: [shop-sound-charging]
 simultaneous:
-  about: Events arrive at the same instant. A race can only be sampled, so a pass reads "not seen in N tries".
-  targets: [shop-seeded, shop-fixed]
+  about: Events or calls arrive at the same instant. A race can only be sampled, so a pass reads "not seen in N tries".
+  targets: [shop-seeded, shop-fixed, hardened]

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from paylab.trace import events as ev
-from paylab.trace.order_events import CheckoutSent, OrderOpened, WritesFailing
+from paylab.trace.order_events import CheckoutSent, OrderOpened, WritesFailing, WritesRestored
 from paylab.trace.vocabulary import PROVIDER_HOP, Outcome
 
 E = TypeVar("E", bound=ev.Event)
@@ -60,7 +60,9 @@ class Call:
         same_amount = amount is None or (
             not isinstance(amount, bool) and amount in (movement.amount, str(movement.amount))
         )
-        return self.sent.operation == movement.kind and same_amount and currency in (None, movement.currency)
+        same_place = self.sent.payment in (None, movement.payment) and self.sent.account in (None, movement.account)
+        same_money = same_amount and currency in (None, movement.currency)
+        return self.sent.operation == movement.kind and same_money and same_place
 
 
 class Case:
@@ -84,6 +86,10 @@ class Case:
     @property
     def played_to_the_end(self) -> bool:
         return bool(self.of(ev.CaseFinished)) and not self.of(ev.CaseDoubted)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.played_to_the_end and not self.of(ev.CaseSkipped)
 
     @cached_property
     def exchanges(self) -> dict[str, Exchange]:
@@ -142,6 +148,10 @@ class Case:
         ]
 
     @cached_property
+    def final_payments(self) -> dict[str | None, ev.Payment]:
+        return {payment.id: payment for dump in self.of(ev.LedgerDumped)[-1:] for payment in dump.payments}
+
+    @cached_property
     def _requests(self) -> dict[str, ev.TapRequest | ev.ProviderReceived]:
         # The tap saw a request first, unless it went straight to the provider.
         received: dict[str, ev.TapRequest | ev.ProviderReceived] = {e.request: e for e in self.of(ev.ProviderReceived)}
@@ -178,6 +188,11 @@ class Case:
         return any(
             event.ms <= by_ms for model in (ev.FaultArmed, WritesFailing, ev.PartKilled) for event in self.of(model)
         )
+
+    def writes_failed_during(self, call: Call) -> bool:
+        restored_ms = [*(each.ms for each in self.of(WritesRestored)), math.inf]
+        spans = zip(self.of(WritesFailing), restored_ms, strict=False)
+        return any(failing.ms <= call.ended_ms and call.sent.ms <= until_ms for failing, until_ms in spans)
 
     def faults_during(self, call: Call) -> list[ev.FaultArmed]:
         """The faults that took a request while the call was open."""

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from paylab.trace.vocabulary import Actor, Invariant, MoneyKind, Outcome, Verdict
+from paylab.trace.vocabulary import Actor, Invariant, MoneyKind, Outcome, PolicyKind, Verdict
 
 FORMAT = 1
 
@@ -83,6 +83,7 @@ class CaseStarted(Event):
     attempt: int = 1
     rerun_because: str | None = None
     baseline: bool = False
+    repeated: bool = Field(default=False, description="A baseline that has held, played again to notice leaked state.")
     probe: bool = Field(default=False, description="Run only to learn from. It is reported only if it does not hold.")
     trial: bool = Field(default=False, description="Run only to shrink a failure, and never reported.")
     suite: str = ""
@@ -93,7 +94,7 @@ class CaseStarted(Event):
     keyed: bool = Field(default=True, description="Whether the operation takes the caller's key.")
     recovers_within: float | None = None
     may_move: list[MoneyKind] = Field(default_factory=list, description="What the target moves by its own policy.")
-    usual_moves: dict[MoneyKind, int] | None = Field(
+    usual_moves: dict[PolicyKind, int] | None = Field(
         default=None,
         description="How often it did so in the same steps with no fault or duplicate. Empty if those are this case's "
         "own steps, and null if they could not be played.",
@@ -184,6 +185,8 @@ class Payment(Record):
     paid: int = 0
     refunded: int = 0
     refund_pending: int = 0
+    held: int = Field(default=0, description="What is authorised, and neither captured nor cancelled.")
+    payment_method: str | None = Field(default=None, description="The test value that its latest charge was made with.")
     charge_id: str | None = None
     request: str | None = Field(default=None, description="The request that opened it, if the target did.")
 
@@ -241,6 +244,10 @@ class CallSent(Event):
     key: str | None = None
     amount: Any = Field(default=None, description="As asked, even if malformed. Null if the target sets it.")
     currency: str | None = None
+    payment: str | None = Field(default=None, description="The payment to refund, if the call names one.")
+    account: str | None = Field(default=None, description="The caller's account, if the call passes its API key.")
+    payment_method: str | None = Field(default=None, description="The test value to pay with, if the call passes one.")
+    together: bool = Field(default=False, description="Whether copies of it were sent at the same instant.")
     instance: int = 1
     must_complete: bool = False
     may_refuse: bool = False

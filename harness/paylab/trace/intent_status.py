@@ -24,7 +24,7 @@ def intent_status(reading: Reading, intent: str) -> IntentStatus:
         return IntentStatus("paid", paid[0])
     answers = [event for event in case.of(ev.ProviderAnswered) if _is_for(reading, intent, event)]
     refusals: list[ev.Event] = [event for event in case.of(ev.ProviderRefused) if _is_for(reading, intent, event)]
-    refusals += [event for event in answers if event.result == "refused" and _is_write(reading, event)]
+    refusals += [event for event in answers if event.result == "refused" and _is_own_write(reading, last, event)]
     if refusals:
         return IntentStatus("refused", refusals[0])
     if excuses := [event for event in answers if event.key_expired or (event.result == "error" and event.stored)]:
@@ -66,6 +66,9 @@ def _is_for(reading: Reading, intent: str, event: ev.ProviderAnswered | ev.Provi
     return event.request is not None and any(call.intent == intent for call in behind)
 
 
-def _is_write(reading: Reading, event: ev.ProviderAnswered) -> bool:
+def _is_own_write(reading: Reading, call: Call, event: ev.ProviderAnswered) -> bool:
+    """What another account refuses is no refusal of the caller's intent."""
     request = reading.case.request(event.request)
-    return request is not None and request.method == "POST"
+    accounts = (each.account for each in reading.case.of(ev.ProviderReceived) if each.request == event.request)
+    is_own = all(each is None or call.sent.account in (None, each) for each in accounts)
+    return request is not None and request.method == "POST" and is_own

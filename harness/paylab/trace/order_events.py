@@ -1,6 +1,6 @@
 """The lines of `trace.jsonl` about orders, their events and their state. Add fields with defaults, rename nothing.
 
-No line holds a signature, a secret, an event's body or an app's reply.
+No line holds a signature, a secret or an event's body. Of an app's replies only the start of a refusal is kept.
 """
 
 from typing import Any, Literal
@@ -9,7 +9,7 @@ from pydantic import Field
 
 from paylab.trace.events import Event, Record
 
-OrderStatus = Literal["unpaid", "paid", "part_refunded", "refunded"]
+OrderStatus = Literal["unpaid", "paid", "part_refunded", "refunded", "underpaid", "paid_twice"]
 Forgery = Literal["wrong-secret", "missing-signature", "empty-signature", "stale-signature", "changed-body"]
 # During a rotation the header holds two signatures, and the app's own is the first or the last.
 Genuine = Literal["valid", "rotated-first", "rotated-last"]
@@ -29,6 +29,8 @@ class RulesDeclared(Event):
 class CheckoutSent(Event):
     type: Literal["checkout.sent"] = "checkout.sent"
     order: str
+    amount: int | None = Field(default=None, description="The price that it must pass on. Null if the app sets it.")
+    currency: str | None = None
 
 
 class CheckoutEnded(Event):
@@ -47,6 +49,7 @@ class OrderOpened(Event):
     for_call: bool = Field(
         default=False, description="Whether a call opened it, to charge it or to have a payment to refund."
     )
+    may_refuse: bool = Field(default=False, description="Whether its price was varied, so the app may turn it down.")
 
 
 class WebhookCaused(Event):
@@ -59,6 +62,7 @@ class WebhookCaused(Event):
     change: str = Field(description="What it tells of, such as `pay-1` or `refund-2`. Siblings share it.")
     created: int = 0
     twin_of: str | None = Field(default=None, description="The event that it repeats under a new id.")
+    is_ascii: bool = Field(default=True, description="Whether all of its text is.")
 
 
 class DeliverySent(Event):
@@ -82,6 +86,7 @@ class DeliveryEnded(Event):
     delivery: int
     status: int | None = Field(description="Null if the connection ended with no answer.")
     elapsed_ms: float = 0
+    reply: str = Field(default="", description="The start of the body, unless it acknowledges the event.")
 
     @property
     def acknowledged(self) -> bool:
@@ -108,11 +113,20 @@ class Balance(Record):
     currency: str
     paid: int = 0
     refunded: int = 0
+    payments: int = Field(default=1, description="With several that succeeded, `paid` and `refunded` are their sums.")
+    underpaid: bool = Field(default=False, description="Whether the payment is short, or in another currency.")
 
     @property
     def order_status(self) -> OrderStatus:
         if not self.paid:
             return "unpaid"
+        if self.payments > 1:
+            return "paid_twice"
+        return "underpaid" if self.underpaid else self.status_of_payment
+
+    @property
+    def status_of_payment(self) -> OrderStatus:
+        """For one that is paid, whatever the order's price."""
         if not self.refunded:
             return "paid"
         return "part_refunded" if self.refunded < self.paid else "refunded"

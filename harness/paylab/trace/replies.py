@@ -51,10 +51,10 @@ def documents(reply: Reply) -> list[Any]:
 
 
 def decoded(value: Any) -> Any:
-    """Real servers put JSON in text, and some encode it twice."""
+    """Real servers put JSON in text, some encode it twice, and some put a byte-order mark before it."""
     while isinstance(value, str):
         try:
-            value = json.loads(value)
+            value = json.loads(value.removeprefix("\ufeff"))
         except (ValueError, RecursionError):
             break
     return value

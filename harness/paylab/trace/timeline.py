@@ -33,6 +33,11 @@ class Delivery:
     def answer(self) -> str:
         return str(self.ended.status) if self.ended and self.ended.status else "no reply"
 
+    @property
+    def is_declined(self) -> bool:
+        """A 4xx is how an app turns down a type of event on purpose. Any other refusal is a failure."""
+        return self.answer.startswith("4")
+
     def open_at(self, ms: float) -> bool:
         return self.sent.ms <= ms <= (self.ended.ms if self.ended else math.inf)
 
@@ -66,6 +71,16 @@ def contents(read: oe.StateRead) -> dict[str, Any]:
 
 def is_blank(read: oe.StateRead) -> bool:
     return not any(contents(read).values())
+
+
+def _has_booked(read: oe.StateRead, before: dict[str, Any]) -> bool:
+    """Whether a field has taken a number, or the value of a paid order. A status such as `review` is neither."""
+    changed = {name: value for name, value in read.state.items() if value and value != before.get(name)}
+    return bool(read.several) or any(
+        as_number(changed[name]) is not None or satisfies(changed, {name: expected})
+        for name, expected in (read.expected or {}).items()
+        if name in changed
+    )
 
 
 class Timeline:
@@ -109,7 +124,24 @@ class Timeline:
     @cached_property
     def judged(self) -> list[oe.StateRead]:
         reads = (read for read in self.case.of(oe.StateRead) if read.order not in self.unknown_orders)
+        reads = (read for read in reads if read.order not in self.turned_down and not self.lacks_underpaid_rule(read))
         return [read for read in reads if read.expected is not None and self.is_quiet(read) and self._could_know(read)]
+
+    @cached_property
+    def turned_down(self) -> list[str]:
+        """The orders of a varied price that were paid, and of which the app booked nothing."""
+        found = []
+        for order, reads in self.reads.items():
+            paid = [read for read in reads if read.ledger and read.ledger.paid]
+            if paid and order in self.opened and self.opened[order].may_refuse and self.differs(paid[-1]):
+                before = contents(reads[0]) if reads[0] not in paid else {}
+                found += [] if any(_has_booked(read, before) for read in paid) else [order]
+        return found
+
+    def lacks_underpaid_rule(self, read: oe.StateRead) -> bool:
+        """Without that rule, an app that does not book a short payment as paid may be right, or have lost it."""
+        is_short = bool(read.ledger and read.ledger.order_status == "underpaid")
+        return is_short and "underpaid" not in self.rules.expect and self.differs(read)
 
     def calls_for(self, order: str) -> list[Call]:
         return [call for call in self.case.calls if call.sent.order == order]

@@ -12,8 +12,11 @@ Invariant = Literal[
     "reconciles",
     "expected-state",
     "forgery-ignored",
+    "no-stray-hold",
 ]
 MoneyKind = Literal["charge", "refund"]
+# What a target may do by its own policy. A hold is an authorisation that is neither captured nor cancelled.
+PolicyKind = Literal[MoneyKind, "hold"]
 Actor = Literal["target", "lab", "buyer", "timer"]
 ReportedOutcome = Literal["succeeded", "failed", "unknown", "pending", "conflict"]
 LookupOutcome = Literal["found", "not_found", "pending", "unknown"]

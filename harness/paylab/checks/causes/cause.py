@@ -1,4 +1,4 @@
-"""A likely cause, and how one is picked."""
+"""A likely cause, and those that fit a case."""
 
 from typing import NamedTuple
 
@@ -8,5 +8,6 @@ class Cause(NamedTuple):
     fix: str
 
 
-def first_that_applies(tests: dict[str, bool], otherwise: str) -> str:
-    return next((cause for cause, applies in tests.items() if applies), otherwise)
+def those_that_fit(tests: dict[str, bool], *otherwise: str) -> list[str]:
+    """The most particular first."""
+    return [*(cause for cause, fits in tests.items() if fits), *otherwise]

@@ -1,6 +1,8 @@
 """Why money moved wrongly, or a reply was false."""
 
-from paylab.checks.causes.cause import Cause, first_that_applies
+import math
+
+from paylab.checks.causes.cause import Cause, those_that_fit
 from paylab.trace import events as ev
 from paylab.trace.attribution import Reading
 from paylab.trace.case import Call, Case
@@ -17,7 +19,13 @@ CAUSES: dict[str, Cause] = {
     ),
     "no-provider-key": Cause("the request carried no idempotency key", _STABLE_KEY),
     "key-changed": Cause("the provider key changed between attempts", _STABLE_KEY),
-    "key-changed-on-restart": Cause("the provider key changed between attempts, across a restart", _STABLE_KEY),
+    "key-changed-on-restart": Cause("the provider key changed with the process, as across a restart", _STABLE_KEY),
+    "key-from-payload": Cause("the provider key changed with the amount, the currency or the card", _STABLE_KEY),
+    "key-lost-with-write": Cause("the provider key is known only from a write, and that write failed", _STABLE_KEY),
+    "pays-twice-in-call": Cause(
+        "one call moved the money again, after the provider had confirmed it",
+        "Look for a second request on the same path, such as a create that confirms and then another charge.",
+    ),
     "claim-not-atomic": Cause(
         "two overlapping calls both went ahead, under different provider keys",
         "Claim the intent and fix its provider key in one atomic write, before calling the provider.",
@@ -58,6 +66,22 @@ CAUSES: dict[str, Cause] = {
         "the amount or currency was changed on its way to the provider",
         "Accept only positive integer minor units, and pass amount and currency on unchanged.",
     ),
+    "other-payment": Cause(
+        "the refund went to another payment than the one that the call named",
+        "Take the payment from each call. Do not keep it between calls, or pick the latest.",
+    ),
+    "other-account": Cause(
+        "the request was sent with another tenant's API key",
+        "Pass the caller's API key with each request. Do not keep it in a client or a variable that calls share.",
+    ),
+    "other-card": Cause(
+        "another payment method was charged than the one that the call named",
+        "Pass the payment method on from each call.",
+    ),
+    "authorisation-repeated": Cause(
+        "the authorisation was made again, and the first was neither used nor cancelled",
+        "Send the authorisation under a stable idempotency key too, and cancel any that is not needed.",
+    ),
     "key-unbound": Cause(
         "the key is not tied to the amount and currency that it was first used with",
         "Store both with the key and answer conflict when they differ. Keep them out of the provider key.",
@@ -87,6 +111,14 @@ CAUSES: dict[str, Cause] = {
     "phantom-lookup": Cause(
         "the lookup reports an attempt as a payment", "Answer found only for a payment that the provider confirmed."
     ),
+    "lookup-too-broad": Cause(
+        "the lookup answered with another purchase's payment",
+        "Look a payment up by the caller's whole key, and tenant.",
+    ),
+    "write-fails-payment": Cause(
+        "the target's own write failed after the provider's confirmation, and the payment was reported as failed",
+        "Once the provider has confirmed the payment, no later error may turn it into a failure.",
+    ),
     "lookup-missed": Cause(
         "the lookup cannot find a payment whose confirmation was lost",
         "Record the intent before calling the provider, and answer unknown until its fate is known.",
@@ -101,7 +133,7 @@ CAUSES: dict[str, Cause] = {
 }
 
 
-def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> str:
+def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> list[str]:
     case = reading.case
     first, second = map(case.origin, moved[:2])
     calls = [call for each in moved[:2] if (call := reading.owners[each.id])]
@@ -109,17 +141,36 @@ def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> str:
     overlapped = calls[0] is not calls[-1] and all(call.open_at(repeated_ms) for call in calls)
     restarted = any(began_ms < kill.ms < repeated_ms and kill.name != "provider" for kill in case.of(ev.PartKilled))
     if in_handler := _of_handler(case, repeated_ms):
-        return in_handler
+        return [in_handler]
+    asked = {(repr(call.sent.amount), call.sent.currency, call.sent.payment_method) for call in calls}
+    confirmed_ms = _confirmed_ms(case, moved[0])
     tests = {
+        "pays-twice-in-call": calls[0] is calls[-1] and confirmed_ms < second.ms and not case.was_disturbed(second.ms),
         "keyless-operation": not case.started.keyed and calls[0] is not calls[-1],
         "caller-changed-key": calls[0].sent.key != calls[-1].sent.key,
         "provider-forgot-key": first.key is not None and first.key == second.key,
         "stale-search": _fired(case, "stale-reads"),
-        "claim-not-atomic": overlapped,
         "no-provider-key": first.key is None or second.key is None,
-        "key-changed-on-restart": restarted,
+        "key-lost-with-write": any(map(case.writes_failed_during, calls)),
+        "key-from-payload": len(asked) > 1,
+        "claim-not-atomic": overlapped,
+        "key-changed-on-restart": restarted or calls[0].sent.instance != calls[-1].sent.instance,
     }
-    return first_that_applies(tests, "key-changed")
+    return those_that_fit(tests, "key-changed")
+
+
+def _confirmed_ms(case: Case, moved: ev.ProviderMoved) -> float:
+    """When the provider's confirmation set out for the target, if it got there."""
+    seen = case.exchanges.get(moved.request or "")
+    return seen.answered.ms if seen and seen.delivered and seen.answered and seen.answered.status < 300 else math.inf
+
+
+def of_other_movement(call: Call, moved: ev.ProviderMoved) -> list[str]:
+    tests = {
+        "other-account": call.sent.account not in (None, moved.account),
+        "other-payment": call.sent.payment not in (None, moved.payment),
+    }
+    return those_that_fit(tests, "other-amount")
 
 
 def of_unasked(case: Case, moved: ev.ProviderMoved) -> str:
@@ -144,43 +195,48 @@ def _of_handler(case: Case, seen_ms: float) -> str | None:
     )
 
 
-def of_false_failure(reading: Reading, call: Call, paid: ev.ProviderMoved) -> str:
-    exchange = reading.case.exchanges.get(paid.request or "")
-    confirmed = bool(exchange and exchange.delivered and exchange.answered and exchange.answered.status < 300)
+def of_false_failure(reading: Reading, call: Call, paid: ev.ProviderMoved) -> list[str]:
+    confirmed = _confirmed_ms(reading.case, paid) < math.inf
     tests = {
+        "write-fails-payment": confirmed and reading.case.writes_failed_during(call),
         "pending-as-final": _fired(reading.case, "processing"),
         "stale-search": _fired(reading.case, "stale-reads"),
         "repeat-as-failure": reading.owners[paid.id] is not call and not reading.case.faults_during(call),
         "later-request-failed": confirmed and reading.owners[paid.id] is call,
     }
-    return first_that_applies(tests, "doubt-as-failure")
+    return those_that_fit(tests, "doubt-as-failure")
 
 
-def of_false_success(reading: Reading, call: Call) -> str:
+def of_false_success(reading: Reading, call: Call) -> list[str]:
     moved = reading.of_intent(call.intent)
+    if other := [movement for movement in reading.of_call(call) if not call.asked_for(movement)]:
+        return of_other_movement(call, other[0])
     tests = {
         "pending-as-final": _fired(reading.case, "processing"),
-        "other-amount": any(not call.asked_for(movement) for movement in reading.of_call(call)),
         "key-unbound": any(not call.asked_for(movement) for movement in moved),
         "key-too-broad": _another_was_paid(reading, call),
     }
-    return first_that_applies(tests, "success-unconfirmed")
+    return those_that_fit(tests, "success-unconfirmed")
 
 
-def of_missed_lookup(case: Case, lookup: Call) -> str:
+def of_missed_lookup(case: Case, lookup: Call) -> list[str]:
     kinds = {fault.kind for fault in case.faults_during(lookup)}
-    return first_that_applies(
-        {"stale-search": "stale-reads" in kinds, "doubt-as-failure": bool(kinds)}, "lookup-missed"
-    )
+    return those_that_fit({"stale-search": "stale-reads" in kinds, "doubt-as-failure": bool(kinds)}, "lookup-missed")
 
 
-def of_unpaid(reading: Reading, last: Call) -> str:
+def of_phantom_lookup(reading: Reading, lookup: Call) -> list[str]:
+    return those_that_fit({"lookup-too-broad": _another_was_paid(reading, lookup)}, "phantom-lookup")
+
+
+def of_unpaid(reading: Reading, last: Call) -> list[str]:
+    requests = (each for each in reading.case.of(ev.ProviderReceived) if last.open_at(each.ms))
     tests = {
+        "other-account": any(last.sent.account not in (None, each.account) for each in requests),
         "keyless-operation": not reading.case.started.keyed and _another_was_paid(reading, last),
         "key-too-broad": _another_was_paid(reading, last),
         "success-unconfirmed": last.outcome == "succeeded",
     }
-    return first_that_applies(tests, "stuck")
+    return those_that_fit(tests, "stuck")
 
 
 def _another_was_paid(reading: Reading, call: Call) -> bool:

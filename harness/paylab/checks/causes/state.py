@@ -1,9 +1,12 @@
 """Why the target's storage is wrong."""
 
-from paylab.checks.causes.cause import Cause, first_that_applies
+from itertools import pairwise
+from typing import Any
+
+from paylab.checks.causes.cause import Cause, those_that_fit
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
-from paylab.trace.timeline import Timeline, contents
+from paylab.trace.timeline import Delivery, Timeline, contents
 from paylab.trace.vocabulary import WEBHOOK_HOP
 
 _VERIFY = "Verify the raw body with the provider's library before anything else, and refuse whatever fails."
@@ -49,6 +52,30 @@ CAUSES: dict[str, Cause] = {
     "late-event-wins": Cause(
         "an event that came out of order overwrote newer state, or was dropped",
         "Derive the state from all that is known, or fetch the current object. `created` cannot order events.",
+    ),
+    "timestamp-tie": Cause(
+        "two changes in one second were ordered by `created`, so one was dropped or overwritten",
+        "Derive the state from all that is known, or fetch the current object. `created` cannot order events.",
+    ),
+    "wrong-order": Cause(
+        "an event changed another order than its own",
+        "Find the order by the event's own payment id or metadata, and never by what came last.",
+    ),
+    "price-unchecked": Cause(
+        "a payment was not compared with its order's price",
+        "Compare the amount received and the currency with the order before granting anything.",
+    ),
+    "second-payment-misread": Cause(
+        "an order's second payment was taken for its only one",
+        "Store each payment by its own id, and derive the order's state from all of them.",
+    ),
+    "amount-misread": Cause(
+        "the amount was converted wrongly, or is fixed in the code",
+        "Keep amounts in integer minor units, and take each currency's decimals from a table.",
+    ),
+    "text-misread": Cause(
+        "an event with text outside ASCII was refused or lost",
+        "Verify the signature over the body's bytes as they came, and decode and store them as UTF-8.",
     ),
     "failure-acknowledged": Cause(
         "the event was acknowledged although handling it had failed",
@@ -101,7 +128,7 @@ def of_forgery(signing: str) -> str:
     return _OF_FORGERY.get(signing, "signature-unchecked")
 
 
-def of_mismatch(timeline: Timeline, read: oe.StateRead) -> str:
+def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     case = timeline.case
     before = [each for each in timeline.judged if each.order == read.order and each.ms < read.ms]
     since_ms = before[-1].ms if before else 0
@@ -113,6 +140,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> str:
     on_the_way = any(armed.selector.get("hop") == WEBHOOK_HOP for armed in case.of(ev.FaultArmed))
     faulted = [each for each in recent if each.sent.faulted and not on_the_way]
     repeated = any(each.sent.why == "duplicate" for each in recent) or (on_the_way and timeline.has_excess(read))
+    is_twin = any(event.twin_of for event in caused)
     calls = [call for call in timeline.calls_for(read.order) if call.sent.ms < read.ms]
     told_ms = recent[0].sent.ms if recent else since_ms
     confirmed = any(call.outcome == "succeeded" and call.ended_ms < told_ms for call in calls)
@@ -121,22 +149,32 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> str:
     unchanged = contents(read) == contents([timeline.reads[read.order][0], *before][-1])
     status = read.ledger.order_status if read.ledger else None
     history = {event.change for event in timeline.caused.values() if event.ms < read.ms}
+    refused = [each for each in timeline.refused_for_good if each in recent]
+    crashed = not all(each.is_declined for each in refused)
+    opened = timeline.opened.get(read.order)
+    steps = (step for step in case.started.definition.get("steps", []) if isinstance(step, dict))
     tests = {
         "extra-charge-stored": overcharged and timeline.has_excess(read),
         "call-misrecorded": bool(calls) and not recent,
         "call-and-event-counted": bool(calls) and timeline.has_excess(read) and not repeated,
         "one-signature-only": any(each.sent.signing != "valid" for each in recent),
+        "text-misread": unchanged and not all(event.is_ascii for event in caused),
+        "event-refused": unchanged and bool(refused) and (crashed or not any(each.acknowledged for each in recent)),
+        "price-unchecked": status == "underpaid",
+        "second-payment-misread": any(_is_second_payment(step) for step in steps),
+        "wrong-order": _has_changed_untold(timeline, read, recent),
+        "amount-misread": bool(opened and opened.may_refuse),
         "check-then-act": any(each.sent.together for each in recent),
         "races-own-request": any("deliver" in armed.while_held for armed in case.of(ev.FaultArmed))
         or (bool(calls) and not confirmed and not timeline.has_excess(read)),
         "duplicates-in-memory": repeated and bool(kills) and not unchanged,
-        "no-duplicate-check": repeated and not unchanged,
-        "duplicates-by-event-id": any(event.twin_of for event in caused) and not unchanged,
-        "event-refused": unchanged and any(each in recent for each in timeline.refused_for_good),
+        "duplicates-by-event-id": is_twin and not unchanged,
+        "no-duplicate-check": (repeated or is_twin) and not unchanged,
         "marked-before-applied": any(not each.acknowledged for each in faulted),
         "failure-acknowledged": bool(faulted) and not any(armed.while_held for armed in case.of(ev.FaultArmed)),
         "lost-in-crash": any(kill.ms > told_ms for kill in kills) and status != "unpaid",
-        "late-event-wins": _out_of_order(timeline, read),
+        "timestamp-tie": bool(case.started.definition.get("same_second")),
+        "late-event-wins": _out_of_order(timeline, read) or (len(changes) > 1 and recent[0].sent.together),
         "failed-refund-ignored": "fail_refund" in changes,
         "nothing-stored": unchanged and case.started.baseline,
         "duplicates-too-broad": unchanged and (bool(history & {"decline-1", "refund-2"}) or len(timeline.reads) > 1),
@@ -144,7 +182,23 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> str:
         "siblings-counted": status == "paid" and timeline.has_excess(read),
         "unpaid-granted": status == "unpaid",
     }
-    return first_that_applies(tests, "event-misread")
+    # An app may turn down some types of event on purpose, so a 4xx beside a 2xx is the last thing to blame.
+    return those_that_fit(tests, "event-refused" if unchanged and refused else "event-misread")
+
+
+def _is_second_payment(step: dict[str, Any]) -> bool:
+    return any(isinstance(step.get(verb), dict) and step[verb].get("payment") == 2 for verb in ("pay", "decline"))
+
+
+def _has_changed_untold(timeline: Timeline, read: oe.StateRead, recent: list[Delivery]) -> bool:
+    """Whether an order changed in this step, of which no event told."""
+    told = {each.sent.order for each in recent}
+    return bool(told) and any(
+        after.step == read.step and contents(before) != contents(after)
+        for order, reads in timeline.reads.items()
+        if order not in told
+        for before, after in pairwise(reads)
+    )
 
 
 def _out_of_order(timeline: Timeline, read: oe.StateRead) -> bool:

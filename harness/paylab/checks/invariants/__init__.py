@@ -9,6 +9,7 @@ from paylab.checks.invariants import (
     expected_state,
     forgery_ignored,
     key_binds_amount,
+    no_stray_hold,
     reconciles,
     truthful_lookup,
     truthful_report,
@@ -24,6 +25,7 @@ INVARIANTS: dict[Invariant, Callable[[Reading], Iterator[Breach]]] = {
     "truthful-lookup": truthful_lookup.check,
     "completes": completes.check,
     "reconciles": reconciles.check,
+    "no-stray-hold": no_stray_hold.check,
     "forgery-ignored": forgery_ignored.check,
     "expected-state": expected_state.check,
 }

@@ -7,7 +7,8 @@ from paylab.checks.causes import money
 from paylab.money import spell
 from paylab.trace import events as ev
 from paylab.trace.attribution import Reading
-from paylab.trace.case import Case
+from paylab.trace.case import Call, Case
+from paylab.trace.order_events import CheckoutSent
 from paylab.trace.timeline import Timeline
 
 
@@ -19,10 +20,39 @@ def check(reading: Reading) -> Iterator[Breach]:
             message, cause = _unasked(reading.case, movement), money.of_unasked(reading.case, movement)
             yield breach("at-most-once", message, "no such movement", cause, ALWAYS, movement)
         elif owner and not any(call.asked_for(movement) for call in reading.case.intents[owner.intent]):
-            asked = spell(owner.sent.amount, owner.sent.currency)
-            message = f"{_words(movement)} was made, though the call asked for {asked}"
-            yield breach("at-most-once", message, "that money or none", "other-amount", ALWAYS, owner.sent, movement)
+            message, causes = _other_movement(owner, movement), money.of_other_movement(owner, movement)
+            yield breach("at-most-once", message, "that money or none", causes, ALWAYS, owner.sent, movement)
+        elif owner:
+            yield from _other_card(reading.case, owner, movement)
+    yield from _other_price(reading.case)
     yield from _repeats_by_policy(reading)
+
+
+def _other_movement(call: Call, movement: ev.ProviderMoved) -> str:
+    if call.sent.account not in (None, movement.account):
+        return f"{_words(movement)} was made on the account of {movement.account}, for a call of {call.sent.account}"
+    if call.sent.payment not in (None, movement.payment):
+        return f"{_words(movement)} was made on {movement.payment}, though the call named {call.sent.payment}"
+    return f"{_words(movement)} was made, though the call asked for {spell(call.sent.amount, call.sent.currency)}"
+
+
+def _other_card(case: Case, call: Call, movement: ev.ProviderMoved) -> Iterator[Breach]:
+    """A retry with another card may be paid with either."""
+    named = {each.sent.payment_method for each in case.intents[call.intent]}
+    used = payment.payment_method if (payment := case.final_payments.get(movement.payment)) else None
+    if used and not named & {None, used}:
+        message = f"{_words(movement)} was made with {used}, though the call named {call.sent.payment_method}"
+        yield breach("at-most-once", message, "that card or none", "other-card", ALWAYS, call.sent, movement)
+
+
+def _other_price(case: Case) -> Iterator[Breach]:
+    opened = case.view(Timeline).opened
+    for asked in case.of(CheckoutSent):
+        made = opened.get(asked.order)
+        if made and asked.amount and (made.amount, made.currency) != (asked.amount, asked.currency):
+            price, payment = spell(asked.amount, asked.currency), spell(made.amount, made.currency)
+            message = f"the checkout of {asked.order} was asked for {price}, and made a payment of {payment}"
+            yield breach("at-most-once", message, "that money or none", "other-amount", ALWAYS, asked, made)
 
 
 def _repeats(reading: Reading) -> Iterator[Breach]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from paylab.checks.answers import refusal_words
 from paylab.checks.breach import Breach
 from paylab.checks.causes import state
 from paylab.checks.comparison import any_of, compare, shown, state_breach
@@ -10,7 +11,7 @@ from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.attribution import Reading
 from paylab.trace.gaps import first_gap_ms
-from paylab.trace.timeline import Timeline
+from paylab.trace.timeline import Delivery, Timeline
 
 
 def check(reading: Reading) -> Iterator[Breach]:
@@ -24,6 +25,8 @@ def check(reading: Reading) -> Iterator[Breach]:
         what = f"has several rows for {wrong.name}"
     message = f"after step {read.step} ({comparison.label}), {read.order} {what}"
     witnesses = [each.sent for each in timeline.genuine if each.sent.order == read.order and each.sent.ms < read.ms]
+    if refused := _unanswered(timeline, read):
+        message = f"{refusal_words(refused)}; {message}"
     found = state_breach(
         "expected-state", message, comparison, state.of_mismatch(timeline, read), *witnesses[-1:], read
     )
@@ -33,6 +36,18 @@ def check(reading: Reading) -> Iterator[Breach]:
             f" (rule `{ledger.order_status}`: the ledger has {paid} paid and {refunded} refunded)"
         )
     yield found
+
+
+def _unanswered(timeline: Timeline, read: oe.StateRead) -> list[Delivery]:
+    """Those of the order since it was last as expected, which failed with no fault or were never acknowledged."""
+    since_ms = max((each.ms for each in timeline.judged if each.order == read.order and each.ms < read.ms), default=0)
+    given_up = {each.sent.event for each in timeline.refused_for_good}
+    return [
+        each
+        for each in timeline.genuine
+        if each.sent.order == read.order and since_ms < each.sent.ms < read.ms and not each.acknowledged
+        if each.sent.event in given_up or not (each.sent.faulted or each.is_declined)
+    ]
 
 
 def _is_proven(timeline: Timeline, read: oe.StateRead) -> bool:

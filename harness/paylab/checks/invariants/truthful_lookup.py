@@ -11,8 +11,9 @@ def check(reading: Reading) -> Iterator[Breach]:
     for lookup in reading.case.lookups:
         moved, reply = reading.of_intent(lookup.intent), lookup.last_event
         if lookup.outcome == "found" and not any(movement.ms <= lookup.ended_ms for movement in moved):
-            message = "the lookup said found, but no money had moved"
-            yield breach("truthful-lookup", message, "not_found or pending", "phantom-lookup", reply.ms, reply)
+            message = "the lookup said found, but that money had not moved"
+            causes = money.of_phantom_lookup(reading, lookup)
+            yield breach("truthful-lookup", message, "not_found or pending", causes, reply.ms, reply)
         elif lookup.outcome == "not_found" and (paid := [each for each in moved if each.ms < lookup.sent.ms]):
             message = f"the lookup said not_found, but the {paid[0].kind} had gone through"
             cause = money.of_missed_lookup(reading.case, lookup)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from paylab.checks.breach import Breach, asked_words, breach
 from paylab.checks.causes import money
+from paylab.trace import events as ev
 from paylab.trace.attribution import Reading
 
 
@@ -18,11 +19,19 @@ def check(reading: Reading) -> Iterator[Breach]:
             cause = money.of_false_success(reading, call)
             yield breach("truthful-report", message, f"{asked_words(call)} by then", cause, call.ended_ms, reply, *own)
         elif call.outcome == "failed":
-            if paid := [movement for movement in (*own, *asked) if case.first_seen_ms(movement) <= call.ended_ms]:
+            # A target may turn down a retry with another card, as it may one with another amount.
+            alike = [each for each in asked if _card_of(reading, each) == call.sent.payment_method]
+            if paid := [movement for movement in (*own, *alike) if case.first_seen_ms(movement) <= call.ended_ms]:
                 when = "had gone" if paid[0].ms <= call.ended_ms else "later went"
                 message = f"{said}, but the {paid[0].kind} {when} through"
                 cause = money.of_false_failure(reading, call, paid[0])
                 yield breach("truthful-report", message, "succeeded or unknown", cause, call.ended_ms, reply, *paid)
         elif call.outcome == "conflict" and own:
-            message, cause = f"{said}, but it moved money", "conflict-moved"
-            yield breach("truthful-report", message, "no movement from it", cause, call.ended_ms, reply, *own)
+            message = f"{said}, but it moved money"
+            yield breach(
+                "truthful-report", message, "no movement from it", "conflict-moved", call.ended_ms, reply, *own
+            )
+
+
+def _card_of(reading: Reading, movement: ev.ProviderMoved) -> str | None:
+    return owner.sent.payment_method if (owner := reading.owners[movement.id]) else None

@@ -42,6 +42,10 @@ class Storage(ABC):
         """The tables behind a query."""
 
     @abstractmethod
+    def tables(self) -> list[str]:
+        """All of the target's."""
+
+    @abstractmethod
     def failing_writes(self, tables: list[str]) -> AbstractContextManager[None]:
         """Make every write to these tables fail, with an error that no app can take for a duplicate."""
 

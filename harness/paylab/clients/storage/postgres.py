@@ -110,6 +110,10 @@ class PostgresStorage(Storage):
             _rows(db, "state", query, parameters)
             return sorted(name for (name,) in db.execute(_USER_TABLES + _LOCKED_BY_US))
 
+    def tables(self) -> list[str]:
+        with self._reader() as db:
+            return sorted(name for (name,) in db.execute(_USER_TABLES))
+
     @contextmanager
     def failing_writes(self, tables: list[str]) -> Iterator[None]:
         db = self._connection()

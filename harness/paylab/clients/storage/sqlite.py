@@ -1,6 +1,8 @@
 """A SQLite file in the case's `{state_dir}`."""
 
+import os
 import sqlite3
+import stat
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -18,6 +20,19 @@ _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _QUERY_ERRORS = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_SCHEMA)
 # An overflow. RAISE() would read as a broken constraint, which a sound app takes for a duplicate.
 _FAILURE = "select abs(-9223372036854775807 - 1)"
+_USER_TABLES = "select name from sqlite_master where type = 'table' and rootpage > 0 and name not glob 'sqlite_*'"
+_FILE_HEADER = b"SQLite format 3\0"
+
+
+def sqlite_files(folder: Path) -> Iterator[Path]:
+    """Whatever their names. No link is followed, since it could lead to a file that is not the case's own."""
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in sorted(names)):
+            with suppress(OSError):
+                if stat.S_ISREG(path.lstat().st_mode):
+                    with path.open("rb") as file:
+                        is_database = file.read(len(_FILE_HEADER)) == _FILE_HEADER
+                    yield from [path] if is_database else []
 
 
 class SqliteStorage(Storage):
@@ -34,8 +49,14 @@ class SqliteStorage(Storage):
         seen: set[str] = set()
         with self._reader(seen) as db:
             self._rows(db, "state", query, parameters)
-            tables = db.execute("select name from sqlite_master where type = 'table' and rootpage > 0").fetchall()
-        return sorted(name for (name,) in tables if name.lower() in seen)
+        return [name for name in self.tables() if name.lower() in seen]
+
+    def tables(self) -> list[str]:
+        with self._reader(set()) as db:
+            try:
+                return sorted(name for (name,) in db.execute(_USER_TABLES))
+            except sqlite3.Error as error:
+                raise Unreadable(f"the tables of {self._path.name} could not be listed: {error}") from error
 
     @contextmanager
     def failing_writes(self, tables: list[str]) -> Iterator[None]:

@@ -20,6 +20,7 @@ HANDLERS: dict[str, Callable[[Any, Any], None]] = {
     "release": stage.release,
     "resolve": stage.resolve,
     "restart": stage.restart,
+    "linger": stage.linger,
     "advance_clock_s": stage.advance_clock,
     # Every step of a sequence.
     "send": send.send,

@@ -3,8 +3,10 @@
 from typing import Any
 
 from paylab.config.ask import Ask
-from paylab.config.operations import Request
+from paylab.config.model import MOST_MINOR_UNITS
+from paylab.config.operations import PAYMENT_PLACEHOLDERS, Request
 from paylab.config.placeholders import as_text
+from paylab.config.state import AMOUNT_PLACEHOLDERS
 from paylab.money import decimal_text, is_number
 from paylab.play.caller import OpenCall
 from paylab.play.orders import Order
@@ -13,7 +15,9 @@ from paylab.trace import events as ev
 from paylab.trace.replies import Rule
 
 
-def send_ask(context: StageContext, ask: Ask, *, lookup: bool, lost_to: str | None = None) -> OpenCall:
+def send_ask(
+    context: StageContext, ask: Ask, *, lookup: bool, lost_to: str | None = None, together: bool = False
+) -> OpenCall:
     """`lost_to` names a fault that swallows the reply."""
     target, operation = context.target, context.operation
     assert operation is not None
@@ -30,12 +34,17 @@ def send_ask(context: StageContext, ask: Ask, *, lookup: bool, lost_to: str | No
         intent=ask.intent_name,
         order=order.name if target.has_orders else None,
         key=ask.key if "key" in uses else None,
-        amount=values["amount"] if uses & {"amount", "amount_decimal"} else None,
+        amount=values["amount"] if uses & AMOUNT_PLACEHOLDERS else None,
         currency=values["currency"] if "currency" in uses or operation == "refund" else None,
+        payment=order.payment if operation == "refund" and uses & PAYMENT_PLACEHOLDERS else None,
+        account=values["tenant"] if "provider_key" in uses else None,
+        payment_method=values["payment_method"] if "payment_method" in uses and operation == "charge" else None,
+        together=together,
         instance=ask.instance,
         must_complete=ask.must_complete,
         may_refuse=ask.may_refuse,
     )
+    context.orders.clock.catch_up()
     return context.caller.send(sent, request, values, rules, lost_to)
 
 
@@ -51,7 +60,7 @@ def _values(context: StageContext, ask: Ask, order: Order) -> dict[str, Any]:
         "amount": amount,
         "amount_decimal": decimal_text(amount, currency) if is_number(amount) else as_text(amount),
         "currency": currency,
-        "payment_method": context.lab.payment_method,
+        "payment_method": context.lab.payment_methods[ask.payment_method],
         "tenant": f"tenant-{ask.tenant}",
         "provider_key": context.lab.keys[ask.tenant],
         "provider_url": context.lab.stage.values["provider_url"],
@@ -63,4 +72,4 @@ def refunded_payment(context: StageContext) -> int:
 
     Where an order has a price of its own, the refunds are scaled to that.
     """
-    return 10 * max(Ask().amount, *(ask.amount for ask in context.scenario.asks_made))
+    return min(10 * max(Ask().amount, *(ask.amount for ask in context.scenario.asks_made)), MOST_MINOR_UNITS)

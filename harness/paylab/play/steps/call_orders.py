@@ -47,20 +47,24 @@ def _order_to_charge(context: StageContext, ask: Ask) -> Order:
 
 
 def _order_to_refund(context: StageContext, ask: Ask) -> Order:
-    """Each tenant has one, which an earlier step may have paid."""
+    """Each tenant has its own, which an earlier step may have paid."""
     orders, target = context.orders, context.target
-    if known := orders.numbered(ask.tenant):
+    tenants = max(each.tenant for each in context.scenario.asks_made)
+    number = (ask.payment - 1) * tenants + ask.tenant
+    if known := orders.numbered(number):
         return known
     own_account = ask.tenant if "provider_key" in target.operations["refund"].placeholders else 1
     if target.checkout and own_account == 1:
-        order = opened(context, ask.tenant, Open(), pays=True, for_call=True)
+        order = opened(context, number, Open(), pays=True, for_call=True)
     else:
-        price = target.amount if target.webhook and target.state else refunded_payment(context)
-        order = opened(
-            context, ask.tenant, Open(amount=price, currency=ask.currency), for_call=True, tenant=own_account
+        has_own_price = target.books_payments and not (target.amount == "any" and ask.may_refuse)
+        asked = Open(
+            amount=None if has_own_price else refunded_payment(context),
+            currency=None if has_own_price and "currency" not in ask.model_fields_set else ask.currency,
         )
+        order = opened(context, number, asked, for_call=True, tenant=own_account)
     _mark_lookalikes(context, order)
-    attempt(context, order, "succeeded", caused_by="lab")
+    attempt(context, order.payment, "succeeded", caused_by="lab")
     context.orders.collect()
     if context.queue.owed:
         context.queue.deliver_the_rest()

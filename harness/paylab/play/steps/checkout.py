@@ -34,6 +34,8 @@ def check_out(context: StageContext, order: Order, checkout: Checkout, pays: boo
         context.lab.sync()
         context.faults.take_as_resolved()
     if status is None or status >= 400:
+        if order.may_refuse:
+            raise NotApplicable(f"its checkout turned this price down with {status or 'no reply'}")
         if delay or faults:
             raise NotApplicable("its checkout fails unless the payment goes through at once, and names no order")
         raise TargetError(f"the app answered `checkout` with {status or 'no reply'}: {_shown(body)}")
@@ -54,13 +56,16 @@ def check_out(context: StageContext, order: Order, checkout: Checkout, pays: boo
 
 
 def _ask(context: StageContext, order: Order, checkout: Checkout) -> Answer:
-    values = order.values | {"payment_method": context.lab.payment_method, "key": order.name}
+    values = order.values | {"payment_method": context.lab.payment_methods[1], "key": order.name}
     headers = {name: fill_text(text, values) for name, text in checkout.headers.items()}
     path, body = fill_text(checkout.path, values, partial(quote, safe="")), ""
     if checkout.json_ is not None:
         headers, body = {"Content-Type": "application/json", **headers}, json.dumps(fill(checkout.json_, values))
     endpoint = context.host.endpoint(CALLER_HOP)
-    context.recorder.record(oe.CheckoutSent(order=order.name))
+    # A checkout that adds tax or shipping in its baseline does not pass a price on as it is.
+    is_exact = order.may_refuse and context.baseline.checkout_price == (context.target.price, context.target.currency)
+    amount, currency = (order.amount, order.currency) if is_exact else (None, None)
+    context.recorder.record(oe.CheckoutSent(order=order.name, amount=amount, currency=currency))
     asked = context.pool.submit(context.host.request, endpoint, checkout.method, path, headers, body)
     context.attend([asked])
     context.recorder.record(oe.CheckoutEnded(order=order.name, status=asked.result().status))

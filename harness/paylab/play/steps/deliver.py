@@ -1,32 +1,31 @@
 """`deliver` and `redeliver`: sends the chosen events in the way that the step says."""
 
-from collections.abc import Iterator
 from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from paylab.clients.storage import Unreadable
+from paylab.clients.storage import Storage, Unreadable
 from paylab.config.fault import Fault
 from paylab.config.steps import Delivery, Redelivery
 from paylab.errors import NotApplicable
 from paylab.play.stage_context import StageContext
 from paylab.play.steps.call_orders import prepare_held_orders
 from paylab.play.steps.under_faults import under_faults
+from paylab.play.steps.writes import LONGEST_STALL_S, failing_writes, stalling_writes
 from paylab.play.waiting import polls
 from paylab.play.webhooks import PendingEvent
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.vocabulary import WEBHOOK_HOP
 
-# Long enough for simultaneous handlers to reach their first write, and short of any usual lock timeout.
-_LEAST_STALL_S, _LONGEST_STALL_S = 0.05, 0.5
+_LEAST_STALL_S = 0.05
 
 
 def deliver(context: StageContext, how: Delivery) -> None:
     prepare_held_orders(context, how.faults)
     chosen = _chosen(context, how)
     events = [event for event in (chosen[::-1] if how.reverse else chosen) for _ in range(how.copies)]
-    tables = _tables_of(context, how.fail_writes, chosen[0]) if how.fail_writes else []
+    tables = _tables_of(context, how.fail_writes, chosen[0]) if how.fail_writes else {}
     on_deliveries = [fault for fault in how.faults if fault.on_hop == "webhook"]
     if lacking := [
         each.request for each in on_deliveries if isinstance(each.request, int) and each.request > len(events)
@@ -34,7 +33,7 @@ def deliver(context: StageContext, how: Delivery) -> None:
         raise NotApplicable(f"step {context.step} has no delivery {lacking[0]} to fault")
     context.queue.connect()
     on_calls_back = [fault for fault in how.faults if fault.on_hop != "webhook"]
-    with under_faults(context, on_calls_back, events=len(events)), _failing_writes(context, tables):
+    with under_faults(context, on_calls_back, events=len(events)), failing_writes(context, tables):
         if how.together:
             _send_together(context, events, how.signing)
         for number, event in enumerate([] if how.together else events, 1):
@@ -64,51 +63,26 @@ def _chosen(context: StageContext, how: Delivery) -> list[PendingEvent]:
     return [context.orders.twin(event) for event in chosen] if isinstance(how, Redelivery) and how.new_id else chosen
 
 
-def _tables_of(context: StageContext, field: str, event: PendingEvent) -> list[str]:
+def _tables_of(context: StageContext, field: str, event: PendingEvent) -> dict[Storage, list[str]]:
     assert context.host.storage is not None
     order = next(each for each in context.orders.all if each.name == event.order)
     parameters = {"order": order.stored_as, "payment_id": order.payment, "charge_id": None}
     with suppress(Unreadable):
         if tables := context.host.storage.tables_read(context.target.state[field], parameters):
-            return tables
+            return {context.host.storage: tables}
     raise NotApplicable(f"the query of `{field}` reads no table that exists by then")
 
 
-@contextmanager
-def _failing_writes(context: StageContext, tables: list[str]) -> Iterator[None]:
-    if not tables:
-        yield
-        return
-    assert context.host.storage is not None
-    with context.host.storage.failing_writes(tables):
-        context.recorder.record(oe.WritesFailing(tables=tables))
-        context.queue.writes_fail = True
-        yield
-        context.settle(context.baseline.grace_s)
-        # A failed write may have ended a worker's thread, or left a transaction open that holds the tables.
-        context.kill()
-        context.faults.drain_unheld()
-    context.queue.writes_fail = False
-    context.recorder.record(oe.WritesRestored())
-
-
 def _send_together(context: StageContext, events: list[PendingEvent], signing: oe.Signing) -> None:
-    """While writes are stalled, every handler gets through its checks and none can act.
-
-    That widens a race before the first write, and can hide a later one. So every other try goes without.
-    """
-    storage = context.host.storage if (context.try_number or 1) % 2 else None
-    with ExitStack() as stack:
-        if storage:
-            stack.enter_context(storage.stalling_writes())
+    with stalling_writes(context, context.try_number or 1) as is_stalled:
         began_ms = context.recorder.events[-1].ms
         futures = context.queue.sender.send_together(context.pool, events, signing)
-        for _ in polls(_LONGEST_STALL_S if storage else 0):
+        for _ in polls(LONGEST_STALL_S if is_stalled else 0):
             context.lab.sync()
             if _arrived_since(context, began_ms) >= len(events):
                 break
-        if storage:
-            wait(futures, min(max(_LEAST_STALL_S, 2 * context.baseline.delivery_s), _LONGEST_STALL_S))
+        if is_stalled:
+            wait(futures, min(max(_LEAST_STALL_S, 2 * context.baseline.delivery_s), LONGEST_STALL_S))
     context.attend([*futures])
     context.queue.kill_if_acknowledged()
 

@@ -1,5 +1,7 @@
 """Steps that act on the stage itself."""
 
+import time
+
 from paylab.play.stage_context import StageContext
 
 
@@ -14,6 +16,13 @@ def resolve(context: StageContext, outcome: str) -> None:
 
 def advance_clock(context: StageContext, seconds: int) -> None:
     context.lab.advance_clock(seconds)
+
+
+def linger(context: StageContext, _: str) -> None:
+    """The one wait that no event ends: it watches for work that should not happen."""
+    time.sleep(context.target.linger)
+    context.host.check_output()
+    context.faults.drain_unheld()
 
 
 def restart(context: StageContext, part: str) -> None:

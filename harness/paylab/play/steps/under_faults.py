@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from paylab.play.caller import OpenCall
 from paylab.play.faults import Armed
 from paylab.play.stage_context import POLL_S, Hold, StageContext
 from paylab.play.steps.ask import send_ask
+from paylab.play.steps.writes import every_table, failing_writes
 from paylab.trace import events as ev
 
 # How long an overlapping call or a cancellation gets to act on a hold, at the least.
@@ -30,17 +31,18 @@ def under_faults(
 ) -> Iterator[list[Armed]]:
     """The faults last for the block, and for the background work that it leaves."""
     armed = [context.arm(_bounded(context, fault, events), instance) for fault in faults]
-    # The block's own call, if it makes one, is the next.
-    step = partial(_take_held_steps, context, instance, len(context.caller.calls))
-    context.holds += [Hold(each, partial(step, each)) for each in armed if each.holds and each.fault.waits]
-    yield armed
-    if any(fault.on_hop == "provider" for fault in faults):
-        context.settle()
-    context.holds = [hold for hold in context.holds if hold.armed not in armed]
-    for each in armed:
-        context.faults.disarm(each)
-        if not each.fault.type.outlasts_step:
-            context.faults.release(each)
+    with ExitStack() as until_the_end:
+        # The block's own call, if it makes one, is the next.
+        step = partial(_take_held_steps, context, instance, len(context.caller.calls), until_the_end)
+        context.holds += [Hold(each, partial(step, each)) for each in armed if each.holds and each.fault.waits]
+        yield armed
+        if any(fault.on_hop == "provider" for fault in faults):
+            context.settle()
+        context.holds = [hold for hold in context.holds if hold.armed not in armed]
+        for each in armed:
+            context.faults.disarm(each)
+            if not each.fault.type.outlasts_step:
+                context.faults.release(each)
 
 
 def _bounded(context: StageContext, fault: Fault, events: int) -> Fault:
@@ -49,7 +51,9 @@ def _bounded(context: StageContext, fault: Fault, events: int) -> Fault:
     return fault.model_copy(update={"attempts": events}) if is_endless else fault
 
 
-def _take_held_steps(context: StageContext, instance: int, call_index: int, hold: Armed) -> list[Future[Any]]:
+def _take_held_steps(
+    context: StageContext, instance: int, call_index: int, until_the_end: ExitStack, hold: Armed
+) -> list[Future[Any]]:
     running: list[Future[Any]] = []
     for step in hold.fault.held_steps:
         match step.verb:
@@ -58,6 +62,8 @@ def _take_held_steps(context: StageContext, instance: int, call_index: int, hold
                 _await_hang_up(context, hold, _LEAST_CANCEL_GRACE_S)
             case "cancel":
                 _cancel(context, hold, context.caller.calls[call_index])
+            case "fail_writes":
+                until_the_end.enter_context(failing_writes(context, every_table(context)))
             case "call" | "lookup":
                 running.append(_overlap(context, step.settings, lookup=step.verb == "lookup"))
             case "deliver" | "redeliver":

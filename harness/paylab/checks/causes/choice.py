@@ -1,0 +1,74 @@
+"""Picks a violation's cause from those that fit its case, by what the target's other cases show.
+
+A case with a restart does not show that the restart mattered. That takes a control: a case like it, with no restart.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from paylab.checks.causes import CAUSES
+from paylab.checks.findings import Finding, Violation
+from paylab.trace.vocabulary import Invariant
+
+
+class Circumstance(NamedTuple):
+    # One of these scenarios must have held. With none, the baseline is the control.
+    controls: tuple[str, ...] = ()
+    # What the case shows even without a control.
+    plainer: str = ""
+
+
+_OF_A_KEY = Circumstance(("lost-after-commit", "repeat-after-success"), "key-changed")
+_OF_A_REPEAT = Circumstance(("duplicate",), "no-duplicate-check")
+# The causes that blame something which only some cases have.
+CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
+    ("at-most-once", "stale-search"): _OF_A_KEY,
+    ("at-most-once", "claim-not-atomic"): _OF_A_KEY,
+    ("at-most-once", "key-changed-on-restart"): _OF_A_KEY,
+    ("at-most-once", "key-from-payload"): _OF_A_KEY,
+    ("at-most-once", "key-lost-with-write"): _OF_A_KEY,
+    ("truthful-report", "stale-search"): Circumstance(("lost-after-commit",), "doubt-as-failure"),
+    ("expected-state", "check-then-act"): _OF_A_REPEAT,
+    ("expected-state", "duplicates-in-memory"): _OF_A_REPEAT,
+    ("expected-state", "duplicates-by-event-id"): _OF_A_REPEAT,
+    ("expected-state", "timestamp-tie"): Circumstance(("late-failure", "late-success"), "late-event-wins"),
+    ("expected-state", "late-event-wins"): Circumstance(),
+    ("expected-state", "lost-in-crash"): Circumstance(),
+    ("expected-state", "marked-before-applied"): Circumstance(),
+    ("expected-state", "failure-acknowledged"): Circumstance(),
+    ("expected-state", "races-own-request"): Circumstance(),
+    ("expected-state", "amount-misread"): Circumstance(),
+}
+
+
+def name_cause(violation: Violation, shown: Collection[str] = (), held: Collection[str] = ()) -> None:
+    """`shown` are the causes that other cases have proved, and `held` the scenarios that held."""
+    cause, *others = violation.candidates or [""]
+    if circumstance := CIRCUMSTANCES.get((violation.invariant, cause)):
+        if known := [each for each in others if each in shown]:
+            cause = known[0]
+        elif circumstance.controls and not any(each in held for each in circumstance.controls):
+            cause = circumstance.plainer if circumstance.plainer in others else ""
+    violation.cause = cause
+    violation.likely, violation.fix = CAUSES[cause] if cause else ("", "")
+
+
+def name_causes(findings: Iterable[Finding]) -> None:
+    alike: dict[tuple[str, str | None], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        alike[finding.target, finding.operation].append(finding)
+    for own in alike.values():
+        held = {each.scenario.removesuffix(".refund") for each in own if each.verdict == "held"}
+        # What breaks beyond the contract says nothing of the flaws within it.
+        violations = [each for finding in own for each in finding.violations if each.candidates]
+        proving = [each for finding in own if not finding.assumes for each in finding.violations if each.candidates]
+        shown: dict[Invariant, set[str]] = defaultdict(set)
+        # A cause that needs no circumstance is shown in the first round, and one that has its control in the second.
+        for is_first in (True, False):
+            for each in proving:
+                cause = each.candidates[0]
+                if (each.invariant, cause) not in CIRCUMSTANCES if is_first else each.cause == cause:
+                    shown[each.invariant].add(cause)
+            for each in violations:
+                name_cause(each, shown[each.invariant], held)
