@@ -139,7 +139,7 @@ def test_work_goes_on_after_the_upgrade(old):
         expected = [("C1", "lab"), *((name, "target") for name in ("C2", "C3", "C4", "C5", "R1"))]
         for found in (lab.control("GET /ledger")["movements"], lab.events("provider.moved")):
             assert [(each["id"], each["caused_by"]) for each in found] == expected
-        assert [entry["seq"] for entry in lab.control("GET /webhook-events")["events"]] == list(range(1, 12))
+        assert [entry["seq"] for entry in lab.control("GET /webhook-events")["events"]] == list(range(1, 14))
 
 
 def test_the_ledger_command_leaves_format_0_as_it_is(old):

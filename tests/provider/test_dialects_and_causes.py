@@ -112,10 +112,10 @@ def test_each_event_names_the_change_that_it_tells_of(lab):
         lab.ok(f"POST /v1/payment_intents/{lab.pay(capture_method='manual')['id']}/{ending}")
     entries = lab.control("GET /webhook-events")["events"]
     assert " ".join(entry["change"] for entry in entries) == (
-        "open decline decline processing processing pay pay refund refund settle_refund settle_refund "
+        "open decline decline processing processing pay pay pay refund refund settle_refund settle_refund "
         "fail_refund fail_refund fail_refund open pay pay pay pay open pay pay cancel"
     )
     twin = lab.control(f"POST /webhook-events/{entries[-1]['id']}/twin")
-    assert [entry["change"] for entry in (*forecast, twin)] == ["pay", "pay", "cancel"]
+    assert [entry["change"] for entry in (*forecast, twin)] == ["pay", "pay", "pay", "cancel"]
     for entry in (*entries, *forecast, twin):
         assert all(entry[name] == entry["event"][name] for name in ("id", "type", "created"))

@@ -90,6 +90,7 @@ def test_seeded_changes_make_the_events_that_stripe_would_send(lab):
         ("payment_intent.processing", "processing"),
         ("charge.succeeded", "succeeded"),
         ("payment_intent.succeeded", "succeeded"),
+        ("charge.updated", "succeeded"),
         ("refund.created", "succeeded"),
         ("charge.refunded", "succeeded"),
         ("refund.created", "pending"),
@@ -114,5 +115,5 @@ def test_a_twin_is_the_same_change_under_a_new_id(lab):
     twin = lab.control(f"POST /webhook-events/{first['id']}/twin")
     assert twin["event"]["id"] != first["id"]
     assert twin["event"] | {"id": first["id"]} == first
-    assert lab.control("GET /webhook-events?after=3")["events"] == [twin]
+    assert lab.control("GET /webhook-events?after=4")["events"] == [twin]
     assert lab.ok(f"GET /v1/events/{twin['event']['id']}") == twin["event"]

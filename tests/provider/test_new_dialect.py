@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,12 @@ def sell(call):
     return {"sale": payment.id}
 
 
+@contextmanager
+def announcing(ledger, change):
+    yield
+    ledger.add_event(change, "SALE", {"cents": change.payment.amount})
+
+
 TILL = Dialect(
     name="till",
     path_prefixes=("v2/sales",),
@@ -42,6 +49,7 @@ TILL = Dialect(
         read=lambda: (request.get_json(force=True, silent=True) or {}).get("once"),
         max_length=3,
         lifetime_s=60,
+        keeps_wrong_state=False,
         conflict_message="Changed",
         in_flight_message="Busy",
     ),
@@ -52,7 +60,7 @@ TILL = Dialect(
         default_decline_code="NO",
         test_value=lambda store, charge: charge.method,
         description_key="memo",
-        on_change=lambda ledger, change: ledger.add_event(change, "SALE", {"cents": change.payment.amount}),
+        announcing=announcing,
     ),
     webhooks=Webhooks(
         render=lambda event: event.details,

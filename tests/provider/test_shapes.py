@@ -8,7 +8,7 @@ import pytest
 import stripe
 import stripe.params
 
-from paylab_provider.dialects.stripe import dialect, webhooks
+from paylab_provider.dialects.stripe import dialect, versions
 from support.provider import specimens
 
 # Paths whose parameters are not named after their last segment alone.
@@ -70,7 +70,7 @@ def test_objects_have_the_shape_of_stripes(lab):
     items = specimens(lab)
     assert len({item["object"] for item in items}) == 9
     assert sorted({fault for item in items for fault in check(item)}) == []
-    assert stripe.api_version == webhooks.API_VERSION
+    assert stripe.api_version == versions.LATEST
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import pytest
 
+from paylab.money import decimal_text
 from support.provider import CARD_PAYMENT
 
 INTENTS = "/v1/payment_intents"
@@ -251,3 +252,54 @@ def test_the_labs_own_failure_is_a_stripe_error_and_a_gap(lab):
     assert lab.last_answer()["result"] == "unmodelled"
     lab.close()
     assert lab.api(f"POST {INTENTS}", CARD_PAYMENT).body["error"]["type"] == "api_error"
+
+
+def test_a_key_keeps_a_400_once_the_work_has_begun(lab):
+    refund = {"payment_intent": lab.pay()["id"], "amount": 600}
+    lab.ok("POST /v1/refunds", refund)
+    refused = lab.api("POST /v1/refunds", refund, key="k")
+    assert (refused.status_code, lab.last_answer()["result"], lab.last_answer()["stored"]) == (400, "refused", True)
+    lab.control("POST /refunds/R1/fail")
+    again = lab.api("POST /v1/refunds", refund, key="k")
+    assert (again.status_code, again.body, again.headers["Idempotent-Replayed"]) == (400, refused.body, "true")
+    assert lab.api("POST /v1/refunds", refund | {"amount": 1}, key="k").body["error"]["type"] == "idempotency_error"
+    assert lab.ok("POST /v1/refunds", refund, key="new")["amount"] == 600
+
+
+def test_a_kept_400_leaves_no_part_of_its_work(lab):
+    path = f"{INTENTS}/{lab.pay(capture_method='manual')['id']}"
+    before = lab.ok(f"GET {path}")
+    assert (
+        lab.api(f"POST {path}/capture", {"amount_to_capture": 1001, "metadata": {"a": 1}}, key="k").status_code == 400
+    )
+    assert (lab.last_answer()["stored"], lab.ok(f"GET {path}")) == (True, before)
+
+
+@pytest.mark.parametrize("flaw", [{"amount": "x"}, {"colour": "red"}, {"payment_intent": "pi_missing"}])
+def test_a_400_from_validation_leaves_the_key_free(lab, flaw):
+    refund = {"payment_intent": lab.pay()["id"]}
+    assert lab.api("POST /v1/refunds", refund | flaw, key="k").status_code == 400
+    assert lab.ok("POST /v1/refunds", refund, key="k")["amount"] == 1000
+
+
+def test_the_native_dialect_keeps_no_400(lab):
+    lab.pay()
+    assert lab.api("POST /refunds", {"charge": "C1", "amount": 1001}, key="k").status_code == 400
+    assert lab.ok("POST /refunds", {"charge": "C1", "amount": 1000}, key="k")["id"] == "R1"
+
+
+@pytest.mark.parametrize(
+    ("amount", "currency"),
+    [(1999, "jpy"), (1029, "eur"), (12300, "kwd"), (12345, "kwd"), (50, "usd"), (16777217, "usd"), (500_000, "ugx")],
+)
+def test_an_amount_is_charged_and_refunded_as_it_is(lab, amount, currency):
+    part = amount * 3 // 10
+    lab.ok("POST /v1/refunds", {"payment_intent": lab.pay(amount=amount, currency=currency)["id"], "amount": part})
+    assert lab.moved() == [("C1", amount), ("R1", part)]
+
+
+@pytest.mark.parametrize("currency", ["isk", "ugx"])
+def test_two_currencies_have_two_decimals_that_must_be_zero(lab, currency):
+    assert decimal_text(500_000, currency) == "5000.00"
+    answer = lab.api(f"POST {INTENTS}", CARD_PAYMENT | {"amount": 500_050, "currency": currency})
+    assert (answer.status_code, answer.body["error"]["param"], lab.moved()) == (400, "amount", [])

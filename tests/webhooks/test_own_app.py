@@ -11,7 +11,7 @@ from paylab.config.file import load_config
 from paylab.errors import InputError
 from support.runs import run
 
-EVENTS = "payment_intent.created, charge.succeeded, payment_intent.succeeded"
+EVENTS = "payment_intent.created, charge.succeeded, payment_intent.succeeded, charge.updated"
 BASELINE = "baseline-payment"
 ENV = {
     "PORT": "{port}",

@@ -54,6 +54,8 @@ class KeyRules:
     read: Callable[[], str | None]
     max_length: int
     lifetime_s: int
+    # Whether a key keeps a `WrongState` refusal, as it keeps a decline.
+    keeps_wrong_state: bool
     conflict_message: str
     in_flight_message: str
 

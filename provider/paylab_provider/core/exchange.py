@@ -15,7 +15,7 @@ from paylab_provider.core.dialect import Answer, Call, Dialect
 from paylab_provider.core.faults import ERRORS, Fault
 from paylab_provider.core.ledger import Ledger, Origin
 from paylab_provider.core.records import StoredAnswer
-from paylab_provider.core.refusals import Json, Reason, Refusal, Unmodelled, invalid
+from paylab_provider.core.refusals import Json, Reason, Refusal, Unmodelled, WrongState, invalid
 from paylab_provider.core.state import MAX_BODY_BYTES, current
 
 # Longer than the 80 s that the most patient SDKs wait, so only a lab that forgot to release ever meets it.
@@ -111,7 +111,10 @@ class Exchange:
             self._fire("rollback")
             return self._error(500)
         except Refusal as refusal:
-            return self._replace_with_error(self._refuse(refusal))
+            answer = self._refuse(refusal)
+            if isinstance(refusal, WrongState) and self.dialect.key_rules.keeps_wrong_state:
+                answer = self._store_under_key(answer)
+            return self._replace_with_error(answer)
 
     def _earlier_answer(self) -> Answer | None:
         """What the key already dictates, if anything."""

@@ -1,6 +1,7 @@
 """The rules of money, shared by every dialect and by the control API."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,7 +18,7 @@ from paylab_provider.core.records import (
     Transfer,
     WebhookEvent,
 )
-from paylab_provider.core.refusals import Json, Problem, Reason, Refusal, invalid, shown
+from paylab_provider.core.refusals import Json, Problem, Reason, Refusal, WrongState, shown
 from paylab_provider.core.store import Store
 
 R = TypeVar("R", bound=Record)
@@ -38,7 +39,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Change:
-    """Something that happened to a payment. Its records are already stored as they now are."""
+    """Something that happened to a payment. It holds the records as they are afterwards."""
 
     name: ChangeName
     payment: Payment
@@ -58,7 +59,8 @@ class ObjectModel:
     test_value: Callable[[Store, Charge], str]
     # Where the `details` of a payment and of a charge keep the text that describes it.
     description_key: str
-    on_change: Callable[["Ledger", Change], None]
+    # Surrounds the storing of a change, so that its events can say what was there before.
+    announcing: Callable[["Ledger", Change], AbstractContextManager[None]]
 
 
 @dataclass
@@ -70,9 +72,7 @@ class Ledger:
     objects: ObjectModel
 
     def create(self, kind: type[R], **values: Any) -> R:
-        seeded = self.origin.request is None
-        values.setdefault("id", self.objects.new_id(kind))
-        record = kind(account=self.origin.account, created=self.store.now_s(), seeded=seeded, **values)
+        record = self._new(kind, **values)
         self.store.put(record)
         return record
 
@@ -92,7 +92,7 @@ class Ledger:
     def require_status(self, payment: Payment, action: str, *allowed: PaymentStatus) -> None:
         if payment.status not in allowed:
             message = f"You cannot {action} this payment because it has a status of {self.objects.status_name(payment)}"
-            raise invalid(message, problem=Problem.WRONG_STATUS)
+            raise WrongState(message, problem=Problem.WRONG_STATUS)
 
     def open(self, payment: Payment) -> Payment:
         """Takes a payment from `create`, once the dialect has filled it in."""
@@ -134,7 +134,7 @@ class Ledger:
     def capture(self, payment: Payment, amount: int | None, outcome: str) -> Charge:
         self.require_status(payment, "capture", "authorised")
         if amount is not None and amount > payment.amount:
-            raise invalid(f"Only {payment.amount} can be captured, not {amount}", problem=Problem.OVER_AUTHORISED)
+            raise WrongState(f"Only {payment.amount} can be captured, not {amount}", problem=Problem.OVER_AUTHORISED)
         charge = self.store.load(Charge, payment.charge)
         # The capture moves the money, so the movement is its request's and not the authorisation's.
         charge.request, charge.key, charge.caused_by = self.origin.request, self.origin.key, self.origin.caused_by
@@ -183,14 +183,20 @@ class Ledger:
     def _save(
         self, change: ChangeName, payment: Payment, charge: Charge | None = None, refund: Refund | None = None
     ) -> None:
-        for record in (payment, charge, refund):
-            if record:
-                self.store.put(record)
-        self.objects.on_change(self, Change(change, payment, refund))
+        with self.objects.announcing(self, Change(change, payment, refund)):
+            for record in (payment, charge, refund):
+                if record:
+                    self.store.put(record)
+
+    def _new(self, kind: type[R], **values: Any) -> R:
+        seeded = self.origin.request is None
+        values.setdefault("id", self.objects.new_id(kind))
+        return kind(account=self.origin.account, created=self.store.now_s(), seeded=seeded, **values)
 
     def _begin(self, kind: type[T], payment: Payment, amount: int, **values: Any) -> T:
+        """It is not stored until its change is, so what is announced as the earlier state does not include it."""
         values |= {"request": self.origin.request, "key": self.origin.key, "caused_by": self.origin.caused_by}
-        return self.create(kind, payment=payment.id, amount=amount, currency=payment.currency, **values)
+        return self._new(kind, payment=payment.id, amount=amount, currency=payment.currency, **values)
 
     def _collect(self, payment: Payment, charge: Charge, amount: int, outcome: str) -> None:
         charge.capture = amount
@@ -233,7 +239,7 @@ class Ledger:
 
     def _fail_refund(self, charge: Charge, refund: Refund) -> None:
         if refund.status == "failed":
-            raise invalid(f"Refund {refund.ledger_id} has already failed")
+            raise WrongState(f"Refund {refund.ledger_id} has already failed")
         if refund.status == "pending":
             charge.refund_pending -= refund.amount
         else:
@@ -248,9 +254,9 @@ class Ledger:
 
 def _require_refundable(charge: Charge, amount: int) -> None:
     if not charge.paid:
-        raise invalid("This charge has taken no money, so it cannot be refunded", problem=Problem.NOTHING_PAID)
+        raise WrongState("This charge has taken no money, so it cannot be refunded", problem=Problem.NOTHING_PAID)
     if not charge.refundable:
-        raise invalid("This charge has already been refunded", problem=Problem.NOTHING_LEFT)
+        raise WrongState("This charge has already been refunded", problem=Problem.NOTHING_LEFT)
     if amount > charge.refundable:
         message = f"Refund amount ({amount}) is greater than unrefunded amount on charge ({charge.refundable})"
-        raise invalid(message, param="amount")
+        raise WrongState(message, param="amount")

@@ -54,6 +54,13 @@ class Unmodelled(Refusal):
         self.result = "unmodelled"
 
 
+class WrongState(Refusal):
+    """The request is well formed, so its work began, but the state of an object rules it out."""
+
+    def __init__(self, message: str, **extra: Any) -> None:
+        super().__init__(Reason.INVALID_REQUEST, message, **extra)
+
+
 def invalid(message: str, **extra: Any) -> Refusal:
     return Refusal(Reason.INVALID_REQUEST, message, **extra)
 

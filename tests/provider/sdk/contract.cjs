@@ -21,7 +21,9 @@ function pay(amount, idempotencyKey, params) {
 async function main() {
   // Pay.
   const paid = await pay(1000, "pay", { metadata: { order: "it's 1" }, expand: ["latest_charge.balance_transaction"] });
-  assert.deepEqual([paid.status, paid.latest_charge.balance_transaction.net], ["succeeded", 1000]);
+  assert.deepEqual([paid.status, paid.latest_charge.balance_transaction], ["succeeded", null]);
+  const later = await intents.retrieve(paid.id, { expand: ["latest_charge.balance_transaction"] });
+  assert.equal(later.latest_charge.balance_transaction.net, 1000);
 
   // Decline.
   const declined = await pay(1100, undefined, { payment_method: "pm_card_chargeDeclined" }).catch((error) => error);

@@ -27,7 +27,9 @@ def pay(amount, key=None, **params):
 # Pay.
 paid = pay(1000, "pay", metadata={"order": "it's 1"}, expand=["latest_charge.balance_transaction"])
 assert isinstance(paid, stripe.PaymentIntent)
-assert (paid.status, paid.latest_charge.balance_transaction.net) == ("succeeded", 1000)
+assert (paid.status, paid.latest_charge.balance_transaction) == ("succeeded", None)
+later = intents.retrieve(paid.id, {"expand": ["latest_charge.balance_transaction"]})
+assert later.latest_charge.balance_transaction.net == 1000
 
 # Decline.
 with pytest.raises(stripe.CardError) as declined:

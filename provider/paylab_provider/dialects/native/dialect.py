@@ -1,6 +1,7 @@
 """Its wire format. Everything behind that is Stripe's, so that one webhook handler serves targets of either."""
 
 import json
+from dataclasses import replace
 
 from flask import request
 
@@ -42,7 +43,7 @@ NATIVE = Dialect(
     new_request_id=STRIPE.new_request_id,
     answer_headers=STRIPE.answer_headers,
     authentication=STRIPE.authentication,
-    key_rules=STRIPE.key_rules,
+    key_rules=replace(STRIPE.key_rules, keeps_wrong_state=False),
     objects=STRIPE.objects,
     webhooks=STRIPE.webhooks,
     payment_methods=STRIPE.payment_methods,

@@ -3,7 +3,7 @@
 from paylab_provider.core import fields
 from paylab_provider.core.dialect import Call
 from paylab_provider.core.records import Charge, Payment, Refund
-from paylab_provider.core.refusals import Json, Unmodelled, invalid
+from paylab_provider.core.refusals import Json, Unmodelled, WrongState, invalid
 from paylab_provider.dialects.stripe import listing, objects, params, payers
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend, fetch
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
@@ -91,9 +91,9 @@ def capture(call: Call, values: Json, charge_id: str) -> Charge:
     charge = fetch(call.ledger, Charge, charge_id)
     payment = call.ledger.store.load(Payment, charge.payment)
     if charge.capture:
-        raise invalid(f"Charge {charge.id} has already been captured", code="charge_already_captured")
+        raise WrongState(f"Charge {charge.id} has already been captured", code="charge_already_captured")
     if is_intent(payment):
-        raise invalid(f"This charge belongs to a PaymentIntent; capture {payment.id} instead")
+        raise WrongState(f"This charge belongs to a PaymentIntent; capture {payment.id} instead")
     amend(charge, values, params.ECHOED)
     call.ledger.store.put(charge)
     return call.ledger.capture(payment, values.get("amount"), call.outcome(can_decline=False))
@@ -147,7 +147,7 @@ def _charge_to_refund(call: Call, values: Json) -> Charge:
     if "payment_intent" in values:
         payment = fetch(ledger, Payment, values["payment_intent"], "payment_intent")
         if not payment.charge:
-            raise invalid(f"This PaymentIntent ({payment.id}) does not have a successful charge to refund")
+            raise WrongState(f"This PaymentIntent ({payment.id}) does not have a successful charge to refund")
         if values.get("charge", payment.charge) != payment.charge:
             raise invalid("The charge is not that PaymentIntent's", param="charge")
         return fetch(ledger, Charge, payment.charge)

@@ -3,7 +3,7 @@
 from paylab_provider.core import fields
 from paylab_provider.core.dialect import Call
 from paylab_provider.core.ledger import Ledger
-from paylab_provider.core.refusals import Json, invalid
+from paylab_provider.core.refusals import Json, WrongState
 from paylab_provider.dialects.stripe import listing, objects, params, payers
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend, fetch
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
@@ -87,7 +87,7 @@ def attach(call: Call, values: Json, method_id: str) -> PaymentMethod:
 def detach(call: Call, values: Json, method_id: str) -> PaymentMethod:
     method = fetch(call.ledger, PaymentMethod, method_id)
     if not method.customer:
-        raise invalid("This payment method is not attached to a customer")
+        raise WrongState("This payment method is not attached to a customer")
     customer = fetch(call.ledger, Customer, method.customer)
     if customer.details.get("default_source") == method.id:
         del customer.details["default_source"]
@@ -128,7 +128,7 @@ def _apply(ledger: Ledger, customer: Customer, values: Json) -> Customer:
 
 def _attach(ledger: Ledger, method: PaymentMethod, customer: Customer) -> PaymentMethod:
     if method.customer not in (None, customer.id):
-        raise invalid("This payment method is already attached to another customer")
+        raise WrongState("This payment method is already attached to another customer")
     method.customer = customer.id
     ledger.store.put(method)
     return method

@@ -36,7 +36,7 @@ STRIPE = Dialect(
         default_decline_code="generic_decline",
         test_value=lambda store, charge: f"pm_card_{store.load(PaymentMethod, charge.method).card}",
         description_key="description",
-        on_change=webhooks.announce,
+        announcing=webhooks.announcing,
     ),
     webhooks=Webhooks(
         render=webhooks.render,

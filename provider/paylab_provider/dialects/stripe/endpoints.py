@@ -26,21 +26,28 @@ class Endpoint:
     table: Fields
     required: Collection[str]
     read: Reader
+    # Changes the answer, once it is expanded.
+    finish: Callable[[Json], Json]
 
     def __call__(self, call: Call, **variables: str) -> Json:
         values = self.read(call.params, self.table, self.required)
         paths = values.pop("expand", None) or []
         result = self.handler(call, values, **variables)
         body = objects.render(call.ledger.store, result) if isinstance(result, Record) else result
-        return present(call.ledger, body, paths)
+        return self.finish(present(call.ledger, body, paths))
 
 
 class Endpoints(dict[str, Endpoint]):
     def add(
-        self, route: str, table: Fields | None = None, required: Collection[str] = (), read: Reader = params.read
+        self,
+        route: str,
+        table: Fields | None = None,
+        required: Collection[str] = (),
+        read: Reader = params.read,
+        finish: Callable[[Json], Json] = lambda body: body,
     ) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            self[route] = Endpoint(handler, {**EXPAND, **(table or {})}, required, read)
+            self[route] = Endpoint(handler, {**EXPAND, **(table or {})}, required, read, finish)
             return handler
 
         return register

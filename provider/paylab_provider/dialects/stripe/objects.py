@@ -7,6 +7,7 @@ from typing import Any
 from paylab_provider.core.records import Charge, Payment, Record, Refund
 from paylab_provider.core.refusals import Json
 from paylab_provider.core.store import Store
+from paylab_provider.dialects.stripe import async_capture
 from paylab_provider.dialects.stripe.cards import BRAND_NAMES, CARDS, DECLINES
 from paylab_provider.dialects.stripe.records import (
     Customer,
@@ -94,7 +95,7 @@ def _payment_intent(store: Store, payment: Payment) -> Json:
         "amount_capturable": payment.amount if payment.status == "authorised" else 0,
         "amount_details": {"tip": {}},
         "amount_received": charge.paid if charge else 0,
-        "capture_method": details.get("capture_method") or "automatic_async",
+        "capture_method": async_capture.method_of(store, payment),
         "client_secret": f"{payment.id}_secret_{digest(payment.id, 25)}",
         "confirmation_method": details.get("confirmation_method") or "automatic",
         "currency": payment.currency,

@@ -14,6 +14,8 @@ MAX_METADATA_VALUE_LENGTH = 500
 # Stripe's minimum is USD 0.50 or about that, by the currency. Its lowest in minor units is sterling's.
 MIN_CHARGE_MINOR = 50
 MIN_CHARGE_GBP_MINOR = 30
+# These lost their decimals. Stripe still writes two, and both must be zero.
+WHOLE_UNITS_ONLY = {"isk", "ugx"}
 
 
 def read(params: Any, table: Fields, required: Collection[str] = (), within: str = "") -> Json:
@@ -120,6 +122,8 @@ def require_chargeable(amount_minor: int, currency: str) -> None:
     if amount_minor < least:
         message = f"Amount must be at least {least} minor units of {currency}"
         raise invalid(message, param="amount", code="amount_too_small")
+    if currency in WHOLE_UNITS_ONLY and amount_minor % 100:
+        raise invalid(f"Amount must be divisible by 100, since {currency} has no fractions", param="amount")
 
 
 def _filled(table: Fields, required: Collection[str] = ()) -> Field:

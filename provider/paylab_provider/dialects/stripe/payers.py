@@ -7,7 +7,7 @@ from paylab_provider.core import fields
 from paylab_provider.core.dialect import Call
 from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.records import Charge, Payment
-from paylab_provider.core.refusals import Json, Reason, Refusal, Unmodelled, invalid, shown
+from paylab_provider.core.refusals import Json, Reason, Refusal, Unmodelled, WrongState, invalid, shown
 from paylab_provider.dialects.stripe import objects, params
 from paylab_provider.dialects.stripe.cards import CARDS
 from paylab_provider.dialects.stripe.endpoints import fetch
@@ -89,11 +89,13 @@ def pay(call: Call, payment: Payment) -> Charge:
     if customer and not payment.method:
         payment.method = named_customer(ledger, customer).details.get("default_source")
     if not payment.method:
-        code = "payment_intent_unexpected_state" if is_intent(payment) else "parameter_missing"
-        raise invalid("You cannot make this payment because it is missing a payment method", code=code)
+        message = "You cannot make this payment because it is missing a payment method"
+        if is_intent(payment):
+            raise WrongState(message, code="payment_intent_unexpected_state")
+        raise invalid(message, code="parameter_missing")
     method = fetch(ledger, PaymentMethod, payment.method)
     if method.customer not in (None, customer):
-        raise invalid(f"The payment method belongs to the customer {method.customer}", param="customer")
+        raise WrongState(f"The payment method belongs to the customer {method.customer}", param="customer")
     if decline_code := CARDS[method.card].decline_code:
         charge = ledger.attempt(payment, "declined", decline_code)
     else:

@@ -7,7 +7,7 @@ from paylab_provider.core.dialect import Call
 from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.records import Payment, PaymentStatus
 from paylab_provider.core.refusals import Json, Refusal, Unmodelled, invalid
-from paylab_provider.dialects.stripe import listing, objects, params, payers
+from paylab_provider.dialects.stripe import async_capture, listing, objects, params, payers, versions
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend, fetch
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
 from paylab_provider.dialects.stripe.records import (
@@ -99,10 +99,10 @@ ONLY_WHILE_UNPAID = {"amount", "currency", "capture_method", "payment_method", "
 routes = Endpoints()
 
 
-@routes.add("POST /v1/payment_intents", CREATE, required=params.MONEY)
+@routes.add("POST /v1/payment_intents", CREATE, required=params.MONEY, finish=async_capture.as_confirmed)
 def create(call: Call, values: Json) -> Payment:
     payment = call.ledger.create(Payment, **params.picked(values, params.MONEY))
-    _apply(call.ledger, payment, values)
+    _apply(call.ledger, payment, {"capture_method": None} | values)
     call.ledger.open(payment)
     if values.get("confirm"):
         payers.pay(call, payment)
@@ -124,7 +124,7 @@ def update(call: Call, values: Json, payment_id: str) -> Payment:
     return payment
 
 
-@routes.add("POST /v1/payment_intents/<payment_id>/confirm", CONFIRM)
+@routes.add("POST /v1/payment_intents/<payment_id>/confirm", CONFIRM, finish=async_capture.as_confirmed)
 def confirm(call: Call, values: Json, payment_id: str) -> Payment:
     payment = fetch(call.ledger, Payment, payment_id)
     _require(call.ledger, payment, "confirm", "unpaid")
@@ -171,6 +171,8 @@ def _render_intents(ledger: Ledger, payments: list[Payment]) -> list[Json]:
 def _apply(ledger: Ledger, payment: Payment, values: Json) -> None:
     if values.get("customer"):
         payers.named_customer(ledger, values["customer"])
+    if "capture_method" in values and not values["capture_method"]:
+        values = values | {"capture_method": async_capture.default_method(versions.of_request())}
     amend(payment, values, KEPT)
     if payment.status != "unpaid":
         return

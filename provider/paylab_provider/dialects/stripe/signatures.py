@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import json
 import time
+from typing import Any
 
 from paylab_provider.core.dialect import SigningRequest
 from paylab_provider.core.refusals import Json, invalid
@@ -30,9 +31,8 @@ def sign(asked: SigningRequest) -> tuple[str, dict[str, str]]:
     secret, signing, scheme = asked.secret, asked.signing, asked.scheme
     replaced = {"id": asked.id, "created": asked.created}
     event: Json = asked.event | {name: value for name, value in replaced.items() if value is not None}
-    # Indented as Stripe's are, which defeats a check of the body after it was parsed and written again.
-    body = json.dumps(event, indent=2)
-    signed_body = json.dumps(event | {"type": "ping"}, indent=2) if signing == "changed-body" else body
+    body = _body(event)
+    signed_body = _body(event | {"type": "ping"}) if signing == "changed-body" else body
     # The receiver compares it with its own clock, which no scenario moves.
     timestamp = int(time.time()) - (STALE_S if signing == "stale-signature" else 0)
     other = SECRET_PREFIX + base64.b64encode(hashlib.sha256(secret.encode()).digest()[:24]).decode()
@@ -50,6 +50,24 @@ def sign(asked: SigningRequest) -> tuple[str, dict[str, str]]:
         macs = (b"" if blank else _mac(_decoded(each), f"{event['id']}.{timestamp}.{signed_body}") for each in used)
         signatures["webhook-signature"] = " ".join(f"v1,{base64.b64encode(mac).decode()}" for mac in macs)
     return body, headers if signing == "missing-signature" else headers | signatures
+
+
+def _body(event: Json) -> str:
+    """As Stripe sends it: indented, and with no escape for text outside ASCII.
+
+    Either one defeats a check of a body that was parsed and written again.
+    """
+    text = json.dumps(_in_stripes_order(event), indent=2, ensure_ascii=False)
+    # Half a surrogate pair has no UTF-8, so it alone stays an escape.
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _in_stripes_order(value: Any) -> Any:
+    """`id` and `object` come first, and the other keys by the alphabet."""
+    if isinstance(value, dict):
+        names = sorted(value, key=lambda name: (name not in ("id", "object"), str(name)))
+        return {name: _in_stripes_order(value[name]) for name in names}
+    return [_in_stripes_order(item) for item in value] if isinstance(value, list) else value
 
 
 def _decoded(secret: str) -> bytes:

@@ -19,6 +19,8 @@ class Difference(Enum):
 
     # Before it, a PaymentIntent has `charges`, and a charge has `refunds` without being asked.
     NO_EMBEDDED_LISTS = "2022-11-15"
+    # Before it, the default `capture_method` is `automatic`.
+    ASYNC_CAPTURE_BY_DEFAULT = "2024-04-10"
 
     def applies_to(self, version: str) -> bool:
         # A version begins with its date, so text compares as time does.

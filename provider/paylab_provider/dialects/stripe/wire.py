@@ -62,6 +62,7 @@ KEY_RULES = KeyRules(
     read=_read_key,
     max_length=255,
     lifetime_s=24 * 60 * 60,
+    keeps_wrong_state=True,
     # Callers tell these two errors by their text, so both begin as Stripe's do.
     conflict_message="Keys for idempotent requests can only be used with the same parameters they were first used with",
     in_flight_message="There is currently another in-progress request using this idempotency key",
