@@ -1,0 +1,19 @@
+<!-- Maven only fetches the libraries, and javac does the rest. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>paylab</groupId>
+  <artifactId>shop</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>com.stripe</groupId>
+      <artifactId>stripe-java</artifactId>
+      <version>29.5.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.xerial</groupId>
+      <artifactId>sqlite-jdbc</artifactId>
+      <version>3.54.1.0</version>
+    </dependency>
+  </dependencies>
+</project>
