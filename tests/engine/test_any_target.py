@@ -53,7 +53,7 @@ def test_a_lost_answer_its_event_and_a_retry_are_judged_by_money_and_storage(tmp
     )
     assert sound["comparison"]["fields"] == [{"name": "credits", "expected": [1000], "stored": 1000, "agrees": True}]
     seen = [each["type"] for each in done.events("sound", "event-before-retry", "call.sent", "delivery.sent")]
-    assert seen == ["call.sent", *["delivery.sent"] * 3, "call.sent"]
+    assert seen == ["call.sent", *["delivery.sent"] * 4, "call.sent"]
     assert [each["caused_by"] for each in done.findings["sound", "duplicate"]["ledger"]] == ["buyer"]
     broken = causes(done.findings["no-key", "event-before-retry"])
     assert broken == {("at-most-once", "no-provider-key"), ("expected-state", "extra-charge-stored")}

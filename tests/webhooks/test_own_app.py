@@ -97,7 +97,7 @@ def test_doubt_is_never_a_pass_and_a_2xx_proves_nothing(tmp_path):
         verdict, message = said(target)
         assert verdict == "inconclusive"
         assert any(each in message for each in words.split("|")), message
-    assert len(done.events("deaf", BASELINE, "delivery.sent")) == 3 * 5
+    assert len(done.events("deaf", BASELINE, "delivery.sent")) == 4 * 5
     assert "vacuous: No declared field could reveal a double credit" in done.output
     assert "lazy: No declared field" not in done.output
 
