@@ -1,4 +1,4 @@
-"""Proves the lab on its reference targets: every planted flaw is caught, and no sound target raises an alarm.
+"""Proves the lab on its reference targets: each planted flaw is caught and named, and no sound target raises an alarm.
 
 A flawed target runs the scenarios that `reference.yaml` names for it. A sound one runs every default scenario.
 Each tool also runs as NAME.stripe, which speaks Stripe's dialect and must show the same. The shops speak only that.
@@ -68,12 +68,18 @@ def shortfalls(target: Target, findings: list[Finding]) -> list[str]:
         for scenario, invariant in reference.caught_by.items()
         if scenario not in by_name or invariant not in {each.invariant for each in by_name[scenario].violations}
     ]
+    misread = [
+        f"{finding.scenario} was laid to {each.cause or 'no cause'}"
+        for finding in findings
+        for each in finding.violations
+        if reference.caught_by.get(finding.scenario) == each.invariant and each.cause not in reference.causes
+    ]
     alarms = [
         f"{finding.scenario} was {finding.verdict}"
         for finding in findings
         if finding.verdict == "inconclusive" or (finding.verdict == "violated" and finding.expectation is None)
     ]
-    return missed + alarms + ([] if findings else ["nothing was judged"])
+    return missed + misread + alarms + ([] if findings else ["nothing was judged"])
 
 
 def markdown(targets: list[Target], runs: list[dict[str, list[Finding]]]) -> str:
@@ -85,7 +91,9 @@ def markdown(targets: list[Target], runs: list[dict[str, list[Finding]]]) -> str
     twins: dict[str, dict[str, Target]] = defaultdict(dict)
     for target in targets:
         twins[plain_name(target)][target.provider] = target
-    flawed = [["Planted flaw", "What is wrong", "Caught by", *(f"Runs as expected, {name}" for name in DIALECTS)]]
+    flawed = [
+        ["Planted flaw", "What is wrong", "Caught by", "Laid to", *(f"Runs as expected, {name}" for name in DIALECTS)]
+    ]
     sound = [["Sound target", "Its way", *(f"Runs with no alarm, {name}" for name in DIALECTS)]]
     for name, by_dialect in twins.items():
         target = next(iter(by_dialect.values()))
@@ -96,7 +104,7 @@ def markdown(targets: list[Target], runs: list[dict[str, list[Finding]]]) -> str
         else:
             caught = "<br>".join(f"`{scenario}`: {broken}" for scenario, broken in reference.caught_by.items())
             caught = caught or "no written scenario; see [exploring](exploring.md)"
-            flawed.append([f"`{name}`", reference.about, caught, *results])
+            flawed.append([f"`{name}`", reference.about, caught, ", ".join(reference.causes), *results])
     return f"{table(*flawed)}\n\n{table(*sound)}"
 
 
@@ -105,13 +113,16 @@ def table(head: list[str], *rows: list[str]) -> str:
 
 
 @click.command(help=__doc__)
+@click.option("--config", "own", type=click.Path(path_type=Path), help="Other targets, each with a `reference`.")
 @click.option("--runs", type=click.IntRange(1), default=1, show_default=True)
 @click.option("--target", "names", multiple=True, metavar="GLOB")
 @click.option("--dialect", "dialects", multiple=True, type=click.Choice(DIALECTS), default=DIALECTS)
 @click.option("--jobs", type=click.IntRange(1))
 @click.option("--out", type=click.Path(path_type=Path), default=Path("evidence/kill-matrix"), show_default=True)
-def main(runs: int, names: tuple[str, ...], dialects: tuple[str, ...], jobs: int | None, out: Path) -> None:
-    options = RunOptions(config_path=write_config(out / "targets.json"), jobs=jobs, out=out)
+def main(
+    own: Path | None, runs: int, names: tuple[str, ...], dialects: tuple[str, ...], jobs: int | None, out: Path
+) -> None:
+    options = RunOptions(config_path=own or write_config(out / "targets.json"), jobs=jobs, out=out)
     config = options.load_config()
     chosen = set(map(plain_name, choose_targets(config, names)))
     targets = [each for each in config.targets.values() if plain_name(each) in chosen and each.provider in dialects]

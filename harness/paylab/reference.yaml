@@ -39,6 +39,7 @@ targets:
       about: it makes a new provider key for each attempt, and reports a lost response as failed.
       flawed: true
       caught_by: {lost-after-commit: at-most-once, changed-amount: key-binds-amount, status-after-loss: truthful-lookup}
+      causes: [key-changed, key-unbound, lookup-missed]
       holds: [lost-before-commit]
   fixed:
     <<: *tool
@@ -46,6 +47,7 @@ targets:
     reference:
       about: it forwards the caller's key, and reports a lost response as unknown. Its lookup trusts the provider's search.
       caught_by: {stale-lookup: truthful-lookup}
+      causes: [stale-search]
   hardened: &full
     <<: *tool
     command: ["{python}", -m, paylab_tool, hardened]
@@ -107,6 +109,7 @@ targets:
       about: it makes a new provider key for each attempt.
       flawed: true
       caught_by: {lost-after-commit: at-most-once}
+      causes: [key-changed]
   flaw-keyless-refund:
     <<: *full
     command: ["{python}", -m, paylab_tool, flaw-keyless-refund]
@@ -114,6 +117,7 @@ targets:
       about: it sends refunds without a key.
       flawed: true
       caught_by: {lost-after-commit.refund: at-most-once}
+      causes: [no-provider-key]
       holds: [lost-after-commit]
   flaw-key-per-process:
     <<: *full
@@ -122,6 +126,7 @@ targets:
       about: its provider key depends on the process.
       flawed: true
       caught_by: {killed-after-commit: at-most-once, overlap-two-instances: at-most-once}
+      causes: [key-changed-on-restart]
       holds: [lost-after-commit]
   flaw-key-from-payload:
     <<: *full
@@ -130,6 +135,7 @@ targets:
       about: it hashes its key from the amount and currency.
       flawed: true
       caught_by: {two-purchases: completes}
+      causes: [key-too-broad]
       holds: [lost-after-commit]
   flaw-key-with-amount:
     <<: *full
@@ -138,6 +144,7 @@ targets:
       about: it puts the amount and currency into the provider key.
       flawed: true
       caught_by: {changed-amount: key-binds-amount, changed-currency: key-binds-amount}
+      causes: [key-unbound]
   flaw-key-cut-short:
     <<: *full
     command: ["{python}", -m, paylab_tool, flaw-key-cut-short]
@@ -145,6 +152,7 @@ targets:
       about: it cuts the caller's key to 64 characters.
       flawed: true
       caught_by: {two-long-keys: completes}
+      causes: [key-too-broad]
       holds: [two-purchases]
   flaw-key-without-tenant:
     <<: *full
@@ -153,6 +161,7 @@ targets:
       about: it leaves the tenant out of the key.
       flawed: true
       caught_by: {two-tenants: completes}
+      causes: [key-too-broad]
       holds: [two-purchases]
   flaw-doubt-as-failure:
     <<: *full
@@ -161,6 +170,7 @@ targets:
       about: it reports an unclear answer as failed.
       flawed: true
       caught_by: {reset-after-commit: truthful-report, error-after-commit: truthful-report, late-commit: truthful-report}
+      causes: [doubt-as-failure]
   flaw-receipt-fails-payment:
     <<: *full
     command: ["{python}", -m, paylab_tool, flaw-receipt-fails-payment]
@@ -168,6 +178,7 @@ targets:
       about: it reports failure if it cannot read the receipt.
       flawed: true
       caught_by: {each-response-lost.3: truthful-report, each-request-fails.3: truthful-report}
+      causes: [later-request-failed]
   flaw-forgets-success:
     <<: *full
     command: ["{python}", -m, paylab_tool, flaw-forgets-success]
@@ -175,6 +186,7 @@ targets:
       about: it deletes an intent once that has succeeded.
       flawed: true
       caught_by: {repeat-after-success: at-most-once, reply-lost: at-most-once}
+      causes: [key-changed]
       holds: [lost-after-commit]
   flaw-claims-too-late:
     <<: *full
@@ -183,6 +195,7 @@ targets:
       about: it checks for the intent first, and stores it only after the provider call.
       flawed: true
       caught_by: {overlap-before-provider: at-most-once, overlap-in-provider: at-most-once}
+      causes: [claim-not-atomic]
       holds: [lost-after-commit]
   flaw-forgets-cancelled:
     <<: *full
@@ -191,6 +204,7 @@ targets:
       about: it deletes an intent when its call is cancelled.
       flawed: true
       caught_by: {cancelled: at-most-once}
+      causes: [key-changed]
       holds: [lost-after-commit]
   flaw-intents-in-memory:
     <<: *full
@@ -199,6 +213,7 @@ targets:
       about: it keeps its intents in memory.
       flawed: true
       caught_by: {killed-after-commit: at-most-once, restart-after-success: at-most-once}
+      causes: [key-changed-on-restart]
       holds: [lost-after-commit]
   flaw-claim-outlives-crash:
     <<: *full
@@ -208,6 +223,7 @@ targets:
       about: a crash leaves its claim on the intent for good.
       flawed: true
       caught_by: {killed-before-commit: completes}
+      causes: [stuck]
       holds: [lost-before-commit]
   flaw-pending-as-final:
     <<: *full
@@ -216,6 +232,7 @@ targets:
       about: it reports a payment that is still processing as succeeded.
       flawed: true
       caught_by: {processing-succeeds: truthful-report, processing-fails: truthful-report}
+      causes: [pending-as-final]
   flaw-trusts-empty-search:
     <<: *full
     command: ["{python}", -m, paylab_tool, flaw-trusts-empty-search]
@@ -223,6 +240,7 @@ targets:
       about: it starts afresh when a search finds nothing.
       flawed: true
       caught_by: {stale-search: at-most-once}
+      causes: [stale-search]
       holds: [lost-after-commit]
   flaw-amount-made-positive:
     <<: *full
@@ -231,6 +249,7 @@ targets:
       about: it drops the sign of a negative amount.
       flawed: true
       caught_by: {amount-negative: at-most-once}
+      causes: [other-amount]
 
   # These pass every written scenario. `paylab explore` finds them.
   deep-restarts-on-search-error:
@@ -283,6 +302,7 @@ targets:
       about: it has no duplicate check, lets the last event win, and accepts a stale signature.
       flawed: true
       caught_by: {duplicate: expected-state, late-success: expected-state, forged-stale: forgery-ignored}
+      causes: [no-duplicate-check, late-event-wins, timestamp-unchecked]
       holds: [failed-payment, forged-wrong-secret, partial-refunds]
 
   # Correct in other ways. None may get a violation or an inconclusive.
@@ -335,6 +355,7 @@ targets:
       about: a call books a payment again if its event came first.
       flawed: true
       caught_by: {event-before-retry: expected-state, event-before-confirmation: expected-state}
+      causes: [call-and-event-counted, call-misrecorded]
       holds: [lost-after-commit, event-twice-after-call, duplicate]
   shop-flaw-charges-on-duplicate:
     <<: *shop
@@ -343,6 +364,7 @@ targets:
       about: it charges the card again when a payment's event comes again.
       flawed: true
       caught_by: {duplicate: at-most-once, answer-lost: at-most-once}
+      causes: [duplicate-moves-money]
   shop-flaw-checkout-without-key:
     <<: *checkout-shop
     command: ["{python}", -m, paylab_shop, shop-flaw-checkout-without-key, --host, "{host}", --port, "{port}"]
@@ -350,6 +372,7 @@ targets:
       about: its checkout repeats a request that got no answer, with no idempotency key.
       flawed: true
       caught_by: {checkout-confirmation-lost: at-most-once}
+      causes: [checkout-charges-again]
   shop-flaw-no-duplicate-check:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-no-duplicate-check, --host, "{host}", --port, "{port}"]
@@ -357,6 +380,7 @@ targets:
       about: it applies whatever arrives.
       flawed: true
       caught_by: {duplicate: expected-state, life-cycle: expected-state}
+      causes: [no-duplicate-check]
   shop-flaw-duplicates-in-memory:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-duplicates-in-memory, --host, "{host}", --port, "{port}"]
@@ -364,6 +388,7 @@ targets:
       about: it remembers what it has applied only in memory.
       flawed: true
       caught_by: {duplicate-after-restart: expected-state}
+      causes: [duplicates-in-memory]
       holds: [duplicate]
   shop-flaw-duplicates-by-event-id:
     <<: *shop
@@ -372,6 +397,7 @@ targets:
       about: it knows a duplicate only by its event id.
       flawed: true
       caught_by: {duplicate-under-new-id: expected-state}
+      causes: [duplicates-by-event-id]
       holds: [duplicate]
   shop-flaw-one-refund-per-payment:
     <<: *shop
@@ -380,6 +406,7 @@ targets:
       about: it takes a payment's second refund for a duplicate.
       flawed: true
       caught_by: {partial-refunds: expected-state}
+      causes: [duplicates-too-broad]
   shop-flaw-one-outcome-per-payment:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-one-outcome-per-payment, --host, "{host}", --port, "{port}"]
@@ -387,6 +414,7 @@ targets:
       about: it takes a success after a decline for a duplicate.
       flawed: true
       caught_by: {decline-then-success: expected-state}
+      causes: [duplicates-too-broad]
   shop-flaw-counts-siblings:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-counts-siblings, --host, "{host}", --port, "{port}"]
@@ -394,6 +422,7 @@ targets:
       about: it counts a refund once for the refund's event and once for the charge's.
       flawed: true
       caught_by: {life-cycle: expected-state, partial-refunds: expected-state}
+      causes: [refund-misread]
   shop-flaw-check-then-act:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-check-then-act, --host, "{host}", --port, "{port}"]
@@ -401,6 +430,7 @@ targets:
       about: it checks for a duplicate outside the transaction that applies the event.
       flawed: true
       caught_by: {duplicates-at-once: expected-state}
+      causes: [check-then-act]
       holds: [duplicate]
   shop-flaw-races-checkout:
     <<: *checkout-shop
@@ -409,6 +439,7 @@ targets:
       about: it stores an order only after the provider's answer, and ignores payments that it does not know.
       flawed: true
       caught_by: {webhook-before-response: expected-state}
+      causes: [races-own-request]
   shop-flaw-last-event-wins:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-last-event-wins, --host, "{host}", --port, "{port}"]
@@ -416,6 +447,7 @@ targets:
       about: each event overwrites the status.
       flawed: true
       caught_by: {late-success: expected-state, late-failure: expected-state}
+      causes: [late-event-wins]
   shop-flaw-orders-by-timestamp:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-orders-by-timestamp, --host, "{host}", --port, "{port}"]
@@ -423,6 +455,7 @@ targets:
       about: it orders events by `created`, which is in whole seconds.
       flawed: true
       caught_by: {same-second-reversed: expected-state, same-second-refund-reversed: expected-state}
+      causes: [timestamp-tie]
       holds: [late-failure]
   shop-flaw-always-acknowledges:
     <<: *shop
@@ -431,6 +464,7 @@ targets:
       about: it answers 2xx even when it has failed.
       flawed: true
       caught_by: {call-back-fails-refused: expected-state, refund-call-back-fails: expected-state, write-fails.1: expected-state}
+      causes: [failure-acknowledged]
   shop-flaw-marks-before-applying:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-marks-before-applying, --host, "{host}", --port, "{port}"]
@@ -438,6 +472,7 @@ targets:
       about: it commits the event as seen before it applies it.
       flawed: true
       caught_by: {write-fails.1: expected-state, write-fails.2: expected-state}
+      causes: [marked-before-applied]
   shop-flaw-queue-cleared-at-start:
     <<: *queued-shop
     command: ["{python}", -m, paylab_shop, shop-flaw-queue-cleared-at-start, --host, "{host}", --port, "{port}"]
@@ -445,6 +480,7 @@ targets:
       about: it works in batches, and clears its queue when it starts.
       flawed: true
       caught_by: {killed-on-ack: expected-state}
+      causes: [lost-in-crash]
   shop-flaw-drops-taken-jobs:
     <<: *queued-shop
     command: ["{python}", -m, paylab_shop, shop-flaw-drops-taken-jobs, --host, "{host}", --port, "{port}"]
@@ -452,6 +488,7 @@ targets:
       about: after a crash it drops the job that it was working on.
       flawed: true
       caught_by: {killed-in-call-back: expected-state}
+      causes: [lost-in-crash]
   shop-flaw-running-total:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-running-total, --host, "{host}", --port, "{port}"]
@@ -459,6 +496,7 @@ targets:
       about: it takes a charge's running total for the amount of one refund.
       flawed: true
       caught_by: {partial-refunds: expected-state}
+      causes: [refund-misread]
       holds: [life-cycle]
   shop-flaw-ignores-failed-refund:
     <<: *shop
@@ -467,6 +505,7 @@ targets:
       about: it does not hear of a refund that fails.
       flawed: true
       caught_by: {refund-fails-later: expected-state}
+      causes: [failed-refund-ignored]
   shop-flaw-grants-while-processing:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-grants-while-processing, --host, "{host}", --port, "{port}"]
@@ -474,6 +513,7 @@ targets:
       about: it takes a payment that is still processing for paid.
       flawed: true
       caught_by: {slow-payment: expected-state}
+      causes: [unpaid-granted]
   shop-flaw-no-signature-check:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-no-signature-check, --host, "{host}", --port, "{port}"]
@@ -481,6 +521,7 @@ targets:
       about: it only looks whether a signature is there.
       flawed: true
       caught_by: {forged-wrong-secret: forgery-ignored, forged-changed-body: forgery-ignored}
+      causes: [signature-unchecked]
   shop-flaw-unsigned-passes:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-unsigned-passes, --host, "{host}", --port, "{port}"]
@@ -488,6 +529,7 @@ targets:
       about: it checks a signature only if there is one.
       flawed: true
       caught_by: {forged-no-signature: forgery-ignored}
+      causes: [unsigned-accepted]
       holds: [forged-wrong-secret]
   shop-flaw-no-timestamp-check:
     <<: *shop
@@ -496,6 +538,7 @@ targets:
       about: it accepts a signature of any age.
       flawed: true
       caught_by: {forged-stale: forgery-ignored}
+      causes: [timestamp-unchecked]
       holds: [forged-wrong-secret]
   shop-flaw-one-signature-only:
     <<: *shop
@@ -504,6 +547,7 @@ targets:
       about: it tries only the last signature in a header.
       flawed: true
       caught_by: {secret-rotation-own-first: expected-state}
+      causes: [one-signature-only]
 
   # Every written scenario holds. `paylab explore` finds the flaw.
   shop-deep-parks-early-refunds:
