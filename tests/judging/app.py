@@ -41,13 +41,11 @@ def paid(db, event, payment):
         db.execute("update orders set status = 'review' where id = ?", [order])
         return
     book(db, payment["id"], order, *money)
-    if FLAW == "books-again-later":
-        threading.Timer(1, book_again, [order, money]).start()
 
 
-def book_again(order, money):
+def book_again():
     with database() as db:
-        book(db, "again", order, *money)
+        book(db, "again", "order-1", 1000, "usd")
 
 
 def refunded(db, event, charge):
@@ -99,6 +97,8 @@ def handle(path, body, headers):
     if FLAW == "crashes-on-refund" and handler is refunded:
         return 500, "no such column: refunded_at"
     is_repeat = last_of_type.get(event["type"]) == event["id"]
+    if is_repeat and FLAW == "books-again-later":
+        threading.Timer(0.5, book_again).start()
     if handler and not (is_repeat or (FLAW == "drops-ties" and is_stale(event))):
         with database() as db:
             handler(db, event, event["data"]["object"])

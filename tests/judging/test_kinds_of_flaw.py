@@ -80,13 +80,10 @@ def test_a_target_that_never_works_is_not_tested_further(tmp_path):
 
 
 def test_state_that_leaks_between_cases_is_no_violation(tmp_path):
-    def leaking(base, program, flaw):
-        own = target(base, program, flaw, repeat_baseline=True)
-        return own | {"env": own["env"] | {"DB": f"{program}.db"}}
-
-    tool = leaking("tool", "tool", "remembers")
-    tool["charge"] = tool["charge"] | {"json": tool["charge"]["json"] | {"account": "sk_test_own"}}
-    targets = {"leaks": tool, "sound": target("tool", "tool", "remembers", repeat_baseline=True)}
+    sound = target("tool", "tool", "remembers", repeat_baseline=True, lookup=None)
+    sound["charge"] = sound["charge"] | {"json": sound["charge"]["json"] | {"account": None}}
+    tool = sound | {"env": sound["env"] | {"DB": "beside-the-code.db"}}
+    targets = {"leaks": tool, "sound": sound}
     first = run_targets(tmp_path, targets, *only("lost-after-commit"))
 
     assert first.verdicts == {("leaks", "baseline"): "inconclusive", ("sound", "lost-after-commit"): "held"}
@@ -114,9 +111,12 @@ def test_a_written_short_payment_is_judged_by_the_rule_for_it(tmp_path):
 
 
 def test_late_work_is_seen_for_as_long_as_linger_says(tmp_path):
-    (tmp_path / "late.yaml").write_text("steps: [pay, deliver, linger]")
-    targets = {"late": target("app", "app", "books-again-later"), "off": target("app", "app", "none", linger=0)}
+    (tmp_path / "late.yaml").write_text("steps: [pay, deliver, redeliver, linger]")
+    targets = {
+        "late": target("app", "app", "books-again-later", linger=3),
+        "off": target("app", "app", "none", linger=0),
+    }
     done = run_targets(tmp_path, targets, "--scenario", "late.yaml")
 
-    assert "violated" in (done.verdicts.get(("late", name)) for name in ("late", "baseline-payment")), done.output
+    assert done.verdicts["late", "late"] == "violated", done.output
     assert done.verdicts["off", "late"] == "skipped"

@@ -33,7 +33,7 @@ def config(tmp_path):
 
 def test_a_config_runs_every_suite_but_the_opt_in_ones(config):
     ran = {plan.scenario.suite for plan in selected(config).plans}
-    assert ran == {"core", "network", "overlap", "crashes", "meaning"}
+    assert ran == {"core", "network", "overlap", "crashes", "meaning", "values", "late", "simultaneous"}
     assert suites()["beyond"].opt_in
     assert {plan.scenario.suite for plan in selected(config, only=["*"]).plans} == ran
     assert names(selected(config, only=["key-expired"])) == [("mine", "key-expired")]

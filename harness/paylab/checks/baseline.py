@@ -40,15 +40,18 @@ def not_working(case: Case, rules: Rules) -> Doubt | None:
 
 
 def unconfirmed(case: Case) -> Iterator[Doubt]:
-    """Where the money and the storage are right, and the target did not say so. A queue's `pending` says enough."""
+    """Where the money and the storage are right, and the target did not say so."""
+    # `pending` says enough where a queue or an event finishes the work.
+    finishes_later = bool(case.of(ev.TargetSettled) or case.of(oe.DeliverySent))
     for call in case.calls[:1] if case.movements else []:
-        if call.outcome == "unknown" and call.ended:
+        if call.ended and (call.outcome == "unknown" or (call.outcome == "pending" and not finishes_later)):
             yield Doubt(
                 code="baseline",
                 message=f"with no fault the {call.sent.operation} went through, and the target did not say so",
                 lines=lines(call.ended),
                 output=replies.shown(call.ended.reply),
-                next_step="See its output for an error. If this reply does mean success, mend its rule in `outcomes`.",
+                next_step="See its output for an error, and the rule in `outcomes` that read this reply. If it finishes "
+                "the payment later, declare `settled` or `webhook`.",
             )
     timeline = case.view(Timeline)
     of_payment = {name for name, event in timeline.caused.items() if event.change.startswith("pay")}
@@ -108,8 +111,7 @@ def _types_sent(timeline: Timeline) -> str:
 
 
 def _refusals(timeline: Timeline) -> str:
-    events = {each.sent.event for each in timeline.refused_for_good}
-    return refusal_words([each for each in timeline.genuine if each.sent.event in events])
+    return refusal_words([each for each in timeline.genuine if each.sent.event in timeline.given_up])
 
 
 def _with_version_hint(timeline: Timeline, hint: str) -> str:

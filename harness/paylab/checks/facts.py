@@ -43,7 +43,7 @@ def notes(reading: Reading) -> Iterator[Remark]:
     case, timeline = reading.case, reading.case.view(Timeline)
     for hold in (each for each in holds_left(reading) if not each.is_stray):
         message = f"a hold of {spell(hold.payment.held, hold.payment.currency)} is left on the card"
-        yield Remark(message=f"{message}, and no retry gave the target cause to end it", lines=lines(hold.made))
+        yield Remark(message=f"{message}, which a retry could still use or cancel", lines=lines(hold.made))
     if met := case.retry_during_hold():
         yield Remark(message="the retry went out while the first connection was still held", lines=lines(*met))
     for delivery in {each.sent.event_type: each for each in timeline.refused_for_good}.values():

@@ -14,19 +14,19 @@ from paylab.trace.vocabulary import WEBHOOK_HOP
 
 def unjudged_state(timeline: Timeline) -> Iterator[Doubt]:
     case = timeline.case
-    # A refund's baseline may be of a payment that the target never stored.
-    shows_storage = (
-        case.started.baseline and timeline.rules.queries and case.started.operation == "charge" and case.movements
-    )
-    if not (timeline.judged or timeline.turned_down) and (shows_storage or not case.calls):
-        yield Doubt(code="unfinished", message="the target's storage was never read at a point where it can be judged")
-    for read in filter(timeline.lacks_underpaid_rule, case.of(oe.StateRead)[-1:]):
+    for read in filter(timeline.lacks_underpaid_rule, (reads[-1] for reads in timeline.reads.values())):
         yield Doubt(
             code="unfinished",
             message=f"the payment for {read.order} is not its price, and `expect` does not say what should follow",
             lines=lines(read),
             next_step="Declare the rule `underpaid`. If the app takes its price from the payment, set `amount: any`.",
         )
+    # A refund's baseline may be of a payment that the target never stored.
+    shows_storage = (
+        case.started.baseline and timeline.rules.queries and case.started.operation == "charge" and case.movements
+    )
+    if not (timeline.judged or timeline.turned_down) and (shows_storage or not case.calls):
+        yield Doubt(code="unfinished", message="the target's storage was never read at a point where it can be judged")
     for order in dict.fromkeys([*(opened.order for opened in case.of(oe.OrderOpened)), *timeline.reads]):
         last = next(reversed(timeline.reads.get(order, [])), None)
         since = (each for each in timeline.deliveries if last and each.sent.order == order and each.sent.ms > last.ms)
@@ -71,9 +71,8 @@ def add_coverage(timeline: Timeline, judgement: Judgement) -> None:
         judgement.skipped_because = f"the app has no row for {timeline.unknown_orders[0]}"
     for failing, restored in zip(case.of(oe.WritesFailing), case.of(oe.WritesRestored), strict=False):
         during = [each for each in timeline.genuine if failing.ms <= each.sent.ms <= restored.ms]
-        hopeless = {each.sent.event for each in timeline.refused_for_good}
         calls = [call for call in case.calls if case.writes_failed_during(call)]
-        all_taken = all(each.acknowledged or each.sent.event in hopeless for each in during)
+        all_taken = all(each.acknowledged or each.sent.event in timeline.given_up for each in during)
         if all_taken and all(call.outcome == "succeeded" for call in calls):
             what, tables = "call" if calls else "delivery", ", ".join(failing.tables)
             judgement.skipped_because = f"no {what} was seen to fail while writes to {tables} did"

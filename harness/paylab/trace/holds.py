@@ -12,7 +12,7 @@ class Hold(NamedTuple):
     payment: ev.Payment
     # The provider's answer to the request that opened it.
     made: ev.ProviderAnswered
-    # Whether its purchase has another payment, and the target acted on that purchase again after the hold was made.
+    # Whether its purchase has another payment, and the target was told of the hold or tried again after it.
     is_stray: bool
 
 
@@ -34,7 +34,8 @@ def holds_left(reading: Reading) -> Iterator[Hold]:
         is_extra = len(others) >= len(purchases[name]) > 0
         later_ms = [case.first_seen_ms(opened[each]) for each in others]
         later_ms += [call.sent.ms for call in case.calls if call.intent in purchases[name]]
-        yield Hold(case.final_payments[name], made, is_extra and max(later_ms) > made.ms)
+        was_told = made.request in case.exchanges and case.exchanges[made.request].delivered
+        yield Hold(case.final_payments[name], made, is_extra and (was_told or max(later_ms) > made.ms))
 
 
 def _purchases(reading: Reading, answer: ev.ProviderAnswered) -> set[str]:

@@ -115,6 +115,11 @@ class Timeline:
         last = {delivery.sent.event: delivery for delivery in self.genuine}
         return [delivery for event, delivery in last.items() if event not in taken and event in self.delivered_ms]
 
+    @cached_property
+    def given_up(self) -> set[str]:
+        """The ids of those events."""
+        return {delivery.sent.event for delivery in self.refused_for_good}
+
     def is_quiet(self, read: oe.StateRead) -> bool:
         """Whether the app had settled, with every event so far delivered and no delivery open."""
         owed = (self.delivered_ms.get(event.event, math.inf) for event in self.caused.values() if event.ms <= read.ms)

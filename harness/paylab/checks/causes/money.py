@@ -138,15 +138,17 @@ def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> list[str]:
     first, second = map(case.origin, moved[:2])
     calls = [call for each in moved[:2] if (call := reading.owners[each.id])]
     began_ms, repeated_ms = sorted((first.ms, second.ms))
-    overlapped = calls[0] is not calls[-1] and all(call.open_at(repeated_ms) for call in calls)
+    # Calls that ask the same are one owner, so the others that were open then count too.
+    racing = [call for call in case.intents[calls[0].intent] if call.open_at(repeated_ms) or call.sent.together]
+    overlapped = len(racing) > 1
+    is_one_call = calls[0] is calls[-1] and not overlapped
     restarted = any(began_ms < kill.ms < repeated_ms and kill.name != "provider" for kill in case.of(ev.PartKilled))
     if in_handler := _of_handler(case, repeated_ms):
         return [in_handler]
     asked = {(repr(call.sent.amount), call.sent.currency, call.sent.payment_method) for call in calls}
-    confirmed_ms = _confirmed_ms(case, moved[0])
     tests = {
-        "pays-twice-in-call": calls[0] is calls[-1] and confirmed_ms < second.ms and not case.was_disturbed(second.ms),
-        "keyless-operation": not case.started.keyed and calls[0] is not calls[-1],
+        "pays-twice-in-call": is_one_call and _confirmed_ms(case, moved[0]) < second.ms,
+        "keyless-operation": not case.started.keyed and not is_one_call,
         "caller-changed-key": calls[0].sent.key != calls[-1].sent.key,
         "provider-forgot-key": first.key is not None and first.key == second.key,
         "stale-search": _fired(case, "stale-reads"),
@@ -154,7 +156,7 @@ def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> list[str]:
         "key-lost-with-write": any(map(case.writes_failed_during, calls)),
         "key-from-payload": len(asked) > 1,
         "claim-not-atomic": overlapped,
-        "key-changed-on-restart": restarted or calls[0].sent.instance != calls[-1].sent.instance,
+        "key-changed-on-restart": restarted or len({call.sent.instance for call in (*calls, *racing)}) > 1,
     }
     return those_that_fit(tests, "key-changed")
 

@@ -149,7 +149,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     unchanged = contents(read) == contents([timeline.reads[read.order][0], *before][-1])
     status = read.ledger.order_status if read.ledger else None
     history = {event.change for event in timeline.caused.values() if event.ms < read.ms}
-    refused = [each for each in timeline.refused_for_good if each in recent]
+    refused = [each for each in recent if each.sent.event in timeline.given_up]
     crashed = not all(each.is_declined for each in refused)
     opened = timeline.opened.get(read.order)
     steps = (step for step in case.started.definition.get("steps", []) if isinstance(step, dict))

@@ -41,12 +41,11 @@ def check(reading: Reading) -> Iterator[Breach]:
 def _unanswered(timeline: Timeline, read: oe.StateRead) -> list[Delivery]:
     """Those of the order since it was last as expected, which failed with no fault or were never acknowledged."""
     since_ms = max((each.ms for each in timeline.judged if each.order == read.order and each.ms < read.ms), default=0)
-    given_up = {each.sent.event for each in timeline.refused_for_good}
     return [
         each
         for each in timeline.genuine
         if each.sent.order == read.order and since_ms < each.sent.ms < read.ms and not each.acknowledged
-        if each.sent.event in given_up or not (each.sent.faulted or each.is_declined)
+        if each.sent.event in timeline.given_up or not (each.sent.faulted or each.is_declined)
     ]
 
 

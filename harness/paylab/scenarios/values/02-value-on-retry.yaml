@@ -11,5 +11,5 @@ steps:
       amount: "{amount}"
       currency: "{currency}"
       may_refuse: true
-      faults: [{kind: lose-request, if_unsent: skipped}]
+      faults: [{kind: lose-request, request: any, if_unsent: skipped}]
   - retry: {amount: "{amount}", currency: "{currency}"}
