@@ -8,7 +8,8 @@ OPENING = """\
 
 A violation names the invariant that broke, and a likely cause. The invariant is proven by the trace. The cause is our
 reading of it, and may be wrong. One that blames a restart, a race or a lagging search is named only if a case without
-that held on the same target. So a run of one scenario may give a plainer cause, or none. `review.html` draws the case, and its `rerun` line plays it again.
+that held on the same target. So a run of one scenario may give a plainer cause, or none.
+`review.html` draws the case, and its `rerun` line plays it again.
 
 This page is the output of `python scripts/fixes_page.py`.
 
@@ -39,9 +40,9 @@ For patterns to copy, see [`hardened`](../tool/paylab_tool/hardened.py) and the 
 | a reply matches no outcome rule | read the drafted rule, correct its outcome if need be, and paste it |
 | the target never reached the provider | pass it `{provider_url}`, or name the host under `intercept` |
 | the lab lacks an endpoint or parameter | see [what is modelled](stripe-dialect.md); turn that call off in the lab |
-| the target stored nothing in its baseline | see that it listens for a type that was sent; check `database`, `metadata` and `:order`; declare `settled` |
+| the target stored nothing in its baseline | check its event types, `database`, `metadata`, `:order` and `settled` |
 | the app's SDK refuses an event, or finds it empty | set `api_version` to the SDK's own |
-| the target did not confirm its payment, or acknowledge an event | read the answer that is shown, and the target's output |
+| the target did not confirm its payment, or acknowledge an event | read its answer and its output |
 | state seems to leak from one case into the next | keep its files in `{state_dir}` |
 | `expect` does not say what should follow a short payment | declare the rule `underpaid`, or `amount: any` |
 | a lease may yet expire | set `recovers_within` to the seconds that the target needs |

@@ -50,8 +50,8 @@ def unconfirmed(case: Case) -> Iterator[Doubt]:
                 message=f"with no fault the {call.sent.operation} went through, and the target did not say so",
                 lines=lines(call.ended),
                 output=replies.shown(call.ended.reply),
-                next_step="See its output for an error, and the rule in `outcomes` that read this reply. If it finishes "
-                "the payment later, declare `settled` or `webhook`.",
+                next_step="See its output for an error, and the rule in `outcomes` that read this reply. If it "
+                "finishes the payment later, declare `settled` or `webhook`.",
             )
     timeline = case.view(Timeline)
     of_payment = {name for name, event in timeline.caused.items() if event.change.startswith("pay")}
