@@ -39,7 +39,7 @@ def test_each_fault_of_the_webhook_hop_fires_and_only_a_repeat_harms_an_app(tmp_
         assert done.verdicts["shop-fixed", kind] == "held", done.output
         assert done.verdicts["shop-flaw-no-duplicate-check", kind] == ("violated" if comes_twice else "held"), kind
         armed = done.events("shop-fixed", kind, "fault.armed")
-        assert len(armed) == (1 if kind.startswith("hold") else 2)
+        assert len(armed) == (1 if kind.startswith("hold") else 3)
         assert all(each["toxics"] and each["selector"]["hop"] == "app" for each in armed)
 
 
