@@ -31,9 +31,9 @@ def test_the_transaction_follows_an_asynchronous_capture(lab, in_one_request):
     assert lab.ok(route, params, key="k") == paid
 
     entries = lab.control("GET /webhook-events?after=1")["events"]
-    assert [entry["type"] for entry in entries] == ["charge.succeeded", "payment_intent.succeeded", "charge.updated"]
+    assert [entry["type"] for entry in entries] == ["charge.succeeded", "charge.updated", "payment_intent.succeeded"]
     assert {entry["change"] for entry in entries} == {"pay"}
-    succeeded, _, updated = (entry["event"] for entry in entries)
+    succeeded, updated, _ = (entry["event"] for entry in entries)
     transaction = lab.ok(f"GET {INTENTS}/{paid['id']}", EXPANDED)["latest_charge"]["balance_transaction"]
     assert succeeded["data"] == {"object": charge}
     assert updated["data"] == {

@@ -11,7 +11,7 @@ from paylab.config.file import load_config
 from paylab.errors import InputError
 from support.runs import run
 
-EVENTS = "payment_intent.created, charge.succeeded, payment_intent.succeeded, charge.updated"
+EVENTS = "payment_intent.created, charge.succeeded, charge.updated, payment_intent.succeeded"
 BASELINE = "baseline-payment"
 ENV = {
     "PORT": "{port}",

@@ -1,7 +1,7 @@
 """`automatic_async`: Stripe confirms the payment first, and gives its charge a balance transaction afterwards.
 
 The ledger moves the money at once. So only what Stripe writes at the moment of confirming lacks the transaction: the
-answer, and the events before `charge.updated`.
+answer, `charge.succeeded` and `payment_intent.succeeded`.
 """
 
 from paylab_provider.core.records import Payment

@@ -41,8 +41,11 @@ def announcing(ledger: Ledger, change: Change) -> Iterator[None]:
     request = {"id": ledger.origin.public_id, "idempotency_key": ledger.origin.key}
     if change.name == "pay" and async_capture.applies_to(ledger.store, change.payment):
         confirmed = {name: async_capture.without_transaction(item) for name, item in after.items()}
-        _add_events(ledger, change, event_types, before, confirmed, request)
+        # Stripe promises no order. A scenario may fault just the first or the last event of a payment, and those must
+        # be ones that apps act on, so this one goes between them.
+        _add_events(ledger, change, event_types[:1], before, confirmed, request)
         _add_events(ledger, change, ["charge.updated"], confirmed, after, NO_REQUEST)
+        _add_events(ledger, change, event_types[1:], before, confirmed, request)
     else:
         _add_events(ledger, change, event_types, before, after, request)
 
