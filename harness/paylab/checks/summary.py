@@ -57,6 +57,8 @@ class Summary:
         _, earlier = self._chosen.get(key, (None, None))
         if earlier and earlier.verdict == "violated" and finding.verdict != "violated":
             earlier.attempts = max(earlier.attempts, finding.attempts)  # No rerun undoes a proven violation.
+        elif case.started.repeated and earlier and earlier.verdict == finding.verdict == "held":
+            pass  # The first play stands for both.
         elif not (case.started.probe and finding.verdict == "held"):
             self._chosen[key] = (case.started.order, finding)
         elif earlier and earlier.verdict != "held":

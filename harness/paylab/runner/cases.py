@@ -73,7 +73,7 @@ class CaseRunner:
         played = self._run(plan)
         if plan.is_baseline and plan.target.repeat_baseline and played.finding.verdict == "held":
             # A target that remembers the first would get a wrong verdict in every case that builds on it.
-            again = self._run(replace(plan, repeated=True, probe=True, label=f"{plan.label}.again"))
+            again = self._run(replace(plan, repeated=True, label=f"{plan.label}.again"))
             if again.finding.verdict != "held":
                 return replace(again, plan=plan)
         return played

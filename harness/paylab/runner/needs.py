@@ -17,6 +17,7 @@ from paylab.runner.plan import Plan
 from paylab.trace.vocabulary import MoneyKind
 
 _UNFIT_FOR_A_HEADER = re.compile(r"[\x00-\x1f\x7f]|^\s|\s$")
+_PLAIN_KEY = re.compile(r"[a-z0-9-]{1,20}")
 
 
 def missing_capability(target: Target, scenario: Scenario) -> str | None:
@@ -108,7 +109,7 @@ def _lacks(target: Target, kind: MoneyKind, asks: list[Ask]) -> Iterator[str]:
     by_intent: dict[str, set[tuple[str, str]]] = {}
     for ask in asks:
         by_intent.setdefault(ask.intent_name, set()).add((repr(ask.asked_amount), ask.currency))
-    odd_keys = any(ask.may_refuse and ask.key != usual.key for ask in asks)
+    odd_keys = any(ask.may_refuse and not _PLAIN_KEY.fullmatch(ask.key) for ask in asks)
     rekeyed = len({ask.key for ask in asks}) > len(by_intent)
     changes = any(len(payloads) > 1 for payloads in by_intent.values())
     if ("key" not in uses and (odd_keys or rekeyed)) or (changes and not target.is_keyed(kind)):

@@ -8,8 +8,9 @@ each:
   dinar: {amount: 12300, currency: kwd}
 steps:
   - call:
+      key: "{currency}-{amount}"
       amount: "{amount}"
       currency: "{currency}"
       may_refuse: true
       faults: [{kind: lose-request, request: any, if_unsent: skipped}]
-  - retry: {amount: "{amount}", currency: "{currency}"}
+  - retry: {key: "{currency}-{amount}", amount: "{amount}", currency: "{currency}"}
