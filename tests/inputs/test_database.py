@@ -57,6 +57,29 @@ def test_a_url_is_read_as_frameworks_write_it(scheme, password, query):
     assert MARK not in repr(url)
 
 
+@given(st.text("@:/?#[]&1 é", max_size=5), st.sampled_from(["", "?schema=public", "?application_name=jo@home"]))
+def test_a_password_needs_no_escaping(odd, query):
+    password = f"12{odd}{MARK}"
+    url = parse_database(f"postgresql://shop:{password}@db:6543/orders{query}")
+    assert (url.host, url.port, url.name, url.options) == ("db", 6543, "orders", {"user": "shop", "password": password})
+
+
+def test_the_database_is_renamed_after_a_password_with_a_slash():
+    url = parse_database("postgresql://shop:a/orders?b@c@db/orders")
+    assert url.named("copy") == "postgresql://shop:a/orders?b@c@db/copy"
+
+
+def test_an_at_sign_in_an_option_does_not_end_a_password():
+    url = parse_database("postgresql://db:6543/orders?user=jo@server&password=a@b")
+    assert (url.host, url.name, url.options) == ("db", "orders", {"user": "jo@server", "password": "a@b"})
+
+
+def test_a_password_that_reads_as_a_server_is_refused():
+    with pytest.raises(ValueError, match="where the password ends") as refusal:
+        parse_database(f"postgresql://shop:a@{MARK}/b?c=d@db/orders")
+    assert MARK not in str(refusal.value)
+
+
 @given(st.sampled_from(["postgresql://u:{}@db:x/x", "postgresql://u:{}@a,b/x", "mysql://u:{}@db/x"]), PASSWORDS)
 def test_no_refusal_holds_the_password(url, password):
     try:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 NAME_PLACEHOLDER = "{database_name}"
 _POSTGRES_PORT = 5432
 _POSTGRES_SCHEME = r"(?:postgres(?:ql)?|postgis|pgsql|ecto)(?:\+\w+)?"
+# A `?` alone may be part of a password. Options follow the database's name, or begin with one that names the server.
+_OPTIONS = re.compile(r"/[^/?@]*\?\w+=|\?(?:host|port|dbname|user|password)=")
 _SQLITE = re.compile(r"(?:(?:sqlite3?(?:\+\w+)?|file):)?/*\{state_dir\}/+([^?{}]+)(?:\?.*)?")
 _NAMES_A_DATABASE = re.compile(r"(?:DATABASE|DB)(?:_*NAME)?$", re.IGNORECASE)
 _DATABASE_OPTIONS = ("-d", "--db", "--dbname", "--database")
@@ -64,9 +66,10 @@ def parse_database(text: str) -> SqliteFile | PostgresUrl:
 
 def _postgres(text: str) -> PostgresUrl:
     advice = "Write `database` as postgresql://USER:PASSWORD@HOST:PORT/NAME, with no placeholder in it"
+    escaped = _with_login_escaped(text)
     try:
         # libpq's own parser refuses what frameworks add, such as `+psycopg` and `?schema=`, and quotes the password.
-        url = urlsplit(text)
+        url = urlsplit(escaped)
         options = dict(parse_qsl(url.query))
         host = options.pop("host", None) or unquote(url.hostname or "")
         port = int(options.pop("port", None) or url.port or _POSTGRES_PORT)
@@ -81,9 +84,21 @@ def _postgres(text: str) -> PostgresUrl:
     return PostgresUrl(text, host, port, name, kept | {key: unquote(value) for key, value in login.items() if value})
 
 
+def _with_login_escaped(text: str) -> str:
+    """People leave `/`, `@`, `?` and `#` in a password unescaped. Its rest must not be taken for the host or name."""
+    scheme, _, rest = text.partition("://")
+    options = _OPTIONS.search(rest)
+    end = options.start() if options else len(rest)
+    if re.search(r"@[^/&@]*/", rest[end:]):
+        raise ValueError("it is not clear where the password ends. In it, write `@` as %40, `/` as %2F and `?` as %3F")
+    login, at, server = rest[:end].rpartition("@")
+    return f"{scheme}://{quote(login, safe=':%', errors='surrogatepass')}{at}{server}{rest[end:]}"
+
+
 def rename_in_text(text: str, old: str, new: str) -> str:
     """Wherever a URL or a connection string names the database."""
-    before = rf"{_POSTGRES_SCHEME}://[^/\s]*/|(?i:\bdbname|\bdatabase)\s*=\s*'?"
+    login = r"(?:(?:(?!://)\S)*@)?"
+    before = rf"{_POSTGRES_SCHEME}://{login}[^/\s]*/|(?i:\bdbname|\bdatabase)\s*=\s*'?"
     return re.sub(rf"({before}){re.escape(old)}(?=$|[?#&;\s'\"])", lambda found: found[1] + new, text)
 
 
