@@ -13,6 +13,8 @@ from paylab.trace import order_events as app
 from paylab.trace.reader import read_events
 from paylab.trace.redact import MASK, Redactor
 from paylab.trace.timeline import satisfies
+from paylab.trace.token_shapes import TOKEN_SHAPES
+from support.fake_tokens import TOKENS
 from support.packs import saved_events
 
 SIGNATURE = "5257a869e7ecebeda32affa62cdca3fa51cad7e77a0e56ff536d0ce8e108d8bd"
@@ -41,6 +43,14 @@ def as_recorded(value):
         ("webhook-signature: v1,K5oZfzN95Z9UVu1EsfQmfVNQhnkZ2pj9o9NDN/H/pI4=", "webhook-signature: #"),
         ("to jenny.rosen+shop@example.co.uk, or to=jenny%40example.com", "to #, or to=#"),
         ("pi_3MtwBw_secret_YrKJUKribcBjcG8HVhfZluoGH", "pi_3MtwBw_secret_#"),
+        (
+            "amqp://shop:a/b@c@queue/jobs and https://jo:a/b@localhost",
+            "amqp://shop:#@queue/jobs and https://jo:#@localhost",
+        ),
+        ("Server=db;PWD={a;b};Uid=sa", "Server=db;PWD=#;Uid=sa"),
+        ("GET /maps?zoom=1&key=abc HTTP/1.1", "GET /maps?zoom=1&key=# HTTP/1.1"),
+        ("""{"auth": "abc", "basic_auth": ["jo", "abc"]}""", """{"auth": "#", "basic_auth": ["#"]}"""),
+        ("STRIPE_KEY_TEST=abc api_key_2: abc", "STRIPE_KEY_TEST=# api_key_2: #"),
     ],
 )
 def test_known_shapes_are_removed(text, expected):
@@ -56,6 +66,9 @@ def test_known_shapes_are_removed(text, expected):
         "http://127.0.0.1:8080/v1/charges stripe@17.2.0 task_test_one",
         "Authorization: Bearer {provider_key}",
         SIGNATURE,
+        "http://localhost:8080/@me and postgresql://db:5432/shop?user=jo@server",
+        "GET /status?key=caller-1 IDEMPOTENCY_KEY=abc bypass=1 author: jo",
+        "task-0123456789abcdefghijklmn npm_config_registry ASIA sk-learn",
     ],
 )
 def test_what_only_resembles_a_secret_stays(text):
@@ -68,6 +81,24 @@ def test_a_listed_secret_is_removed_in_every_encoding(secret):
     forms = [secret, escaped, json.dumps(escaped)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]]
     forms += [quote(secret), quote_plus(secret), quote(quote(secret, safe=""))]
     assert {Redactor([secret]).text(f"<{form}>") for form in forms} == {f"<{MASK}>"}
+
+
+@pytest.mark.parametrize("around", ["#", "got #.", r"line\n#", "next=%22#%22", "\x1b[32m#\x1b[0m"])
+def test_a_token_of_each_known_issuer_is_removed(around):
+    assert {issuer for issuer, _ in TOKENS} == {shape.issuer for shape in TOKEN_SHAPES}
+    for issuer, token in TOKENS:
+        assert token[-8:] not in Redactor().text(around.replace("#", token)), issuer
+
+
+def test_a_secret_field_covers_what_is_not_plain_inside_it():
+    safe = as_recorded({"auth": {"status": "approved", "amount": 1000, "value": "hunter2"}})
+    assert safe == {"auth": {"status": "approved", "amount": 1000, "value": MASK}}
+
+
+def test_a_secret_across_a_slash_leaves_a_route_that_faults_can_be_aimed_at():
+    sent = ev.TapRequest(request="r", method="POST", path="/v1/charges/ch_1/capture")
+    safe = Redactor(["v1/charges/ch_1/cap"]).event(sent.model_dump())
+    assert re.fullmatch(r"/v1/charges/\[redacted-\d+\]/capture", safe["path"])
 
 
 def test_a_listed_word_does_not_uncover_the_rest_of_a_key():

@@ -24,12 +24,17 @@ _SOURCE_SUFFIXES = (".py", ".cjs")
 
 
 def save_inputs(folder: Path, config: Config | None, scenario_files: Sequence[Path], redactor: Redactor) -> None:
-    """Copy what is about to run."""
+    """Copy what is about to run. The redactor learns the config's folders and secrets, so this comes first in a run."""
     packages = ["paylab"]
+    for package in (*_ALWAYS_RUN, *_SHIPPED_TARGETS):
+        redactor.paths.add(f"<{package}>", filter(None, [_root(package)]))
     if config:
+        redactor.paths.add("<config>", [config.path.parent])
         targets = {name: each.model_dump(mode="json", exclude_unset=True) for name, each in config.targets.items()}
-        # Twice, since one target's secret may stand in another's settings under a harmless name.
-        safe = [{name: redactor.config(settings) for name, settings in targets.items()} for _ in range(2)][-1]
+        # One target's secret may stand in another's settings under a harmless name.
+        for settings in targets.values():
+            redactor.learn(settings)
+        safe = {name: redactor.config(settings) for name, settings in targets.items()}
         _write(folder / CONFIG, json.dumps({"targets": safe}, indent=1).encode() + b"\n")
         words = {word for target in config.targets.values() for word in target.command or []}
         packages = [*_ALWAYS_RUN, *(name for name in _SHIPPED_TARGETS if name in words)]
@@ -50,14 +55,17 @@ def _save_scenario(scenarios: Path, file: Path, redactor: Redactor) -> None:
 
 
 def _save_source(source: Path, package: str) -> None:
-    """In the harness container the services' packages are absent. Their image ids then stand for them."""
-    spec = find_spec(package)
-    if spec is None or spec.origin is None:
+    if not (root := _root(package)):
         return
-    root = Path(spec.origin).parent
     for file in root.rglob("*"):
         if file.suffix in _SOURCE_SUFFIXES:
             _write(source / package / file.relative_to(root), file.read_bytes())
+
+
+def _root(package: str) -> Path | None:
+    """In the harness container the services' packages are absent. Their image ids then stand for them."""
+    spec = find_spec(package)
+    return Path(spec.origin).parent if spec and spec.origin else None
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -32,6 +32,7 @@ from paylab.runner.session import (
 from paylab.stages import default_runtime
 from paylab.stages.runtimes import make_runtime
 from paylab.trace import events as ev
+from paylab.trace.local_paths import LocalPaths, shell_command
 from paylab.trace.redact import Redactor
 from paylab.trace.writer import TraceWriter
 
@@ -69,7 +70,7 @@ class RunOptions:
         # A built-in scenario has its longer name only beside the user's own.
         if not plan.is_baseline or BUILT_IN_SUFFIX in plan.name:
             words += [word for path in self.scenario_paths for word in ("--scenario", str(path))]
-        return shlex.join([*words, "--only", plan.name, "--target", plan.target.name])
+        return shell_command([*words, "--only", plan.name, "--target", plan.target.name])
 
 
 @dataclass
@@ -87,14 +88,14 @@ def recording(
 ) -> Iterator[Evidence]:
     """Open a trace for the block. Afterwards judge it from the file, as a stranger would, and write the pack."""
     with signals_interrupt(), claim_folder(out) as folder:
-        writer = TraceWriter(folder / TRACE, Redactor(secrets))
+        writer = TraceWriter(folder / TRACE, Redactor(secrets, LocalPaths.of_this_process()))
         try:
             with recorded_run(writer, started) as finished:
                 evidence = Evidence(folder, writer, finished)
                 yield evidence
         except BaseException as error:
             if isinstance(error, PaylabError):
-                error.args = (writer.redactor.text(str(error)),)  # It may quote a service's output.
+                error.args = (writer.redactor.without_secrets(str(error)),)  # It may quote a service's output.
             # The first failure is the one to report, and the trace alone is enough for `paylab report`.
             with suppress(PaylabError, OSError):
                 _sum_up_so_far(folder, isinstance(error, KeyboardInterrupt))
@@ -167,10 +168,10 @@ def playing(
             keep=options.keep,
             shard=filters.shard,
         ) as session:
-            for target in selection.targets:
-                evidence.writer.write(selection.describe(target))
             files = {entry.path for entry in selection.entries if entry.scenario.name in used}
             save_inputs(evidence.folder, config, sorted(files), evidence.writer.redactor)
+            for target in selection.targets:
+                evidence.writer.write(selection.describe(target))
             yield evidence, session
 
 

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shlex
 from collections import abc
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from paylab.play.lab import last_lines
 from paylab.play.player import play
 from paylab.runner.run import recording
 from paylab.trace import events as ev
+from paylab.trace.local_paths import shell_command
 from paylab.trace.writer import Recorder
 
 SECRET_VARIABLE = "PAYLAB_WEBHOOK_SECRET"
@@ -37,6 +37,7 @@ def run_sequence(path: Path, out: Path, argv: abc.Sequence[str]) -> int:
     env = {**os.environ, SECRET_VARIABLE: secret, RUN_VARIABLE: secrets.token_hex(8)}
     adapter = Adapter(argv, env, sequence.timeout)
     with recording(out, ev.RunStarted(command="sequence"), [secret]) as evidence:
+        evidence.writer.redactor.paths.add("<config>", [path.parent])
         counts = any(counts_something(each) for step in sequence.steps for each in step.expect.values())
         evidence.writer.write(
             ev.TargetDescribed(
@@ -50,7 +51,7 @@ def run_sequence(path: Path, out: Path, argv: abc.Sequence[str]) -> int:
         )
         save_inputs(evidence.folder, None, [path], evidence.writer.redactor)
         recorder = Recorder(evidence.writer, f"{_TARGET}/{sequence.name}")
-        rerun = shlex.join(["paylab", "sequence", str(path), "--adapter", *argv])
+        rerun = shell_command(["paylab", "sequence", str(path), "--adapter", *argv])
         recorder.record(
             ev.CaseStarted(
                 target=_TARGET, scenario=sequence.name, kind="app", suite="sequence", asks=sequence.asks, rerun=rerun

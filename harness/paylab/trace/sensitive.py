@@ -2,89 +2,142 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
-from urllib.parse import unquote
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from paylab.trace.token_shapes import TOKEN_SHAPES
 
 Span = tuple[int, int]
 
-# The start of a word, also straight after a URL or JSON escape.
-_START = r"(?:(?<![0-9A-Za-z])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
+# The start of a word, also straight after a URL or JSON escape, or after a terminal's colour code.
+WORD_START = r"(?:(?<![0-9A-Za-z])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\[[0-9]m)|(?<=[\[;][0-9]{2}m))"
 # Neither a config nor a Compose service may hold one.
-LIVE_KEY = re.compile(rf"{_START}[srp]k_(?:org_)?(?:live|prod)_\w")
-_HEADER_NAMES = r"authorization|cookie|signature"
-_FIELD_NAMES = (
-    r"secret(?:[_-]?key(?:_base)?)?|passw(?:or)?d|passphrase|token|credentials?|(?:api|access|private|signing)[_-]?key"
-    r"|card(?:_|-|\[|%5B)?number|cvc|cvv|e-?mail|phone(?:[_-]?number)?|iban|ssn|line[12]|postal[_-]?code"
-    r"|(?:first|last|full|customer|cardholder)[_-]?name"
-)
-_SENSITIVE_FIELD = re.compile(rf"(?:{_HEADER_NAMES}|{_FIELD_NAMES})\Z", re.IGNORECASE)
-_SENSITIVE_SETTING = re.compile(
-    r"secret|passw|token|credential|private|authorization|cookie|signature|(?:key|pass|pwd|auth|dsn|salt|_pat)s?\Z",
-    re.IGNORECASE,
-)
+LIVE_KEY = re.compile(rf"{WORD_START}[srp]k_(?:org_)?(?:live|prod)_\w")
 PLACEHOLDER = re.compile(r"\{[a-z_]+\}")
+_HEADER_NAMES = r"authorization|cookie|signature"
+_KEY_KINDS = (
+    r"api|access|private|signing|account|app|auth|client|consumer|encryption|hmac|licen[cs]e|master|subscription"
+)
+# Each group of names with the lower-case texts of which one must be present.
+_FIELD_NAMES = {
+    "secret": r"secret(?:[_-]?key(?:_base)?)?",
+    "pass pwd": r"pass(?:w(?:or)?d|phrase|code|(?<![a-z]pass))|pwd",
+    "token credential auth jwt": r"token|credentials?|auth|jwt",
+    "key": rf"(?:{_KEY_KINDS})[_-]?key",
+    "number cv iban ssn": r"card(?:_|-|\[|%5B)?number|cvc|cvv|iban|ssn",
+    "mail phone line1 line2 postal": r"e-?mail|phone(?:[_-]?number)?|line[12]|postal[_-]?code",
+    "name": r"(?:first|last|full|customer|cardholder)[_-]?name",
+}
+# As in `api_key_2` and `token_live`.
+_VARIANT = r"(?:[_-]?[0-9]{1,2}|[_-](?:test|live|prod|dev|old|new))?"
+_SENSITIVE_FIELD = re.compile(rf"(?:{_HEADER_NAMES}|{'|'.join(_FIELD_NAMES.values())}){_VARIANT}\Z", re.IGNORECASE)
 _QUOTE = r"""\\{0,3}["']"""
 _ASSIGNED = rf"(?:\]|%5D)?(?:{_QUOTE})?[ \t]{{0,4}}[:=][ \t]{{0,4}}"
 _QUOTED_VALUE = rf"""{_QUOTE}(?P<quoted>(?:[^"'\\\n]|\\(?!\\{{0,2}}["'])){{1,4096}}+)"""
-_URL_PASSWORD = re.compile(
-    r"(?::\\?/\\?/|%3A%2F%2F)[^/\s:@]{0,128}?(?::|%3A)([^/\s\"]{1,256})(?:@|%40(?![^/\s]{0,256}@))"
-)
+_VALUE = rf"""(?:{_QUOTED_VALUE}|(?!(?:null|none|true|false)\b)([^\s"'&,;{{}}\[\\]+))"""
+_LISTED_VALUES = rf"""[\[(]{_QUOTE}([^\])\n]{{1,256}}?){_QUOTE}[\])]"""
+_SCHEME_END = r":\\?/\\?/"
+# In a web address, what reads as a port and a path is taken to be that, even if an `@` comes later.
+_WEB_PORT = r"(?:(?<=http)|(?<=https))://[^/\s:]{0,128}:(?:[0-9]{1,5}|\{port\})[/?#]"
+_ANY_PORT = r"://[^/\s:]{0,128}:[0-9]{1,5}/[\w-]{0,64}\?\w{1,32}="
 
-# Each with the lower-case texts of which one must be present. Looking for those is far quicker than matching.
-_PATTERNS: tuple[tuple[tuple[str, ...], re.Pattern[str]], ...] = (
-    (
-        ("k_", "whsec_"),
-        re.compile(rf"{_START}((?:[sr]k_(?:test|live|prod|org)|whsec)_(?:[\w+/=]|%2[BF]|%3D|\\/)+)"),
+
+class _Shape(NamedTuple):
+    # One of these must be in the text, once that is in lower case. Looking for them is far quicker than matching.
+    hints: tuple[str, ...]
+    # Its last group that matched is the secret.
+    pattern: re.Pattern[str]
+
+
+def _shape(hints: str, pattern: str, flags: int = 0) -> _Shape:
+    return _Shape(tuple(hints.split()), re.compile(pattern, flags))
+
+
+_SHAPES = (
+    _shape("_secret_", r"(?<=[A-Za-z0-9]_secret_)([A-Za-z0-9]{16,})"),
+    _shape("bearer", r"[Bb]earer(?: |%20|\+)([\w.~+/=-]{8,})"),
+    _shape("v1= v0= v1%3d v0%3d", r"v[01](?:=|%3D)([0-9a-f]{32,})"),
+    _shape("v1, v1a, v1%2c v1a%2c", r"v1a?(?:,|%2C)((?:[A-Za-z0-9+/=]|%2[BF]|%3D){40,})"),
+    _shape("key-----", r"PRIVATE KEY-----((?:[\sA-Za-z0-9+/=]|\\[nr/]){40,})"),
+    # A URL's password: as it should be written, then with an unescaped `/`, and then a token in the user's place.
+    _shape(
+        "@ %40",
+        rf"(?:{_SCHEME_END}|%3A%2F%2F)[^/\s:@]{{0,128}}?(?::|%3A)([^/\s\"]{{1,256}})(?:@|%40(?![^/\s]{{0,256}}@))",
     ),
-    (("_secret_",), re.compile(r"(?<=[A-Za-z0-9]_secret_)([A-Za-z0-9]{16,})")),
-    (("bearer",), re.compile(r"[Bb]earer(?: |%20|\+)([\w.~+/=-]{8,})")),
-    (("v1", "v0"), re.compile(r"v[01](?:=|%3D)([0-9a-f]{32,})|v1a?(?:,|%2C)((?:[A-Za-z0-9+/=]|%2[BF]|%3D){40,})")),
-    (("private key",), re.compile(r"PRIVATE KEY-----((?:[\sA-Za-z0-9+/=]|\\[nr/]){40,})")),
-    (("@", "%40"), _URL_PASSWORD),
-    (
-        ("@", "%40"),
-        re.compile(r"(?<![\w.+-])((?:[\w.+-]|%2B){1,256}+(?:@|%40)(?:[\w-]{1,63}\.){1,6}[^\W\d_]{2,24})"),
+    _shape("@", rf"(?!{_WEB_PORT}|{_ANY_PORT}){_SCHEME_END}[^/\s:\"\[]{{0,128}}+:((?:(?!://)[^\s\"]){{1,256}})@"),
+    _shape("@", rf"{_SCHEME_END}([\w-]{{16,256}}+)@"),
+    _shape("@ %40", r"(?<![\w.+-])((?:[\w.+-]|%2B){1,256}+(?:@|%40)(?:[\w-]{1,63}\.){1,6}[^\W\d_]{2,24})"),
+    # In a query, a bare `key` is a credential, unless it is the caller's key that paylab made up.
+    _shape(
+        "key= sig= key%3d sig%3d",
+        r"(?:\A|[?&]|%3F|%26|\\u0026)(?:key|sig)(?:=|%3D)(?!(?:caller|order)-[0-9]{1,2}\b)([^\s\"'&#\\]+)",
+        re.I,
     ),
-    (
-        ("authorization", "cookie", "signature"),
-        re.compile(rf"(?:{_HEADER_NAMES}){_ASSIGNED}(?:b?{_QUOTED_VALUE}|(?!null\b)([^\s\"'{{\[][^\r\n\"&\\]*))", re.I),
+    # In a connection string, a password may hold spaces, and in braces even a semicolon.
+    _shape("pwd= password=", r"; ?(?:pwd|password)=(\{[^}\n]{1,256}+\}|[^;\n\"']{1,256}+(?=;))", re.I),
+    # A variable such as STRIPE_KEY_TEST, in a program's dump of its environment.
+    _shape("_key", rf"_KEY(?<=[A-Z0-9]_KEY)(?<!IDEMPOTENCY_KEY){_VARIANT.upper()}{_ASSIGNED}{_VALUE}"),
+    _shape(
+        _HEADER_NAMES.replace("|", " "),
+        rf"(?:{_HEADER_NAMES}){_ASSIGNED}(?:b?{_QUOTED_VALUE}|(?!null\b)([^\s\"'{{\[][^\r\n\"&\\]*))",
+        re.I,
     ),
-    (
-        (
-            "secret",
-            "pass",
-            "token",
-            "credential",
-            "key",
-            "number",
-            "cv",
-            "mail",
-            "phone",
-            "iban",
-            "ssn",
-            "line",
-            "name",
-            "postal",
-        ),
-        re.compile(
-            rf"(?:{_FIELD_NAMES}){_ASSIGNED}(?:{_QUOTED_VALUE}|(?!(?:null|none|true|false)\b)([^\s\"'&,;{{}}\[\\]+))",
-            re.I,
-        ),
+    *(
+        _shape(hints, rf"(?:{names}){_VARIANT}{_ASSIGNED}(?:{_LISTED_VALUES}|{_VALUE})", re.I)
+        for hints, names in _FIELD_NAMES.items()
     ),
 )
+_TOKENS = {prefix: shape.rest for shape in TOKEN_SHAPES for prefix in shape.prefixes.split()}
 _CARD = re.compile(
-    rf"{_START}[2-6]\d{{3}}(?:\d{{9,15}}|(?P<gap>[ +-]|%20)\d{{4,6}}(?P=gap)\d{{4,5}}(?:(?P=gap)\d{{4}})?)"
+    rf"{WORD_START}[2-6]\d{{3}}(?:\d{{9,15}}|(?P<gap>[ +-]|%20)\d{{4,6}}(?P=gap)\d{{4,5}}(?:(?P=gap)\d{{4}})?)"
     r"(?![0-9A-Za-z])",
     re.ASCII,
 )
 _FOUR_DIGITS = re.compile(r"[2-6][0-9]{3}")
 _JSON_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
+# Names, statuses and ids come again and again, so what was found in a text of up to this length is remembered.
+_SHORT_TEXT = 100
+_LITERAL_RUN = re.compile(r"[0-9A-Za-z]+")
 
 
-def spans(text: str) -> Iterator[Span]:
-    lowered = text.lower()
-    for hints, pattern in _PATTERNS:
-        if any(hint in lowered for hint in hints):
+class Needle(NamedTuple):
+    """Finds one known text, however it was escaped."""
+
+    # A part of it that no escaping changes. Looking for that is far quicker than matching.
+    hint: str
+    pattern: re.Pattern[str]
+
+    @classmethod
+    def of(cls, text: str, before: str = "", after: str = "") -> "Needle":
+        """Matches the text as it is, JSON-escaped once or twice, URL-encoded, or any mix of those."""
+        hint = max(_LITERAL_RUN.findall(text), key=len, default="")
+        return cls(hint, re.compile(before + "".join(map(_spellings, text)) + after))
+
+    def spans(self, text: str) -> list[Span]:
+        return [found.span() for found in self.pattern.finditer(text)] if self.hint in text else []
+
+
+def spans(text: str) -> tuple[Span, ...]:
+    """Where the text holds something of a known shape. The spans may overlap."""
+    return _short_text_spans(text) if len(text) <= _SHORT_TEXT else tuple(_spans(text))
+
+
+@lru_cache(maxsize=1024)
+def is_sensitive_field(name: str) -> bool:
+    return _SENSITIVE_FIELD.search(name[-40:]) is not None
+
+
+@lru_cache(maxsize=4096)
+def _short_text_spans(text: str) -> tuple[Span, ...]:
+    return tuple(_spans(text))
+
+
+def _spans(text: str) -> Iterator[Span]:
+    for prefix in filter(text.__contains__, _TOKENS):
+        yield from (found.span() for found in _token_pattern(prefix).finditer(text))
+    is_present = text.lower().__contains__
+    for hints, pattern in _SHAPES:
+        if any(map(is_present, hints)):
             for found in pattern.finditer(text):
                 if not PLACEHOLDER.fullmatch(found[found.lastindex or 0].rpartition(" ")[2]):
                     yield found.span(found.lastindex or 0)
@@ -92,34 +145,11 @@ def spans(text: str) -> Iterator[Span]:
         yield from (found.span() for found in _CARD.finditer(text) if _passes_luhn(found[0].replace("%20", "")))
 
 
-def is_sensitive_field(name: str) -> bool:
-    return _SENSITIVE_FIELD.search(name[-40:]) is not None
-
-
-def in_any_encoding(secret: str) -> re.Pattern[str]:
-    """Matches the secret as it is, JSON-escaped once or twice, URL-encoded, or any mix of those."""
-    return re.compile("".join(map(_spellings, secret)))
-
-
-def secret_settings(config: Any, name: str = "") -> Iterator[str]:
-    """The values in a target's config that its own names mark as secret: in `env`, headers, flags and URLs."""
-    if isinstance(config, dict):
-        for key, value in config.items():
-            if key not in ("outcomes", "state", "expect", "reference"):
-                named = name in ("env", "headers") or is_sensitive_field(str(key))
-                yield from secret_settings(value, str(key) if named or isinstance(value, dict) else "")
-    elif isinstance(config, list):
-        for before, word in zip(["", *config], config, strict=False):
-            if isinstance(word, str) and (assigned := re.fullmatch(r"([\w-]+)=(.+)", word)):
-                yield from secret_settings(assigned[2], assigned[1])
-            else:
-                is_value = str(before).startswith("-") and not str(word).startswith("-")
-                yield from secret_settings(word, before if is_value else "")
-    elif isinstance(config, str):
-        found = [form for password in _URL_PASSWORD.findall(config) for form in (password, unquote(password))]
-        if _SENSITIVE_SETTING.search(name) and "idempotency" not in name.lower():
-            found += [config, re.sub(r"^(?:Bearer|Basic|Token) ", "", config)]
-        yield from (secret for secret in found if secret and not PLACEHOLDER.search(secret))
+@cache
+def _token_pattern(prefix: str) -> re.Pattern[str]:
+    """It starts with the prefix and only then looks back, since a search for a literal is quick."""
+    literal = re.escape(prefix)
+    return re.compile(rf"{literal}(?<={WORD_START}{literal}){_TOKENS[prefix]}")
 
 
 def _spellings(character: str) -> str:

@@ -1,0 +1,139 @@
+"""How redaction treats each field of each event.
+
+A field that is not listed here has its secrets replaced with stand-ins, so what was equal in it stays equal. Numbers,
+booleans and fixed choices hold no secret and need no entry. A model also has the entries of the models that it extends.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from paylab.trace import events as ev
+from paylab.trace import order_events as oe
+
+Treatment = Literal[
+    # A name or id that paylab, the provider or a scenario made up. It ties events together, and is never changed.
+    "kept",
+    # For people to read, and never compared. A secret becomes `[redacted]`, and a folder gets its short name.
+    "text",
+    # The default. A secret or a folder becomes a stand-in.
+    "compared",
+    # Stored or expected values by field: compared, but amounts stay.
+    "state",
+    # Such values for each status of an order.
+    "rules",
+    # Texts under names that must stay.
+    "named",
+    # A URL's path: compared, but the words that faults are aimed by stay.
+    "route",
+    # A target's settings.
+    "config",
+    # A command that must still run.
+    "command",
+]
+
+# For each treatment, the names of its fields with spaces between them.
+FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
+    ev.Event: {"kept": "type case utc"},
+    ev.RunStarted: {"kept": "command runtime versions", "text": "selection"},
+    ev.TargetDescribed: {
+        "kept": "name kind commit reference planned not_run lacks",
+        "text": "warnings assumptions",
+        "config": "config",
+    },
+    ev.RunFinished: {"text": "coverage"},
+    ev.RunFailed: {"text": "reason"},
+    ev.CaseStarted: {
+        "kept": "target scenario suite promised",
+        "text": "rerun_because asks assumes definition",
+        "command": "rerun",
+    },
+    ev.StepBegan: {"text": "label"},
+    ev.CaseSkipped: {"text": "reason"},
+    ev.CaseDoubted: {"text": "reason"},
+    ev.CaseFinished: {"kept": "logs", "text": "output"},
+    ev.CaseAborted: {"text": "reason"},
+    ev.PartStarted: {"kept": "name id image"},
+    ev.PartKilled: {"kept": "name"},
+    ev.PartExited: {"kept": "name"},
+    ev.Movement: {"kept": "id currency payment account request"},
+    ev.Payment: {"kept": "id charge status currency charge_id request"},
+    ev.FaultArmed: {"kept": "fault kind toxics while_held", "text": "selector"},
+    ev.FaultDisarmed: {"kept": "fault"},
+    ev.FaultReleased: {"kept": "fault"},
+    ev.ReplyDropped: {"kept": "fault"},
+    ev.CallSent: {"kept": "intent order key amount currency", "text": "request"},
+    ev.Reply: {"text": "texts structured"},
+    ev.McpMessage: {"text": "message"},
+    ev.TapRequest: {"kept": "request hop method fault", "route": "path", "text": "query body"},
+    ev.TapPassed: {"kept": "request"},
+    ev.TapAnswered: {"kept": "request", "text": "body"},
+    ev.TapUnreachable: {"kept": "request"},
+    ev.TapLeft: {"kept": "request"},
+    ev.TapEnded: {"kept": "request"},
+    ev.TapRefused: {"text": "detail"},
+    ev.TapBroken: {"text": "detail"},
+    ev.ProviderReceived: {"kept": "request method account", "route": "path"},
+    ev.ProviderAnswered: {"kept": "request", "text": "detail"},
+    ev.ProviderRefused: {"kept": "request", "text": "detail"},
+    ev.ProviderReversed: {"kept": "id"},
+    ev.ProviderFaulted: {"kept": "fault request"},
+    oe.RulesDeclared: {"named": "queries", "text": "settled", "rules": "expect"},
+    oe.CheckoutSent: {"kept": "order"},
+    oe.CheckoutEnded: {"kept": "order"},
+    oe.OrderOpened: {"kept": "order payment currency"},
+    oe.WebhookCaused: {"kept": "event event_type order change twin_of"},
+    oe.DeliverySent: {"kept": "event event_type order"},
+    oe.WritesFailing: {"text": "tables"},
+    oe.Balance: {"kept": "payment_id charge_id currency"},
+    oe.StateRead: {"kept": "order", "state": "state several expected"},
+}
+
+
+@dataclass(frozen=True)
+class Container:
+    """A list or a mapping of which only some parts can hold free text."""
+
+    has_text_keys: bool
+    items: "Content"
+
+
+# Where a value can hold free text: anywhere in it (`object`), in the fields of a record, in parts, or nowhere (None).
+Content = type[Any] | Container | None
+
+
+@cache
+def open_fields(model: type[ev.Record]) -> tuple[tuple[str, Treatment, Content], ...]:
+    """The fields that can hold somebody else's text."""
+    rules = (FIELD_RULES.get(each, {}) for each in reversed(model.__mro__))
+    treatments = {name: treatment for rule in rules for treatment, names in rule.items() for name in names.split()}
+    return tuple(
+        (name, treatments.get(name, "compared"), content)
+        for name, field in model.model_fields.items()
+        if treatments.get(name) != "kept" and (content := _content(field.annotation))
+    )
+
+
+def _content(annotation: Any) -> Content:
+    """A mask is text, so it must go only where the model will take text back."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal or annotation in (int, float, bool, NoneType, ...):
+        return None
+    if origin is Annotated:
+        return _content(arguments[0])
+    if origin is None:
+        return annotation if isinstance(annotation, type) and issubclass(annotation, ev.Record) else object
+    if origin in (Union, UnionType):
+        return _either(arguments)
+    is_mapping = issubclass(origin, Mapping)
+    parts = Container(is_mapping and bool(_content(arguments[0])), _either(arguments[1:] if is_mapping else arguments))
+    if parts.items is object and parts.has_text_keys == is_mapping:
+        return object
+    return parts if parts.items or parts.has_text_keys else None
+
+
+def _either(annotations: tuple[Any, ...]) -> Content:
+    contents = set(filter(None, map(_content, annotations)))
+    return object if len(contents) > 1 else next(iter(contents), None)
