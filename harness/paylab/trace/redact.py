@@ -202,7 +202,7 @@ class Redactor:
 
 def _guessed(secrets: Iterable[str]) -> dict[str, Needle]:
     """A long secret is sought in parts, which bounds each pattern, and finds it even in a line that was cut short."""
-    needles = {}
+    needles: dict[str, Needle] = {}
     for secret in set(secrets):
         last = max(0, len(secret) - _LONGEST_NEEDLE)
         parts = {secret[start : start + _LONGEST_NEEDLE] for start in (*range(0, last, _LONGEST_NEEDLE), last)}
