@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from paylab.config.file import REFERENCE_CONFIG, load_config
 from paylab.trace.redact import MASK, Redactor
 from support.fake_tokens import LETTERS_AND_DIGITS, noise
 
@@ -81,6 +82,11 @@ def test_only_the_password_is_taken_from_an_address(value, password):
     assert safe["env"]["STORE"] == value.replace("#", MASK)
     assert redactor.text(f"<{password}>") == f"<{MASK}>"
     assert Redactor().text(value.replace("#", password)) == value.replace("#", MASK)
+
+
+def test_the_reference_config_loses_nothing():
+    targets = [each.model_dump(mode="json") for each in load_config(REFERENCE_CONFIG).targets.values()]
+    assert list(map(Redactor().config, targets)) == targets
 
 
 def test_a_command_stays_readable():

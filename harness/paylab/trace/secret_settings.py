@@ -21,6 +21,8 @@ ROUTE_KEYS = ("path", "webhook", "ready")
 _RULE_KEYS = ("outcomes", "state", "expect", "settled", "reference")
 _COMMAND_KEYS = ("command", "setup")
 _NAMED_VALUE_KEYS = ("env", "headers")
+# The names inside these are the target's own. One may mark a secret, and none is a key of paylab's.
+_REQUEST_KEYS = ("arguments", "json", "metadata")
 _OWN_WORDS = " ".join([*get_args(Outcome), *get_args(OrderStatus), "order-1 order-2 order-3 caller-1 caller-2"])
 
 _SECRET_NAME = re.compile(
@@ -53,13 +55,12 @@ def rewrite_settings(config: Any, rewrite: Rewrite, key: str = "", named: str = 
             name: rewrite(value, key, list(_in_value(value, name))) if isinstance(value, str) else value
             for name, value in config.items()
         }
-    if isinstance(config, dict):
-        # The names inside a request are the target's own, and may be the same as paylab's keys.
-        is_request = key in ("arguments", "json", "metadata")
+    if isinstance(config, dict) and key in _REQUEST_KEYS:
         return {
-            name: rewrite_settings(value, rewrite, key if is_request else name, _secret_field(name) or named)
-            for name, value in config.items()
+            name: rewrite_settings(value, rewrite, key, _secret_field(name) or named) for name, value in config.items()
         }
+    if isinstance(config, dict):
+        return {name: rewrite_settings(value, rewrite, name) for name, value in config.items()}
     if isinstance(config, list) and key in _COMMAND_KEYS:
         return [rewrite(word, key, found) for word, found in zip(config, _in_command(config), strict=True)]
     if isinstance(config, list):
