@@ -44,11 +44,11 @@ def explore(options: RunOptions, names: tuple[str, ...], bounds: Bounds) -> int:
         # A run leaves CPU to spare for the 250 ms timeouts of suite core. A search has none to protect.
         jobs = options.jobs or runtime.default_jobs() * 3 // 2
         with open_session(runtime, evidence.writer, evidence.folder, rerun, jobs=jobs, shard=bounds.shard) as session:
-            for target in targets:
-                evidence.writer.write(describe(target))
             used = {plan.scenario.name for plan in first}
             files = [entry.path for entry in entries if entry.scenario.name in used]
             save_inputs(evidence.folder, config, files, evidence.writer.redactor)
+            for target in targets:
+                evidence.writer.write(describe(target))
             session.runner.saves_every_log = False
             discoveries = Discoveries(evidence.folder, session.runner.run, progress.announce)
             search = Search(session, bounds, discoveries, progress.update)

@@ -1,6 +1,7 @@
 """The provider and the proxy of one case, and the copying of what they witness into the trace."""
 
 import itertools
+import re
 import time
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -25,10 +26,18 @@ _LONG_POLL_S = 0.25
 _CRASH_TIMEOUT_S = 5
 # Node prints an error's stack and fields after its message.
 _OUTPUT_LINES = 30
+_LINE_CHARACTERS = 300
+# Compact JSON has no spaces, so a quote ends a word too.
+_LAST_WORD = re.compile(r'[^\s"]*\Z')
+
+
+def start_of(line: str) -> str:
+    """Cut between words, since half of a secret would not be recognised as one."""
+    return line if len(line) <= _LINE_CHARACTERS else _LAST_WORD.sub("...", line[:_LINE_CHARACTERS], count=1)
 
 
 def last_lines(text: str) -> str:
-    distinct = [line[:300] for line, _ in itertools.groupby(text.strip().splitlines())]
+    distinct = [start_of(line) for line, _ in itertools.groupby(text.strip().splitlines())]
     return "\n".join(distinct[-_OUTPUT_LINES:])
 
 

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 from paylab.clients.http import Answer
+from paylab.play.lab import start_of
 from paylab.trace import order_events as oe
 from paylab.trace.writer import Recorder
-
-_KEPT_REPLY_CHARACTERS = 300
 
 
 class Signed(NamedTuple):
@@ -109,12 +108,6 @@ class WebhookSender:
         ended = oe.DeliveryEnded(
             delivery=sent.delivery, status=status, elapsed_ms=round((time.monotonic() - began) * 1000, 3)
         )
-        ended.reply = "" if ended.acknowledged else _start_of(body)
+        ended.reply = "" if ended.acknowledged else start_of(" ".join(body.decode(errors="replace").split()))
         if self._recorder.record(ended).acknowledged:
             event.acknowledged = True
-
-
-def _start_of(body: bytes) -> str:
-    """Cut between words, since half of a secret would not be recognised as one."""
-    text = " ".join(body.decode(errors="replace").split())
-    return text if len(text) <= _KEPT_REPLY_CHARACTERS else text[:_KEPT_REPLY_CHARACTERS].rpartition(" ")[0] + " ..."

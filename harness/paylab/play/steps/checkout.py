@@ -12,13 +12,12 @@ from paylab.config.fault import Fault
 from paylab.config.placeholders import fill, fill_text
 from paylab.config.state import Checkout
 from paylab.errors import NotApplicable, TargetError
+from paylab.play.lab import start_of
 from paylab.play.orders import Order
 from paylab.play.stage_context import StageContext
 from paylab.play.steps.under_faults import under_faults
 from paylab.trace import order_events as oe
 from paylab.trace.vocabulary import CALLER_HOP
-
-_SHOWN_REPLY_CHARACTERS = 200
 
 
 def check_out(context: StageContext, order: Order, checkout: Checkout, pays: bool, faults: Sequence[Fault]) -> None:
@@ -83,4 +82,4 @@ def _pointed_at(body: bytes, name: str, pointer: str) -> str | int:
 
 
 def _shown(body: bytes) -> str:
-    return body.decode(errors="replace")[:_SHOWN_REPLY_CHARACTERS]
+    return start_of(body.decode(errors="replace"))
