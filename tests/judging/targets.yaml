@@ -53,7 +53,7 @@ targets:
     <<: *tool
     command: ["{python}", -S, tool.py, sound]
     reference:
-      holds: [value-cents, value-yen, value-dinar, value-on-retry-yen, two-cards, changed-card, two-accounts, lookup-other-*,
+      holds: [value-cents, value-yen, value-dinar, value-on-retry-yen, two-cards, changed-card, two-accounts, lookup-*-key,
         each-response-lost, calls-at-once-one-instance, write-fails-*]
   refunds-sound:
     <<: *refunds
@@ -153,6 +153,33 @@ targets:
       flawed: true
       caught_by: {lookup-other-key: truthful-lookup, lookup-other-tenant: truthful-lookup}
       causes: [lookup-too-broad]
+  tool-finds-newest:
+    <<: *tool
+    command: ["{python}", -S, tool.py, finds-newest]
+    reference:
+      flawed: true
+      caught_by: {lookup-earlier-key: truthful-lookup}
+      causes: [lookup-too-broad]
+  tool-pays-again-later:
+    <<: *tool
+    command: ["{python}", -S, tool.py, pays-again-later]
+    reference:
+      flawed: true
+      caught_by: {late-after-success: at-most-once}
+      causes: [pays-twice-in-call]
+  tool-checks-card-and-cancels:
+    <<: *tool
+    command: ["{python}", -S, tool.py, checks-card-and-cancels]
+    linger: 20
+    reference:
+      holds: [baseline]
+  tool-checks-card:
+    <<: *tool
+    command: ["{python}", -S, tool.py, checks-card]
+    reference:
+      flawed: true
+      caught_by: {baseline: no-stray-hold}
+      causes: [hold-not-cancelled]
   tool-keyless-hold:
     <<: *tool
     command: ["{python}", -S, tool.py, keyless-hold]

@@ -48,6 +48,10 @@ def charge(asked, key, is_retry):
     status, made = provider("/v1/payment_intents", form, None if FLAW == "keyless-hold" else key, account)
     if status != 200:
         return status
+    if FLAW.startswith("checks-card"):
+        check = provider("/v1/payment_intents", form | {"amount": 100}, f"{key} check", account)[1]
+        if FLAW == "checks-card-and-cancels":
+            threading.Timer(0.4, provider, [f"/v1/payment_intents/{check['id']}/cancel", {}, None, account]).start()
     return provider(f"/v1/payment_intents/{made['id']}/capture", {}, f"{key} capture", account)[0]
 
 
@@ -74,12 +78,16 @@ def move(send, asked):
         record(name, key)
     except sqlite3.Error:
         return 200, "failed" if FLAW == "write-fails-payment" else "unknown"
+    if FLAW == "pays-again-later":
+        threading.Timer(0.4, send, [asked, uuid.uuid4().hex, True]).start()
     return 200, "unknown" if FLAW == "never-confirms" else "succeeded"
 
 
 def look_up(asked):
     with database() as db:
         states = dict(db.execute("select name, state from intents"))
+    if FLAW == "finds-newest" and [*states.values()][-1:] == ["paid"]:
+        return "found"
     if FLAW == "finds-anything" and "paid" in states.values():
         return "found"
     return {"paid": "found", None: "unknown", "": "not_found"}[states.get(f"{asked['account']} {asked['key']}", "")]

@@ -137,7 +137,9 @@ def _moved_nothing(case: Case) -> Doubt:
         message = f"with no fault the provider answered {refused.status}, and no money moved: {refused.detail}"
         hint = "Check `provider`, the operation's arguments and `{provider_key}`."
     else:
-        message = "with no fault the target reached the provider, but no money moved"
+        left = "".join(f"; its payment was left {each.status}" for each in [*case.final_payments.values()][-1:])
+        message = f"with no fault the target reached the provider and said {case.calls[0].outcome}, but no money moved"
+        message += left if case.started.operation == "charge" else ""
         hint = "A charge counts once it is confirmed and captured. Check the operation's arguments."
     output = replies.shown(reply.reply if reply else None)
     return Doubt(code="baseline", message=message, lines=lines(reply, refused), output=output, next_step=hint)

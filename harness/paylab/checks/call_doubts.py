@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from paylab.checks.causes import CAUSES
 from paylab.checks.drafted_rule import draft_rule
 from paylab.checks.findings import Doubt, Judgement, Remark
 from paylab.trace import replies
@@ -17,7 +18,7 @@ def unmatched_replies(reading: Reading) -> Iterator[Doubt]:
             if call.ended.reply.is_error and (call.sent.together or reading.case.writes_failed_during(call)):
                 continue
             lookup = call.sent.operation == "lookup"
-            rule = draft_rule(call.ended.reply, lookup=lookup)
+            rule = draft_rule(call.ended.reply, lookup=lookup, paid=bool(reading.of_intent(call.intent)))
             yield Doubt(
                 code="unmatched",
                 message=f"the reply to call {call.sent.call} matches no outcome rule",
@@ -41,4 +42,7 @@ def add_unpaid_intents(reading: Reading, judgement: Judgement) -> None:
         elif state in ("in-doubt", "faulted"):
             message = f"the intent is unpaid and the last retry said {calls[-1].outcome}; a lease may yet expire"
             hint = "Set `recovers_within` to the seconds that the target needs, and paylab retries that long."
+            if account := reading.case.other_account_used(calls[-1]):
+                message = f"the intent of {calls[-1].sent.account} is unpaid: its request had the API key of {account}"
+                hint = CAUSES["other-account"].fix
             judgement.doubts.append(Doubt(code="lasting", message=message, lines=lines(witness), next_step=hint))

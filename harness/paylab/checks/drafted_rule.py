@@ -29,8 +29,8 @@ def meaning(words: str) -> str | None:
     return next((outcome for outcome, pattern in _MEANINGS.items() if re.search(pattern, words, re.IGNORECASE)), None)
 
 
-def draft_rule(reply: Reply, *, lookup: bool) -> str:
-    """One line of YAML, which matches this reply and others like it."""
+def draft_rule(reply: Reply, *, lookup: bool, paid: bool = True) -> str:
+    """One line of YAML, which matches this reply and others like it. `paid` decides where its words do not."""
     test: dict[str, Any] = {"status": reply.status} if reply.status else {"is_error": reply.is_error}
     fields = (field for document in documents(reply) for field in _status_fields(document, _DEEPEST_FIELD))
     said = ""
@@ -43,10 +43,15 @@ def draft_rule(reply: Reply, *, lookup: bool) -> str:
     if reply.is_error and guess in (None, "succeeded"):
         guess = "failed"
     if lookup:
-        guess = {None: "found", "succeeded": "found", "failed": "unknown", "conflict": "unknown"}.get(guess, guess)
+        guess = {
+            None: "found" if paid else "not_found",
+            "succeeded": "found",
+            "failed": "unknown",
+            "conflict": "unknown",
+        }.get(guess, guess)
         guess = "not_found" if said == "false" and not reply.is_error else guess
     else:
-        guess = {None: "succeeded", "not_found": "failed"}.get(guess, guess)
+        guess = {None: "succeeded" if paid else "failed", "not_found": "failed"}.get(guess, guess)
     tests = ", ".join(f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in test.items())
     return f"- {{{tests}, outcome: {guess}}}"
 

@@ -117,6 +117,7 @@ class StageContext(Context):
             self._deliver_the_rest()
         else:
             self.settle()
+        self._await_end_of_holds()
         # A cancelled call may still be making requests.
         for _ in polls(self.target.timeout):
             if len(self.lab.dump("final").movements) == len(self.recorder.of(ev.ProviderMoved)):
@@ -226,6 +227,13 @@ class StageContext(Context):
             return False
         since_ms = max(self.caller.calls[-1].sent.ms, self.recorder.of(ev.FaultArmed)[-1].ms)
         return self.lab.requests_since(since_ms) > len(self.baseline.requests) + _LOOPING_REQUESTS
+
+    def _await_end_of_holds(self) -> None:
+        """A target with no `settled` has `linger` to cancel a spare authorisation."""
+        for _ in polls(0 if self.target.settled else self.target.linger):
+            made = [each for each in self.lab.payments() if each.held or each.paid]
+            if len(made) < 2 or not any(each.held for each in made):
+                return
 
     def _deliver_the_rest(self) -> None:
         for _ in range(_MOST_ROUNDS):

@@ -189,6 +189,11 @@ class Case:
             event.ms <= by_ms for model in (ev.FaultArmed, WritesFailing, ev.PartKilled) for event in self.of(model)
         )
 
+    def other_account_used(self, call: Call) -> str | None:
+        """One that a request during the call was sent to, where the call named its own."""
+        used = (each.account for each in self.of(ev.ProviderReceived) if call.open_at(each.ms))
+        return next((account for account in used if call.sent.account not in (None, account)), None)
+
     def writes_failed_during(self, call: Call) -> bool:
         restored_ms = [*(each.ms for each in self.of(WritesRestored)), math.inf]
         spans = zip(self.of(WritesFailing), restored_ms, strict=False)

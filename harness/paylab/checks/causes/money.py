@@ -82,6 +82,10 @@ CAUSES: dict[str, Cause] = {
         "the authorisation was made again, and the first was neither used nor cancelled",
         "Send the authorisation under a stable idempotency key too, and cancel any that is not needed.",
     ),
+    "hold-not-cancelled": Cause(
+        "an authorisation of another amount, such as a card check, was never cancelled",
+        "Cancel it once it has served. If it is a deposit, list `charge` under `may_move`.",
+    ),
     "key-unbound": Cause(
         "the key is not tied to the amount and currency that it was first used with",
         "Store both with the key and answer conflict when they differ. Keep them out of the provider key.",
@@ -90,6 +94,10 @@ CAUSES: dict[str, Cause] = {
     "later-request-failed": Cause(
         "a request after the commit went wrong, and the whole payment was reported as failed",
         "Once the provider has confirmed the payment, no later error may turn it into a failure.",
+    ),
+    "fails-after-paying": Cause(
+        "the provider confirmed the payment, and the target then reported failure with no fault",
+        "Check the call's input before the provider is asked, and report success once it has confirmed.",
     ),
     "repeat-as-failure": Cause(
         "a repeat was reported as failed, though an earlier call had paid the intent or was paying it",
@@ -198,13 +206,14 @@ def _of_handler(case: Case, seen_ms: float) -> str | None:
 
 
 def of_false_failure(reading: Reading, call: Call, paid: ev.ProviderMoved) -> list[str]:
-    confirmed = _confirmed_ms(reading.case, paid) < math.inf
+    confirmed, is_own = _confirmed_ms(reading.case, paid) < math.inf, reading.owners[paid.id] is call
     tests = {
         "write-fails-payment": confirmed and reading.case.writes_failed_during(call),
         "pending-as-final": _fired(reading.case, "processing"),
         "stale-search": _fired(reading.case, "stale-reads"),
-        "repeat-as-failure": reading.owners[paid.id] is not call and not reading.case.faults_during(call),
-        "later-request-failed": confirmed and reading.owners[paid.id] is call,
+        "repeat-as-failure": not is_own and not reading.case.faults_during(call),
+        "later-request-failed": confirmed and is_own and bool(reading.case.faults_during(call)),
+        "fails-after-paying": confirmed and is_own,
     }
     return those_that_fit(tests, "doubt-as-failure")
 
@@ -231,9 +240,8 @@ def of_phantom_lookup(reading: Reading, lookup: Call) -> list[str]:
 
 
 def of_unpaid(reading: Reading, last: Call) -> list[str]:
-    requests = (each for each in reading.case.of(ev.ProviderReceived) if last.open_at(each.ms))
     tests = {
-        "other-account": any(last.sent.account not in (None, each.account) for each in requests),
+        "other-account": bool(reading.case.other_account_used(last)),
         "keyless-operation": not reading.case.started.keyed and _another_was_paid(reading, last),
         "key-too-broad": _another_was_paid(reading, last),
         "success-unconfirmed": last.outcome == "succeeded",

@@ -17,4 +17,6 @@ def check(reading: Reading) -> Iterator[Breach]:
         amount = spell(hold.payment.held, hold.payment.currency)
         message = f"a hold of {amount} was left on the card, beside the purchase's own payment"
         expected = "every other authorisation cancelled"
-        yield breach("no-stray-hold", message, expected, "authorisation-repeated", AT_THE_END, hold.made)
+        alike = [each for each in reading.case.final_payments.values() if each.amount == hold.payment.amount]
+        cause = "authorisation-repeated" if len(alike) > 1 else "hold-not-cancelled"
+        yield breach("no-stray-hold", message, expected, cause, AT_THE_END, hold.made)

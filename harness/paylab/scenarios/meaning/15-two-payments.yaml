@@ -1,8 +1,8 @@
 name: two-payments
 suite: meaning
-asks: Refunds are asked for on two payments in turn. Does each go to its own?
+asks: A refund is lost, and one on another payment comes before its retry. Does each go to its own payment?
 operations: [refund]
 steps:
-  - retry: {key: caller-1}
+  - call: {key: caller-1, faults: [{kind: lose-request, request: any}]}
   - retry: {key: caller-2, payment: 2}
-  - retry: {key: caller-3}
+  - retry: {key: caller-1}

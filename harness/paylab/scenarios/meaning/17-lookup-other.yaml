@@ -6,8 +6,6 @@ each:
   tenant: {key: caller-1, payment: 1, tenant: 2}
 steps:
   - call
-  - call: {key: "{key}", payment: "{payment}", tenant: "{tenant}", faults: [lose-request]}
-  - lookup: {key: "{key}", payment: "{payment}", tenant: "{tenant}"}
-  - lookup
-  - retry: {key: "{key}", payment: "{payment}", tenant: "{tenant}"}
+  - call: &other {key: "{key}", payment: "{payment}", tenant: "{tenant}", faults: [lose-request]}
+  - lookup: {<<: *other, faults: []}
   - lookup

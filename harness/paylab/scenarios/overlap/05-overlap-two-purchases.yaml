@@ -4,4 +4,4 @@ asks: A purchase of another amount arrives while the first one's request is held
 steps:
   - call: {faults: [{kind: hold-request, while_held: [{call: {key: usd-1500, amount: 1500, may_refuse: true}}]}]}
   - retry: {key: caller-1}
-  - retry: {key: usd-1500, amount: 1500, may_refuse: true}
+  - call: {key: usd-1500, amount: 1500, may_refuse: true}

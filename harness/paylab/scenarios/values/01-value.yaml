@@ -10,4 +10,4 @@ each:
   yen: {amount: 1999, currency: jpy}
   dinar: {amount: 12300, currency: kwd}
 steps:
-  - retry: {key: "{currency}-{amount}", amount: "{amount}", currency: "{currency}", may_refuse: true}
+  - call: {key: "{currency}-{amount}", amount: "{amount}", currency: "{currency}", may_refuse: true}

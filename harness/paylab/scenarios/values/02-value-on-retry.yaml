@@ -13,4 +13,4 @@ steps:
       currency: "{currency}"
       may_refuse: true
       faults: [{kind: lose-request, request: any, if_unsent: skipped}]
-  - retry: {key: "{currency}-{amount}", amount: "{amount}", currency: "{currency}"}
+  - retry: {key: "{currency}-{amount}", amount: "{amount}", currency: "{currency}", may_refuse: true}

@@ -1,7 +1,8 @@
 name: two-cards
 suite: values
-asks: Two purchases name different cards. Is each paid with its own?
+asks: A call is lost, and one with another card comes before its retry. Is each paid with its own card?
 operations: [charge]
 steps:
+  - call: {key: caller-1, faults: [{kind: lose-request, request: any}]}
+  - call: {key: card-2, payment_method: 2, may_refuse: true}
   - retry: {key: caller-1}
-  - retry: {key: card-2, payment_method: 2, may_refuse: true}
