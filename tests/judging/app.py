@@ -96,6 +96,8 @@ def handle(path, body, headers):
         return 400, f"Received event with API version {event['api_version']}, but this SDK expects 2024-06-20"
     if FLAW == "crashes-on-refund" and handler is refunded:
         return 500, "no such column: refunded_at"
+    if FLAW == "crashes-on-large" and event["data"]["object"]["amount"] > 2**24:
+        return 500, "overflow"
     is_repeat = last_of_type.get(event["type"]) == event["id"]
     if is_repeat and FLAW == "books-again-later":
         threading.Timer(0.5, book_again).start()

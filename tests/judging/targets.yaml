@@ -260,6 +260,13 @@ targets:
       flawed: true
       caught_by: {price-cents: expected-state}
       causes: [amount-misread]
+  price-crashes-on-large:
+    <<: *any-price
+    command: ["{python}", -S, app.py, crashes-on-large]
+    reference:
+      flawed: true
+      caught_by: {price-large: expected-state}
+      causes: [event-refused]
   price-always-cents:
     <<: *any-price
     command: ["{python}", -S, app.py, always-cents]

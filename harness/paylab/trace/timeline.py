@@ -134,11 +134,13 @@ class Timeline:
 
     @cached_property
     def turned_down(self) -> list[str]:
-        """The orders of a varied price that were paid, and of which the app booked nothing."""
+        """The orders of a varied price that were paid, and of which the app booked nothing. A crash is no refusal."""
+        failed = {each.sent.order for each in self.refused_for_good if not each.is_declined}
         found = []
         for order, reads in self.reads.items():
             paid = [read for read in reads if read.ledger and read.ledger.paid]
-            if paid and order in self.opened and self.opened[order].may_refuse and self.differs(paid[-1]):
+            may_refuse = order in self.opened and self.opened[order].may_refuse and order not in failed
+            if paid and may_refuse and self.differs(paid[-1]):
                 before = contents(reads[0]) if reads[0] not in paid else {}
                 found += [] if any(_has_booked(read, before) for read in paid) else [order]
         return found

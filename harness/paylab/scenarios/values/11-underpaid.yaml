@@ -5,3 +5,4 @@ each: {short: amount, other-currency: currency}
 steps:
   - pay: {underpay: "{each}"}
   - deliver
+  - redeliver
