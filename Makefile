@@ -1,4 +1,4 @@
-.PHONY: lab lint test engine bench
+.PHONY: lab lint test engine bench mutants
 
 # The core suite on local processes. Needs no Docker.
 lab:
@@ -23,3 +23,8 @@ engine:
 bench:
 	@scripts/venv.sh dev
 	.venv/bin/python scripts/bench/main.py
+
+# Not a part of CI, since it takes long. docs/kill-matrix.md says what it does.
+mutants:
+	@scripts/venv.sh
+	nice -n 10 .venv/bin/python scripts/mutants/main.py

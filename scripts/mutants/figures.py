@@ -1,0 +1,93 @@
+"""Sets the results against the readings of the survivors, and words both as Markdown."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import yaml
+from pydantic import TypeAdapter
+from results import Result
+from sample import Mutant
+
+_ROWS = {
+    "violated": "Violated",
+    "inconclusive": "Stopped as inconclusive, with a non-zero exit",
+    "flawed": "Missed, and `flawed`: it can do wrong",
+    "sound": "Missed, but `sound`: it behaves otherwise, as a correct target may",
+    "unread": "Missed, and not read yet",
+    "wording": "`wording`: it changes a reply or a description, but no outcome",
+    "harmless": "`harmless`: it cannot change money, replies or declared storage",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    kind: Literal["flawed", "sound", "wording", "harmless"]
+    why: str
+    # Each id, with its change for the reader.
+    mutants: dict[str, str]
+
+
+def load_readings(path: Path) -> list[Reading]:
+    return TypeAdapter(list[Reading]).validate_python(yaml.safe_load(path.read_text()))
+
+
+def standings(results: dict[str, Result], readings: list[Reading]) -> dict[str, str]:
+    """The row of the table in which each mutant counts."""
+    kinds = {id: reading.kind for reading in readings for id in reading.mutants}
+    return {id: kinds.get(id, "unread") if each.verdict == "survived" else each.verdict for id, each in results.items()}
+
+
+def problems(results: dict[str, Result], readings: list[Reading]) -> list[str]:
+    """A catch of a mutant that was not read as flawed is a wrong reading or a false alarm."""
+    rows = standings(results, readings)
+    found = [f"{id} survived, and has no reading" for id, row in rows.items() if row == "unread"]
+    return found + [
+        f"{id} is read as `{reading.kind}`, but {results[id].case} was {results[id].verdict}"
+        for reading in readings
+        for id in reading.mutants
+        if reading.kind != "flawed" and id in results and results[id].verdict != "survived"
+    ]
+
+
+def markdown(mutants: list[Mutant], results: dict[str, Result], readings: list[Reading]) -> str:
+    rows = standings(results, readings)
+    targets = sorted({mutant.target for mutant in mutants})
+    columns = [Counter(rows[each.id] for each in mutants if each.target == target) for target in targets]
+    columns.append(total := sum(columns, Counter()))
+    counts = [[label, *(str(each[row]) for each in columns)] for row, label in _ROWS.items() if total[row]]
+    counts.append(["All", *(str(each.total()) for each in columns)])
+
+    violated, caught = total["violated"], total["violated"] + total["inconclusive"]
+    missed = total["flawed"] + total["sound"] + total["unread"]
+    early = sum(result.in_baseline for result in results.values())
+    shares = [
+        ["**Violated or inconclusive, of those that change behaviour**", _share(caught, caught + missed)],
+        ["Violated alone, of the same", _share(violated, caught + missed)],
+        ["Violated, with the inconclusive left out of both counts", _share(violated, violated + missed)],
+        ["As the first, without those that a baseline stops", _share(caught - early, caught + missed - early)],
+        ["As the first, if wording counts as behaviour", _share(caught, caught + missed + total["wording"])],
+        ["As the first, without those that are still sound", _share(caught, caught + missed - total["sound"])],
+    ]
+    survivors = [
+        [reading.kind, str(count), reading.why]
+        for reading in readings
+        if (count := sum(rows.get(id) == reading.kind for id in reading.mutants))
+    ]
+    return "\n\n".join(
+        [
+            _table(["Mutants", *(f"`{target}`" for target in targets), "Both"], counts),
+            _table(["Caught", "Share"], shares),
+            _table(["Survivors", "Count", "Why"], survivors),
+        ]
+    )
+
+
+def _share(part: int, whole: int) -> str:
+    # Rounded down, so that a figure just short of a goal never reads as the goal.
+    return f"{part} of {whole}, {part * 1000 // whole / 10}%" if whole else "none"
+
+
+def _table(head: list[str], rows: list[list[str]]) -> str:
+    return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *(f"| {' | '.join(row)} |" for row in rows)])
