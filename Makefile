@@ -1,4 +1,4 @@
-.PHONY: lab lint test engine bench mutants
+.PHONY: lab lint test engine bench mutants sdk-apps
 
 # The core suite on local processes. Needs no Docker.
 lab:
@@ -28,3 +28,8 @@ bench:
 mutants:
 	@scripts/venv.sh
 	nice -n 10 .venv/bin/python scripts/mutants/main.py
+
+# Sound apps on stripe-go and stripe-java. It needs Go, a C compiler, a JDK and Maven.
+sdk-apps:
+	@scripts/venv.sh dev
+	.venv/bin/pytest tests/sdk_apps/check_apps.py

@@ -39,20 +39,17 @@ def test_only_a_flawed_mutant_may_be_caught(script, kind):
     assert bool(script.figures.problems({"m": result(script, "violated", "duplicate")}, readings)) == (kind != "flawed")
 
 
-def test_every_survivor_that_changes_behaviour_counts_as_missed(script):
+def test_each_share_counts_its_own_kinds_as_missed_and_is_rounded_down(script):
     kinds = ["flawed", "sound", "wording", "harmless"]
     results = {id: result(script, "survived") for id in [*kinds, "unread"]}
     results |= {"v": result(script, "violated", "duplicate"), "i": result(script, "inconclusive", "baseline")}
     readings = [script.figures.Reading(kind, "", {kind: ""}) for kind in kinds]
     text = script.figures.markdown([mutant(script, id) for id in results], results, readings)
-    shares = [line.split(" | ")[1].removesuffix(" |") for line in text.split("\n\n")[1].splitlines()[2:]]
-    assert shares == [
-        "2 of 5, 40.0%",
-        "1 of 5, 20.0%",
-        "1 of 4, 25.0%",
-        "1 of 4, 25.0%",
-        "2 of 6, 33.3%",
-        "2 of 4, 50.0%",
+    assert [line.strip("| ").split(" | ")[1:] for line in text.split("\n\n")[1].splitlines()[2:]] == [
+        ["2 of 4, 50.0%", "2 of 5, 40.0%", "2 of 6, 33.3%"],
+        ["1 of 4, 25.0%", "1 of 5, 20.0%", "1 of 6, 16.6%"],
+        ["1 of 3, 33.3%", "1 of 4, 25.0%", "1 of 5, 20.0%"],
+        ["1 of 3, 33.3%", "1 of 4, 25.0%", "1 of 5, 20.0%"],
     ]
 
 

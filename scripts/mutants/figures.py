@@ -13,11 +13,11 @@ from sample import Mutant
 _ROWS = {
     "violated": "Violated",
     "inconclusive": "Stopped as inconclusive, with a non-zero exit",
-    "flawed": "Missed, and `flawed`: it can do wrong",
-    "sound": "Missed, but `sound`: it behaves otherwise, as a correct target may",
-    "unread": "Missed, and not read yet",
-    "wording": "`wording`: it changes a reply or a description, but no outcome",
-    "harmless": "`harmless`: it cannot change money, replies or declared storage",
+    "flawed": "Survived, `flawed`: it can do wrong",
+    "sound": "Survived, `sound`: it changes behaviour, and is still correct",
+    "unread": "Survived, and not read yet",
+    "wording": "Survived, `wording`: it changes a reply or a description, but no outcome",
+    "harmless": "Survived, `harmless`: it cannot change money, replies or declared storage",
 }
 
 
@@ -60,15 +60,17 @@ def markdown(mutants: list[Mutant], results: dict[str, Result], readings: list[R
     counts.append(["All", *(str(each.total()) for each in columns)])
 
     violated, caught = total["violated"], total["violated"] + total["inconclusive"]
-    missed = total["flawed"] + total["sound"] + total["unread"]
-    early = sum(result.in_baseline for result in results.values())
+    late = caught - sum(result.in_baseline for result in results.values())
+    wrong = total["flawed"] + total["unread"]
+    misses = (wrong, wrong + total["sound"], wrong + total["sound"] + total["wording"])
     shares = [
-        ["**Violated or inconclusive, of those that change behaviour**", _share(caught, caught + missed)],
-        ["Violated alone, of the same", _share(violated, caught + missed)],
-        ["Violated, with the inconclusive left out of both counts", _share(violated, violated + missed)],
-        ["As the first, without those that a baseline stops", _share(caught - early, caught + missed - early)],
-        ["As the first, if wording counts as behaviour", _share(caught, caught + missed + total["wording"])],
-        ["As the first, without those that are still sound", _share(caught, caught + missed - total["sound"])],
+        [label, *(_share(part, whole + missed) for missed in misses)]
+        for label, part, whole in [
+            ("Violated or inconclusive", caught, caught),
+            ("Violated, with the inconclusive as not caught", violated, caught),
+            ("Violated, with the inconclusive left out", violated, violated),
+            ("Violated or inconclusive, with all that a baseline stops left out", late, late),
+        ]
     ]
     survivors = [
         [reading.kind, str(count), reading.why]
@@ -78,7 +80,7 @@ def markdown(mutants: list[Mutant], results: dict[str, Result], readings: list[R
     return "\n\n".join(
         [
             _table(["Mutants", *(f"`{target}`" for target in targets), "Both"], counts),
-            _table(["Caught", "Share"], shares),
+            _table(["Caught", "Missed: `flawed`", "Missed: `flawed` and `sound`", "Missed: `wording` too"], shares),
             _table(["Survivors", "Count", "Why"], survivors),
         ]
     )
