@@ -214,7 +214,7 @@ targets:
       flawed: true
       caught_by: {killed-after-commit: at-most-once, restart-after-success: at-most-once}
       causes: [key-changed-on-restart]
-      holds: [lost-after-commit]
+      holds: [lost-after-commit, repeat-after-success]
   flaw-claim-outlives-crash:
     <<: *full
     command: ["{python}", -m, paylab_tool, flaw-claim-outlives-crash]
@@ -456,7 +456,7 @@ targets:
       flawed: true
       caught_by: {same-second-reversed: expected-state, same-second-refund-reversed: expected-state}
       causes: [timestamp-tie]
-      holds: [late-failure]
+      holds: [late-failure, late-success]
   shop-flaw-always-acknowledges:
     <<: *shop
     command: ["{python}", -m, paylab_shop, shop-flaw-always-acknowledges, --host, "{host}", --port, "{port}"]

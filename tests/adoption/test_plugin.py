@@ -106,7 +106,7 @@ def test_a_broken_lab_is_an_error(project, monkeypatch):
     results = project.pytest("paylab.yaml", "-k", "baseline or lost-after")
     assert results == {"mine baseline": "error", "mine lost-after-commit": "error"}
     assert all(text.startswith("LAB ERROR") for text in project.texts.values())
-    assert json.loads(project.pack()) == {"format": 1, "rules": 2, "complete": False, "findings": []}
+    assert json.loads(project.pack()) == {"format": 1, "rules": 3, "complete": False, "findings": []}
 
 
 def test_a_bad_config_stops_the_collection(project):

@@ -1,22 +1,26 @@
 """A cause that blames a circumstance is named only where the target's other cases set it apart."""
 
+from typing import get_args
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from paylab.checks.causes import CAUSES
 from paylab.checks.causes.choice import CIRCUMSTANCES, name_causes
-from paylab.checks.findings import Finding, Violation
-from paylab.config.catalogue import built_in_entries
+from paylab.checks.findings import Exercise, Finding, Violation
 
 RESTART = ["duplicates-in-memory", "no-duplicate-check"]
 
 
+AGAIN, REFUND = {("event again", "pay")}, {("event", "pay"), ("event", "refund")}
+EXERCISES = {"duplicate": AGAIN, "duplicate-after-restart": AGAIN, "life-cycle": AGAIN | REFUND, "tie": REFUND}
+
+
 def case(scenario, *candidates, target="shop"):
     violations = [Violation(invariant="expected-state", message="", candidates=candidates)] if candidates else []
-    return Finding(
-        target=target, scenario=scenario, verdict="violated" if candidates else "held", violations=violations
-    )
+    verdict, exercises = "violated" if candidates else "held", EXERCISES.get(scenario, set())
+    return Finding(target=target, scenario=scenario, verdict=verdict, violations=violations, exercises=exercises)
 
 
 def cause_of(finding, *others):
@@ -39,9 +43,10 @@ def test_a_restart_is_blamed_only_if_the_same_steps_hold_without_one(others, cau
 
 
 def test_with_no_control_and_nothing_plainer_there_is_no_cause():
-    tie = case("same-second-refund-in-order", "timestamp-tie", "refund-misread")
+    tie = case("tie", "timestamp-tie", "refund-misread")
     assert (cause_of(tie), tie.violations[0].likely) == ("", "")
-    assert cause_of(tie, case("late-failure")) == "timestamp-tie"
+    assert cause_of(tie, case("duplicate")) == ""
+    assert cause_of(tie, case("life-cycle")) == "timestamp-tie"
 
 
 @given(st.permutations(range(4)))
@@ -57,7 +62,6 @@ def test_the_order_of_the_cases_does_not_matter(order):
     assert named == ["late-event-wins", "late-event-wins", "no-duplicate-check"]
 
 
-def test_the_table_names_only_causes_and_scenarios_that_exist():
+def test_the_table_names_only_causes_and_exercises_that_exist():
     assert {cause for _, cause in CIRCUMSTANCES} | {each.plainer for each in CIRCUMSTANCES.values()} <= {"", *CAUSES}
-    scenarios = {entry.scenario.name for entry in built_in_entries()}
-    assert {name for each in CIRCUMSTANCES.values() for name in each.controls} <= scenarios
+    assert {each.control for each in CIRCUMSTANCES.values()} <= {"", *get_args(get_args(Exercise)[0])}

@@ -159,7 +159,7 @@ def test_a_fee_needs_may_move_and_is_made_no_more_often_than_with_no_duplicate(t
         ("by-event", "duplicate-under-new-id"): {("at-most-once", "policy-repeated")},
     }, done.output
     assert len(done.findings) == 2 + 3 * 3
-    assert done.events("by-payment", "duplicate", "case.started")[0]["usual_moves"] == {"charge": 1}
+    assert done.events("by-payment", "duplicate", "case.started")[0]["usual_moves"] == {"charge": 1, "hold": 0}
 
 
 def test_a_rule_that_wants_a_row_before_the_first_call_hides_no_double_credit(tmp_path):

@@ -96,8 +96,8 @@ def handle(path, body, headers):
         return 400, f"Received event with API version {event['api_version']}, but this SDK expects 2024-06-20"
     if FLAW == "crashes-on-refund" and handler is refunded:
         return 500, "no such column: refunded_at"
-    if FLAW == "crashes-on-large" and event["data"]["object"]["amount"] > 2**24:
-        return 500, "overflow"
+    if FLAW.endswith("-large") and event["data"]["object"]["amount"] > 2**24:
+        return (500, "overflow") if FLAW == "crashes-on-large" else (200, "")
     is_repeat = last_of_type.get(event["type"]) == event["id"]
     if is_repeat and FLAW == "books-again-later":
         threading.Timer(0.5, book_again).start()
@@ -105,7 +105,9 @@ def handle(path, body, headers):
         with database() as db:
             handler(db, event, event["data"]["object"])
         last_of_type[event["type"]] = event["id"]
-    return (500, "") if FLAW == "never-acknowledges" and handler else (200, "")
+    if FLAW == "declines-other-types":
+        return (200, "") if handler else (400, "")
+    return (int(FLAW[-3:]), "") if FLAW.startswith("never-acknowledges") and handler else (200, "")
 
 
 with database() as db:

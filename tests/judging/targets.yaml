@@ -281,6 +281,13 @@ targets:
       flawed: true
       caught_by: {price-cents: at-most-once}
       causes: [other-amount]
+  checkout-books-nothing:
+    <<: *checkout
+    command: ["{python}", -S, app.py, drops-large]
+    reference:
+      flawed: true
+      caught_by: {price-large: expected-state}
+      causes: [amount-misread]
   app-ascii-body:
     <<: *app
     command: ["{python}", -S, app.py, ascii-body]
@@ -361,4 +368,4 @@ targets:
       flawed: true
       caught_by: {same-second-refund-in-order: expected-state}
       causes: [timestamp-tie]
-      holds: [late-failure]
+      holds: [life-cycle]

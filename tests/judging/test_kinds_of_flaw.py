@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from support.runs import ROOT, TIMEOUT_S, Run, paylab, run
-from support.targets import only
+from support.targets import causes, only
 
 HERE = Path(__file__).parent
 CONFIG = yaml.safe_load((HERE / "targets.yaml").read_text())
@@ -60,7 +60,9 @@ def test_a_race_of_calls_is_reported_as_sampled(matrix):
 def test_a_target_that_never_works_is_not_tested_further(tmp_path):
     targets = {
         "silent": target("tool", "tool", "never-confirms"),
-        "unanswered": target("app", "app", "never-acknowledges"),
+        "unanswered": target("app", "app", "never-acknowledges-500"),
+        "applies-and-refuses": target("app", "app", "never-acknowledges-400"),
+        "ignores-and-refuses": target("app", "app", "declines-other-types"),
         "deaf": target("app", "app", "other-events"),
         "old": target("app", "app", "old-sdk"),
         "old-and-told": target("app", "app", "old-sdk", api_version="2024-06-20"),
@@ -69,29 +71,39 @@ def test_a_target_that_never_works_is_not_tested_further(tmp_path):
 
     assert (done.code, done.verdicts["old-and-told", "duplicate"]) == (3, "held"), done.output
     doubts = {name: each["doubts"][0] for (name, scenario), each in done.findings.items() if "baseline" in scenario}
-    assert doubts.keys() == targets.keys() - {"old-and-told"}
-    assert list(done.verdicts.values()).count("held") == 1
+    assert doubts.keys() == targets.keys() - {"old-and-told", "ignores-and-refuses"}
+    assert list(done.verdicts.values()).count("held") == 2
     assert "went through, and the target did not say so" in doubts["silent"]["message"]
     assert "answered payment_intent.succeeded with 500" in doubts["unanswered"]["message"]
-    assert "payment_intent.created, charge.succeeded, payment_intent.succeeded" in doubts["deaf"]["message"]
+    assert "charge.succeeded, charge.updated, payment_intent.succeeded" in doubts["deaf"]["message"]
     assert "secret" not in doubts["deaf"]["next_step"]
     assert "this SDK expects 2024-06-20" in doubts["old"]["message"]
     assert doubts["old"]["next_step"].startswith("Set `api_version`")
 
 
 def test_state_that_leaks_between_cases_is_no_violation(tmp_path):
-    sound = target("tool", "tool", "remembers", repeat_baseline=True, lookup=None)
-    sound["charge"] = sound["charge"] | {"json": sound["charge"]["json"] | {"account": None}}
-    tool = sound | {"env": sound["env"] | {"DB": "beside-the-code.db"}}
-    targets = {"leaks": tool, "sound": sound}
-    first = run_targets(tmp_path, targets, *only("lost-after-commit"))
+    def tool(flaw, file, lookup=None):
+        own = target("tool", "tool", flaw, repeat_baseline=True, lookup=lookup)
+        own["charge"] = own["charge"] | {"json": own["charge"]["json"] | {"account": None}}
+        return own | {"env": own["env"] | {"DB": file}}
 
-    assert first.verdicts == {("leaks", "baseline"): "inconclusive", ("sound", "lost-after-commit"): "held"}
-    (doubt,) = first.findings["leaks", "baseline"]["doubts"]
-    assert (doubt["code"], "`{state_dir}`" in doubt["next_step"]) == ("leak", True)
+    lookup = CONFIG["x-tool"]["lookup"] | {"json": {"key": "{key}", "account": None}}
+    leaking = {
+        "by-reply": tool("remembers", "reply.db"),
+        "by-amount": tool("binds-amount", "amount.db"),
+        "by-lookup": tool("none", "lookup.db", lookup),
+    }
+    sound = tool("binds-amount", "{state_dir}/db", lookup)
+    first = run_targets(tmp_path, leaking | {"sound": sound}, *only("lost-after-commit"))
+
+    assert first.verdicts["sound", "lost-after-commit"] == "held", first.output
+    assert first.verdicts.keys() == {("sound", "lost-after-commit"), *((name, "baseline") for name in leaking)}
+    for name in leaking:
+        (doubt,) = first.findings[name, "baseline"]["doubts"]
+        assert (doubt["code"], "`{state_dir}`" in doubt["next_step"]) == ("leak", True)
     assert paylab("verify", first.folder).returncode == 0
-    (doubt,) = run_targets(tmp_path, {"leaks": tool}, *only("baseline")).findings["leaks", "baseline"]["doubts"]
-    assert "`{state_dir}`" in doubt["next_step"]
+    next_run = run_targets(tmp_path, {"by-reply": leaking["by-reply"]}, *only("baseline"))
+    assert "`{state_dir}`" in next_run.findings["by-reply", "baseline"]["doubts"][0]["next_step"]
 
 
 def test_a_written_short_payment_is_judged_by_the_rule_for_it(tmp_path):
@@ -118,5 +130,5 @@ def test_late_work_is_seen_for_as_long_as_linger_says(tmp_path):
     }
     done = run_targets(tmp_path, targets, "--scenario", "late.yaml")
 
-    assert done.verdicts["late", "late"] == "violated", done.output
+    assert causes(done.findings["late", "late"]) == {("expected-state", "changed-unprompted")}, done.output
     assert done.verdicts["off", "late"] == "skipped"

@@ -35,6 +35,13 @@ def claim(name):
     return key, bool(row)
 
 
+def is_bound(name, price):
+    with database() as db:
+        db.execute("create table if not exists prices (name primary key, price)")
+        db.execute("insert or ignore into prices values (?, ?)", [name, price])
+        return db.execute("select price from prices where name = ?", [name]).fetchone() == (price,)
+
+
 def record(name, key):
     with database() as db:
         db.execute("insert or replace into intents values (?, ?, 'paid')", [name, key])
@@ -66,6 +73,8 @@ def move(send, asked):
     name = f"{asked['account']} {asked['key']}"
     if FLAW == "remembers" and look_up(asked) == "found":
         return 200, "succeeded"
+    if FLAW == "binds-amount" and not is_bound(name, asked["price"]):
+        return 200, "failed"
     key, is_retry = (uuid.uuid4().hex, False) if FLAW == "fresh-key" else claim(name)
     status = send(asked, key, is_retry)
     if FLAW == "charges-twice":

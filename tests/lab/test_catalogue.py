@@ -18,11 +18,16 @@ def hardened(tmp_path_factory):
 @on_hardened
 def test_hardened_holds_unless_its_caller_changes_the_key(hardened):
     others = {scenario: verdict for (_, scenario), verdict in hardened.verdicts.items() if verdict != "held"}
-    unfindable = ("status-after-loss", "stale-lookup", "lookup-down", "lookup-unpaid")
+    # Its lookup finds no refund and takes no tenant, its refunds take no currency, and its charges no card.
+    unfindable = ["status-after-loss", "stale-lookup", "lookup-down", "lookup-unpaid", "lookup-never-asked"]
+    unfindable += [f"lookup-{which}-{by}" for which in ("other", "earlier") for by in ("key", "tenant")]
+    unfindable += ["value-euro", "value-yen", "value-dinar", "value-on-retry-yen", "value-on-retry-dinar"]
+    untold = ("lookup-other-tenant", "lookup-earlier-tenant", "two-cards", "card-on-retry", "changed-card")
     assert others == {
         "retry-under-new-key": "violated",
         "retry-under-new-key.refund": "violated",
         **{f"{scenario}.refund": "skipped" for scenario in unfindable},
+        **dict.fromkeys(untold, "skipped"),
     }
     assert hardened.code == 0
     assert "The caller breaks its promise" in hardened.output

@@ -147,5 +147,8 @@ def test_a_rerun_that_holds_does_not_undo_a_violation(monkeypatch):
     attempts = iter([doubled, Story().call("succeeded", commits=1000)])
     monkeypatch.setattr(CaseRunner, "_attempt", lambda *_: Case(next(attempts).finish().events))
     runner = CaseRunner(SimpleNamespace(keeps_last_case=False), None, None, str)
-    assert runner.run(SimpleNamespace(target=SimpleNamespace(may_move=[]))).finding.verdict == "violated"
+    assert (
+        runner.run(SimpleNamespace(target=SimpleNamespace(may_move=[]), is_baseline=False)).finding.verdict
+        == "violated"
+    )
     assert next(attempts, None) is None

@@ -36,6 +36,7 @@ def test_python_on_stripes_sdk_through_intercept(tmp_path):
 
 def test_a_node_checkout_that_creates_and_then_confirms(tmp_path):
     expected = {
+        "lost-after-commit": set(),
         "killed-after-commit": {("at-most-once", "key-changed-on-restart")},
         "processing-fails.refund": {("truthful-report", "pending-as-final")},
         "changed-amount-after-success": set(),

@@ -10,8 +10,10 @@ _SHOWN_CHARACTERS = 160
 def refusal_words(refused: Sequence[Delivery]) -> str:
     """`the app answered charge.refunded with 500, 6 times: "no such table"`. A failure goes before a 4xx."""
     last = max(reversed(refused), key=lambda each: not each.is_declined)
-    alike = [each for each in refused if (each.sent.event_type, each.answer) == (last.sent.event_type, last.answer)]
+    alike = [each for each in refused if each.answer == last.answer]
+    *others, final = dict.fromkeys(each.sent.event_type for each in alike)
+    types = f"{', '.join(others)} and {final}" if others else final
     times = f", {len(alike)} times" if len(alike) > 1 else ""
     reply = last.ended.reply if last.ended and any(map(str.isalnum, last.ended.reply)) else ""
     shown = reply if len(reply) <= _SHOWN_CHARACTERS else f"{reply[:_SHOWN_CHARACTERS]}..."
-    return f"the app answered {last.sent.event_type} with {last.answer}{times}{f' ({shown})' if shown else ''}"
+    return f"the app answered {types} with {last.answer}{times}{f' ({shown})' if shown else ''}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from paylab.checks.answers import refusal_words
 from paylab.checks.findings import Doubt
@@ -56,7 +57,12 @@ def unconfirmed(case: Case) -> Iterator[Doubt]:
     timeline = case.view(Timeline)
     of_payment = {name for name, event in timeline.caused.items() if event.change.startswith("pay")}
     answered = any(each.acknowledged for each in timeline.genuine if each.sent.event in of_payment)
-    if failed := [each for each in timeline.refused_for_good if not (answered and each.is_declined)]:
+    failed = [
+        each
+        for each in timeline.refused_for_good
+        if not (answered and each.is_declined) or _was_applied(timeline, each.sent.event)
+    ]
+    if failed:
         yield Doubt(
             code="baseline",
             message=f"with no fault {_refusals(timeline)}, so a provider would send that event for days",
@@ -67,10 +73,19 @@ def unconfirmed(case: Case) -> Iterator[Doubt]:
         )
 
 
+def _was_applied(timeline: Timeline, event: str) -> bool:
+    """Whether the storage changed between two readings that have only its deliveries between them."""
+    for before, after in (pair for reads in timeline.reads.values() for pair in pairwise(reads)):
+        between = {each.sent.event for each in timeline.genuine if before.ms < each.sent.ms < after.ms}
+        if between == {event} and contents(before) != contents(after) and not timeline.rules.settled:
+            return True
+    return False
+
+
 def leaked(case: Case, seen: str) -> Doubt:
     return Doubt(
         code="leak",
-        message=f"the baseline held once and not again, so state seems to leak from one case into the next: {seen}",
+        message=f"state seems to leak from one case into the next, since on a fresh stage {seen}",
         lines=lines(case.started),
         next_step=_STATE_DIR_HINT,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from paylab.checks.causes.exercises import exercises
 from paylab.checks.findings import Claim, LedgerEntry, Reconciled, Remark
 from paylab.money import spell
 from paylab.trace import events as ev
@@ -35,6 +36,7 @@ def facts(reading: Reading) -> dict[str, Any]:
             )
             for call in case.all_calls
         ],
+        "exercises": set(exercises(case)),
         "reconciliation": list(_reconciliation(reading)),
     }
 

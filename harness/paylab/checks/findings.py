@@ -22,6 +22,9 @@ DoubtCode = Literal[
     "unfinished",
 ]
 
+# One thing that a case put its target through: its kind, and what sets it apart within that.
+Exercise = tuple[Literal["call again", "event", "event again"], str]
+
 
 class Remark(Record):
     message: str
@@ -119,6 +122,7 @@ class Finding(Record):
     expectation: Literal["planted", "uncaught", "tolerated"] | None = Field(
         default=None, description="For a reference target: how the verdict compares with what was planted in it."
     )
+    exercises: set[Exercise] = Field(default_factory=set, exclude=True, description="To find controls for a cause.")
 
 
 @dataclass

@@ -94,7 +94,7 @@ def _proven(reading: Reading, rules: Rules, not_working: bool) -> list[Breach]:
 def _blame_leaked_state(case: Case, breaches: list[Breach], judgement: Judgement) -> list[Breach]:
     """For a baseline that held the first time. Only money that moved still tells against the target."""
     moved = [each for each in breaches if each.proven_ms == ALWAYS and not each.comparison]
-    seen = [each.violation.message for each in breaches]
+    seen = [*filter(None, [case.started.remembered]), *(each.violation.message for each in breaches)]
     seen += [each.message for each in judgement.doubts if each.code in ("baseline", "unmatched")]
     if seen and not moved:
         judgement.doubts = [baseline.leaked(case, seen[0]), *(d for d in judgement.doubts if d.code != "baseline")]

@@ -27,8 +27,8 @@ _CRASH_TIMEOUT_S = 5
 # Node prints an error's stack and fields after its message.
 _OUTPUT_LINES = 30
 _LINE_CHARACTERS = 300
-# Compact JSON has no spaces, so a quote ends a word too.
-_LAST_WORD = re.compile(r'[^\s"]*\Z')
+# Compact JSON has no spaces, so a quote ends a word too. Enough of a longer secret is left to recognise it.
+_LAST_WORD = re.compile(r'(?<![^\s"])[^\s"]{0,100}\Z')
 
 
 def start_of(line: str) -> str:

@@ -10,12 +10,14 @@ from paylab.checks.findings import Finding
 from paylab.checks.judge import judge
 from paylab.errors import LabError, PaylabError
 from paylab.faults.table import FAULTS
+from paylab.play.baseline import BaselineFacts
 from paylab.play.host import Host, own_output
 from paylab.play.lab import Lab
 from paylab.play.player import play_on_stage
 from paylab.play.setup import Snapshots
 from paylab.runner.control import control_of, is_same
 from paylab.runner.describe import heading
+from paylab.runner.leaks import leak_trial, sign_of_leak
 from paylab.runner.needs import skip_reason
 from paylab.runner.plan import Plan
 from paylab.runner.turns import Turns
@@ -71,9 +73,12 @@ class CaseRunner:
 
     def run(self, plan: Plan) -> Played:
         played = self._run(plan)
-        if plan.is_baseline and plan.target.repeat_baseline and played.finding.verdict == "held":
+        is_repeated = plan.is_baseline and plan.target.repeat_baseline and not plan.stands_alone
+        if is_repeated and played.finding.verdict == "held":
             # A target that remembers the first would get a wrong verdict in every case that builds on it.
-            again = self._run(replace(plan, repeated=True, label=f"{plan.label}.again"))
+            trial = leak_trial(replace(plan, baseline=BaselineFacts.of(played.case)))
+            remembered = sign_of_leak(self._run(trial).case) if trial else None
+            again = self._run(replace(plan, repeated=True, remembered=remembered, label=f"{plan.label}.again"))
             if again.finding.verdict != "held":
                 return replace(again, plan=plan)
         return played

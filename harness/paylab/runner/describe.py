@@ -39,6 +39,7 @@ def heading(plan: Plan) -> ev.CaseStarted:
         order=list(plan.order),
         baseline=plan.is_baseline,
         repeated=plan.repeated,
+        remembered=plan.remembered,
         probe=plan.probe,
         trial=plan.trial,
         suite=scenario.suite,

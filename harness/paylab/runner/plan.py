@@ -21,8 +21,12 @@ class Plan:
     operation: MoneyKind | None = None
     order: tuple[int, ...] = ()
     is_baseline: bool = False
+    # A baseline that no other case of its run builds on.
+    stands_alone: bool = False
     # A baseline that has held, played again.
     repeated: bool = False
+    # What a trial in between has shown of state that leaks.
+    remembered: str | None = None
     probe: bool = False
     trial: bool = False
     # Tells this play from others of the same scenario in one run.

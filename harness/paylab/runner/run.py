@@ -70,7 +70,9 @@ class RunOptions:
         # A built-in scenario has its longer name only beside the user's own.
         if not plan.is_baseline or BUILT_IN_SUFFIX in plan.name:
             words += [word for path in self.scenario_paths for word in ("--scenario", str(path))]
-        return shell_command([*words, "--only", plan.name, "--target", plan.target.name])
+        # A baseline is repeated only in a run that has other cases.
+        only = [] if plan.repeated else ["--only", plan.name]
+        return shell_command([*words, *only, "--target", plan.target.name])
 
 
 @dataclass

@@ -185,4 +185,6 @@ def _grouped(plans: list[Plan], entries: list[Entry]) -> list[Group]:
             group.baseline = replace(group.baseline, probe=False, order=plan.order)
         else:
             group.plans.append(plan)
+    for group in groups.values():
+        group.baseline = group.baseline and replace(group.baseline, stands_alone=not group.plans)
     return list(groups.values())

@@ -84,6 +84,7 @@ class CaseStarted(Event):
     rerun_because: str | None = None
     baseline: bool = False
     repeated: bool = Field(default=False, description="A baseline that has held, played again to notice leaked state.")
+    remembered: str | None = Field(default=None, description="With `repeated`: what a trial had shown of such state.")
     probe: bool = Field(default=False, description="Run only to learn from. It is reported only if it does not hold.")
     trial: bool = Field(default=False, description="Run only to shrink a failure, and never reported.")
     suite: str = ""

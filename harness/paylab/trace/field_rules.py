@@ -47,7 +47,7 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
     ev.RunFailed: {"text": "reason"},
     ev.CaseStarted: {
         "kept": "target scenario suite promised",
-        "text": "rerun_because asks assumes definition",
+        "text": "rerun_because remembered asks assumes definition",
         "command": "rerun",
     },
     ev.StepBegan: {"text": "label"},

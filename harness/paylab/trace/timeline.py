@@ -134,10 +134,13 @@ class Timeline:
 
     @cached_property
     def turned_down(self) -> list[str]:
-        """The orders of a varied price that were paid, and of which the app booked nothing. A crash is no refusal."""
+        """The orders of a varied price that were paid, and of which the app booked nothing.
+
+        A crash is no refusal, and it is too late for one once the app's own checkout has made the payment.
+        """
         failed = {each.sent.order for each in self.refused_for_good if not each.is_declined}
-        found = []
-        for order, reads in self.reads.items():
+        found: list[str] = []
+        for order, reads in [] if self.rules.checkout else self.reads.items():
             paid = [read for read in reads if read.ledger and read.ledger.paid]
             may_refuse = order in self.opened and self.opened[order].may_refuse and order not in failed
             if paid and may_refuse and self.differs(paid[-1]):
@@ -178,6 +181,12 @@ class Timeline:
         caused = self.caused.get(delivery.sent.event)
         first = caused.twin_of if caused and caused.twin_of else delivery.sent.event
         return self.delivered_ms.get(first, math.inf) <= delivery.sent.ms
+
+    def is_out_of_order(self, order: str, by_ms: float = math.inf) -> bool:
+        own = [event.event for event in self.caused.values() if event.order == order and not event.twin_of]
+        sent = (each.sent for each in self.genuine if each.sent.ms < by_ms)
+        places = [own.index(each.event) for each in sent if each.why == "first" and each.event in own]
+        return places != sorted(places)
 
     def deliveries_behind(self, ms: float) -> list[Delivery]:
         """Those that may have caused a request first seen then: the open ones, or else all since the target settled."""

@@ -8,19 +8,19 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from paylab.checks.causes import CAUSES
-from paylab.checks.findings import Finding, Violation
+from paylab.checks.findings import Exercise, Finding, Violation
 from paylab.trace.vocabulary import Invariant
 
 
 class Circumstance(NamedTuple):
-    # One of these scenarios must have held. With none, the baseline is the control.
-    controls: tuple[str, ...] = ()
+    # The case's exercises of this kind must all have held in other cases. With none, the baseline is the control.
+    control: str = ""
     # What the case shows even without a control.
     plainer: str = ""
 
 
-_OF_A_KEY = Circumstance(("lost-after-commit", "repeat-after-success"), "key-changed")
-_OF_A_REPEAT = Circumstance(("duplicate",), "no-duplicate-check")
+_OF_A_KEY = Circumstance("call again", "key-changed")
+_OF_A_REPEAT = Circumstance("event again", "no-duplicate-check")
 # The causes that blame something which only some cases have.
 CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
     ("at-most-once", "stale-search"): _OF_A_KEY,
@@ -28,11 +28,11 @@ CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
     ("at-most-once", "key-changed-on-restart"): _OF_A_KEY,
     ("at-most-once", "key-from-payload"): _OF_A_KEY,
     ("at-most-once", "key-lost-with-write"): _OF_A_KEY,
-    ("truthful-report", "stale-search"): Circumstance(("lost-after-commit",), "doubt-as-failure"),
+    ("truthful-report", "stale-search"): Circumstance("call again", "doubt-as-failure"),
     ("expected-state", "check-then-act"): _OF_A_REPEAT,
     ("expected-state", "duplicates-in-memory"): _OF_A_REPEAT,
     ("expected-state", "duplicates-by-event-id"): _OF_A_REPEAT,
-    ("expected-state", "timestamp-tie"): Circumstance(("late-failure", "late-success"), "late-event-wins"),
+    ("expected-state", "timestamp-tie"): Circumstance("event", "late-event-wins"),
     ("expected-state", "late-event-wins"): Circumstance(),
     ("expected-state", "lost-in-crash"): Circumstance(),
     ("expected-state", "marked-before-applied"): Circumstance(),
@@ -40,15 +40,17 @@ CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
     ("expected-state", "races-own-request"): Circumstance(),
     ("expected-state", "amount-misread"): Circumstance(),
 }
+# It has held, or no other case would have been played. It need not be among the findings.
+_OF_THE_BASELINE: set[Exercise] = {("event", "open"), ("event", "pay")}
 
 
-def name_cause(violation: Violation, shown: Collection[str] = (), held: Collection[str] = ()) -> None:
-    """`shown` are the causes that other cases have proved, and `held` the scenarios that held."""
+def name_cause(violation: Violation, shown: Collection[str] = (), controlled: Collection[str] = ()) -> None:
+    """`shown` are the causes that other cases have proved, and `controlled` the kinds of exercise with a control."""
     cause, *others = violation.candidates or [""]
     if circumstance := CIRCUMSTANCES.get((violation.invariant, cause)):
         if known := [each for each in others if each in shown]:
             cause = known[0]
-        elif circumstance.controls and not any(each in held for each in circumstance.controls):
+        elif circumstance.control and circumstance.control not in controlled:
             cause = circumstance.plainer if circumstance.plainer in others else ""
     violation.cause = cause
     violation.likely, violation.fix = CAUSES[cause] if cause else ("", "")
@@ -59,10 +61,9 @@ def name_causes(findings: Iterable[Finding]) -> None:
     for finding in findings:
         alike[finding.target, finding.operation].append(finding)
     for own in alike.values():
-        held = {each.scenario.removesuffix(".refund") for each in own if each.verdict == "held"}
+        held = _OF_THE_BASELINE.union(*(each.exercises for each in own if each.verdict == "held"))
         # What breaks beyond the contract says nothing of the flaws within it.
-        violations = [each for finding in own for each in finding.violations if each.candidates]
-        proving = [each for finding in own if not finding.assumes for each in finding.violations if each.candidates]
+        proving = [each for finding in own if not finding.assumes for each in finding.violations]
         shown: dict[Invariant, set[str]] = defaultdict(set)
         # A cause that needs no circumstance is shown in the first round, and one that has its control in the second.
         for is_first in (True, False):
@@ -70,5 +71,7 @@ def name_causes(findings: Iterable[Finding]) -> None:
                 cause = each.candidates[0]
                 if (each.invariant, cause) not in CIRCUMSTANCES if is_first else each.cause == cause:
                     shown[each.invariant].add(cause)
-            for each in violations:
-                name_cause(each, shown[each.invariant], held)
+            for finding in own:
+                controlled = {kind for kind, _ in finding.exercises} - {kind for kind, _ in finding.exercises - held}
+                for each in finding.violations:
+                    name_cause(each, shown[each.invariant], controlled)

@@ -207,11 +207,12 @@ def _of_handler(case: Case, seen_ms: float) -> str | None:
 
 def of_false_failure(reading: Reading, call: Call, paid: ev.ProviderMoved) -> list[str]:
     confirmed, is_own = _confirmed_ms(reading.case, paid) < math.inf, reading.owners[paid.id] is call
+    got_an_error = any(each.status >= 500 and call.open_at(each.ms) for each in reading.case.of(ev.ProviderAnswered))
     tests = {
         "write-fails-payment": confirmed and reading.case.writes_failed_during(call),
         "pending-as-final": _fired(reading.case, "processing"),
         "stale-search": _fired(reading.case, "stale-reads"),
-        "repeat-as-failure": not is_own and not reading.case.faults_during(call),
+        "repeat-as-failure": not (is_own or reading.case.faults_during(call) or got_an_error),
         "later-request-failed": confirmed and is_own and bool(reading.case.faults_during(call)),
         "fails-after-paying": confirmed and is_own,
     }

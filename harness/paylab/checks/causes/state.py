@@ -112,6 +112,10 @@ CAUSES: dict[str, Cause] = {
         "one payment was stored once for the call that made it, and again for its event",
         "Let the call and the handler write through one function, under a unique constraint on the provider's id.",
     ),
+    "changed-unprompted": Cause(
+        "the storage changed with no event to prompt it, as from a timer or at start-up",
+        "Give background work the handler's check for duplicates. If it is a queue, declare `settled`.",
+    ),
     "event-misread": Cause(
         "the handler and the product rules disagree", "Compare the handler with the expected state, field by field."
     ),
@@ -156,10 +160,11 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     tests = {
         "extra-charge-stored": overcharged and timeline.has_excess(read),
         "call-misrecorded": bool(calls) and not recent,
+        "changed-unprompted": not (recent or unchanged),
         "call-and-event-counted": bool(calls) and timeline.has_excess(read) and not repeated,
         "one-signature-only": any(each.sent.signing != "valid" for each in recent),
         "text-misread": unchanged and not all(event.is_ascii for event in caused),
-        "event-refused": unchanged and bool(refused) and (crashed or not any(each.acknowledged for each in recent)),
+        "event-refused": crashed or (unchanged and bool(refused) and not any(each.acknowledged for each in recent)),
         "price-unchecked": status == "underpaid",
         "second-payment-misread": any(_is_second_payment(step) for step in steps),
         "wrong-order": _has_changed_untold(timeline, read, recent),
@@ -174,7 +179,8 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
         "failure-acknowledged": bool(faulted) and not any(armed.while_held for armed in case.of(ev.FaultArmed)),
         "lost-in-crash": any(kill.ms > told_ms for kill in kills) and status != "unpaid",
         "timestamp-tie": bool(case.started.definition.get("same_second")),
-        "late-event-wins": _out_of_order(timeline, read) or (len(changes) > 1 and recent[0].sent.together),
+        "late-event-wins": timeline.is_out_of_order(read.order, read.ms)
+        or (len(changes) > 1 and recent[0].sent.together),
         "failed-refund-ignored": "fail_refund" in changes,
         "nothing-stored": unchanged and case.started.baseline,
         "duplicates-too-broad": unchanged and (bool(history & {"decline-1", "refund-2"}) or len(timeline.reads) > 1),
@@ -199,10 +205,3 @@ def _has_changed_untold(timeline: Timeline, read: oe.StateRead, recent: list[Del
         if order not in told
         for before, after in pairwise(reads)
     )
-
-
-def _out_of_order(timeline: Timeline, read: oe.StateRead) -> bool:
-    own = [event.event for event in timeline.caused.values() if event.order == read.order and not event.twin_of]
-    sent = (each.sent for each in timeline.genuine if each.sent.ms < read.ms)
-    places = [own.index(each.event) for each in sent if each.why == "first" and each.event in own]
-    return places != sorted(places)

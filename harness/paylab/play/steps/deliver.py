@@ -9,6 +9,7 @@ from paylab.config.fault import Fault
 from paylab.config.steps import Delivery, Redelivery
 from paylab.errors import NotApplicable
 from paylab.play.stage_context import StageContext
+from paylab.play.state import read_state
 from paylab.play.steps.call_orders import prepare_held_orders
 from paylab.play.steps.under_faults import under_faults
 from paylab.play.steps.writes import LONGEST_STALL_S, failing_writes, stalling_writes
@@ -41,6 +42,11 @@ def deliver(context: StageContext, how: Delivery) -> None:
                 context.queue.kill_on_ack.add(event)
             with under_faults(context, [fault for fault in on_deliveries if _takes(fault, number)]):
                 context.queue.send(event, how.signing)
+            if context.is_baseline and context.target.state:
+                # This tells an event that is refused and ignored from one that is refused and applied.
+                read_state(
+                    context.host, context.orders.all, context.lab.payments(), context.step, False, may_lack_tables=True
+                )
     context.queue.retry([] if how.faults or tables else events, how.signing)
 
 
