@@ -292,3 +292,16 @@ def test_a_file_that_would_swell_is_refused(scenario_refusal, swelling):
 
 def test_a_file_with_no_end_is_refused(tmp_path):
     assert "over the limit" in refusal(tmp_path, "-c", "/dev/zero")
+
+
+@pytest.mark.parametrize(("typed", "amount"), [("any", "any"), ("Any", "any"), ('"2500"', 2500)])
+def test_a_price_is_a_number_or_any(tmp_path, typed, amount):
+    (tmp_path / "paylab.yaml").write_text(f"targets: {{a: {{kind: http, command: [x], amount: {typed}}}}}")
+    assert load_config(tmp_path / "paylab.yaml").targets["a"].amount == amount
+
+
+@pytest.mark.parametrize("typed", ["basil", "2024-6-20", "20.06.2024"])
+def test_an_api_version_is_a_date(tmp_path, typed):
+    (tmp_path / "paylab.yaml").write_text(f"targets: {{a: {{kind: http, command: [x], api_version: {typed}}}}}")
+    with pytest.raises(InputError, match="should be like 2024-06-20"):
+        load_config(tmp_path / "paylab.yaml")

@@ -54,7 +54,7 @@ targets:
     command: ["{python}", -S, tool.py, sound]
     reference:
       holds: [value-cents, value-yen, value-dinar, value-on-retry-yen, two-cards, changed-card, two-accounts, lookup-*-key,
-        each-response-lost, calls-at-once-one-instance, write-fails-*]
+        each-response-lost, calls-at-once, write-fails-*]
   refunds-sound:
     <<: *refunds
     command: ["{python}", -S, tool.py, sound]
@@ -199,7 +199,7 @@ targets:
     command: ["{python}", -S, tool.py, racy-claim]
     reference:
       flawed: true
-      caught_by: {calls-at-once-one-instance: at-most-once}
+      caught_by: {calls-at-once: at-most-once}
       causes: [claim-not-atomic]
       holds: [lost-after-commit, overlap-before-provider]
   tool-write-fails-payment:

@@ -54,7 +54,7 @@ def test_a_violation_leads_with_what_the_app_answered(matrix):
 
 
 def test_a_race_of_calls_is_reported_as_sampled(matrix):
-    assert matrix.findings["tool-sound", "calls-at-once-one-instance"]["tries"] == 5
+    assert matrix.findings["tool-sound", "calls-at-once"]["tries"] == 5
 
 
 def test_a_target_that_never_works_is_not_tested_further(tmp_path):

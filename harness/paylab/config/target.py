@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from paylab.config import placeholders
 from paylab.config.ask import DEFAULT_AMOUNT
@@ -31,6 +31,7 @@ def _api_version(text: str) -> str:
 
 
 ApiVersion = Annotated[str, AfterValidator(_api_version)]
+AnyAmount = Annotated[Literal["any"], BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)]
 
 
 class Target(Launch):
@@ -48,7 +49,7 @@ class Target(Launch):
     signature: Scheme = Field("both", description="Whose signature headers a delivery carries.")
     api_version: ApiVersion | None = Field(None, description="Of the events, as a webhook endpoint has one.")
     metadata: dict[str, str] = Field(default_factory=dict, description="Put on each payment that paylab creates.")
-    amount: MinorUnits | Literal["any"] = Field(DEFAULT_AMOUNT, description="The price of an order, or `any`.")
+    amount: MinorUnits | AnyAmount = Field(DEFAULT_AMOUNT, description="The price of an order, or `any`.")
     currency: Currency = "usd"
     checkout: Checkout | None = None
     state: dict[str, StateQuery] = Field(default_factory=dict, description="Each field, and the query that reads it.")

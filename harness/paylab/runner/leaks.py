@@ -21,7 +21,7 @@ def leak_trial(baseline: Plan) -> Plan | None:
     if baseline.operation != "charge" or not target.is_keyed("charge"):
         return None
     # A file that leaks outlives the run too, so the new key is new each time.
-    keys = (DEFAULT_KEY, f"caller-{secrets.token_hex(4)}")
+    keys = (DEFAULT_KEY, f"caller-{secrets.randbelow(10**8) + 10}")
     steps = [Step(lookup=Call(key=key)) for key in keys if target.looks_up("charge")]
     if target.operations["charge"].placeholders & AMOUNT_PLACEHOLDERS:
         steps += [Step(call=Call(key=key, amount=2 * DEFAULT_AMOUNT, may_refuse=True)) for key in keys]
@@ -33,8 +33,8 @@ def leak_trial(baseline: Plan) -> Plan | None:
 def sign_of_leak(trial: Case) -> str | None:
     if not trial.is_whole or lab_gaps(trial):
         return None
-    if trial.lookups and (said := trial.lookups[0].outcome) != trial.lookups[1].outcome:
-        return f"before any call, the lookup said {said} for the baseline's key, and not for a new one"
+    if [lookup.outcome == "found" for lookup in trial.lookups] == [True, False]:
+        return "the lookup found the baseline's key before any call, and did not find a new one"
     if trial.calls:
         old, new = trial.calls
         paid = [trial.origin(each).ms > new.sent.ms for each in trial.movements if old.asked_for(each)]

@@ -205,7 +205,10 @@ class Timeline:
     @cached_property
     def unknown_orders(self) -> list[str]:
         """Where the app's rows are made beforehand, they run out. Orders past the last row say nothing about it."""
-        orders = [order for order in self.reads if order in self.opened and not self.opened[order].for_call]
+        # Only calls at the same instant need more orders than `setup` is sure to have made.
+        sampled = {call.sent.order for call in self.case.calls if call.sent.together}
+        opened = (self.opened[order] for order in self.reads if order in self.opened)
+        orders = [each.order for each in opened if not each.for_call or each.order in sampled]
         if self.rules.checkout or not orders:
             return []
         if self.has_rows_beforehand:
