@@ -7,6 +7,7 @@ import pytest
 from paylab import limits
 from paylab.config.catalogue import load_scenarios
 from paylab.config.file import load_config
+from paylab.errors import InputError
 from support.inputs import APP_CONFIG, CONFIG, SCENARIO, changed, refusal, save
 
 # Built in two parts, so that no scanner takes this file for a leak.
