@@ -66,5 +66,9 @@ def _row_from_format_0(kind: str, row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
+def _from_format_1(db: sqlite3.Connection) -> None:
+    """Format 2 only adds kinds of row, and fields with defaults. Its number keeps out a paylab that lacks them."""
+
+
 # By the format that each starts from.
-UPGRADES = (_from_format_0,)
+UPGRADES = (_from_format_0, _from_format_1)

@@ -123,7 +123,11 @@ class Orders:
         counted: set[tuple[str, str]] = set()
         created: dict[str, int] = {}
         for entry in self._lab.ask_provider("GET", "/webhook-events", after=self._seen)["events"]:
-            self._seen, change, order = entry["seq"], entry["change"], self._order_of(entry["payment"])
+            self._seen = entry["seq"]
+            # Orders are known by their payments, so an event about a customer or a price belongs to none.
+            if entry["payment"] is None:
+                continue
+            change, order = entry["change"], self._order_of(entry["payment"])
             self.clock.after_change()
             if not (announce and order and order.is_announced) or entry["id"] in self._twins:
                 continue

@@ -6,7 +6,9 @@ from wsgiref.types import WSGIApplication
 from flask import request
 from werkzeug.exceptions import HTTPException
 
-from paylab_provider.control import faults, payments, settings, watching, webhooks
+from paylab_provider import dialects
+from paylab_provider.control import changes, faults, payments, settings, watching, webhooks
+from paylab_provider.core.ledger import run_timers
 from paylab_provider.core.refusals import Json, Reason, Refusal, shown
 from paylab_provider.core.state import Provider, attach, current, new_app
 
@@ -24,6 +26,13 @@ def authenticate() -> None:
         raise Refusal(Reason.UNAUTHORIZED, "The control API needs the token from PAYLAB_CONTROL_TOKEN")
 
 
+@app.before_request
+def catch_up() -> None:
+    # These two must answer even if the records cannot be read.
+    if request.path not in ("/health", "/events"):
+        run_timers(current().store, dialects.chosen(current().store).objects)
+
+
 @app.errorhandler(Refusal)
 def refused(refusal: Refusal) -> tuple[Json, int]:
     return {"error": {"code": refusal.reason.name, "message": refusal.message}}, refusal.status
@@ -35,6 +44,6 @@ def failed(error: HTTPException) -> tuple[Json, int]:
     return refused(Refusal(reason, f"{error.name}: {request.method} {shown(request.path)}", status=error.code))
 
 
-for _module in (faults, payments, settings, watching, webhooks):
+for _module in (changes, faults, payments, settings, watching, webhooks):
     app.register_blueprint(_module.routes)
 app.url_map.update()

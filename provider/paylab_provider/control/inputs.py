@@ -4,9 +4,11 @@ from collections.abc import Collection
 
 from flask import request
 
+from paylab_provider import dialects
 from paylab_provider.core import fields
-from paylab_provider.core.ledger import R
-from paylab_provider.core.refusals import Json, Reason, Refusal, shown
+from paylab_provider.core.ledger import Ledger, Origin, R
+from paylab_provider.core.records import Cause, Charge, Payment
+from paylab_provider.core.refusals import Json, Reason, Refusal, invalid, shown
 from paylab_provider.core.state import current
 
 
@@ -22,5 +24,19 @@ def query_number(name: str, high: int = 2**53) -> float:
 def existing(kind: type[R], record_id: str) -> R:
     record = current().store.get(kind, record_id)
     if record is None:
-        raise Refusal(Reason.NOT_FOUND, f"No such {kind.stored_as.title().replace('_', '')}: {shown(record_id)}")
+        raise Refusal(
+            Reason.NOT_FOUND, f"No such {kind.stored_as.split('.')[-1].title().replace('_', '')}: {shown(record_id)}"
+        )
     return record
+
+
+def charge_to_refund(payment: Payment) -> Charge:
+    charge = current().store.get(Charge, payment.charge)
+    if charge is None:
+        raise invalid("This payment has no charge to refund")
+    return charge
+
+
+def ledger(account: str, caused_by: Cause = "lab") -> Ledger:
+    store = current().store
+    return Ledger(store, Origin(account, caused_by), dialects.chosen(store).objects)

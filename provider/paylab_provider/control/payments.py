@@ -1,16 +1,12 @@
 """Routes by which the lab, or the buyer that it plays, pays, refunds and ends what is pending."""
 
-from collections.abc import Callable
-from contextlib import suppress
-
 from flask import Blueprint
 
 from paylab_provider import dialects
 from paylab_provider.control import inputs, views
 from paylab_provider.core import fields
-from paylab_provider.core.ledger import Ledger, Origin
-from paylab_provider.core.records import ACCOUNTS, Cause, Charge, Payment, Refund, WebhookEvent
-from paylab_provider.core.refusals import Json, invalid
+from paylab_provider.core.records import ACCOUNTS, Payment, Refund
+from paylab_provider.core.refusals import Json
 from paylab_provider.core.state import current
 
 ATTEMPT_OUTCOMES = ("succeeded", "declined", "processing")
@@ -39,16 +35,16 @@ def resolve() -> Json:
         if "payment" in values:
             payments, refunds = [payment for payment in payments if payment.id == values["payment"]], []
         for payment in payments:
-            _ledger(payment.account).resolve_payment(payment, outcome)
+            inputs.ledger(payment.account).resolve_payment(payment, outcome)
         for refund in refunds:
-            _ledger(refund.account).resolve_refund(refund, outcome)
+            inputs.ledger(refund.account).resolve_refund(refund, outcome)
     return {"resolved": len(payments) + len(refunds)}
 
 
 @routes.post("/payments")
 def seed_payment() -> Json:
     values = inputs.body(PAYMENT | CAUSE, required=["amount", "currency"])
-    ledger = _ledger(values.pop("account", ACCOUNTS[0]), values.pop("caused_by", "lab"))
+    ledger = inputs.ledger(values.pop("account", ACCOUNTS[0]), values.pop("caused_by", "lab"))
     outcome = values.pop("outcome", "succeeded")
     metadata = {name: str(value) for name, value in values.pop("metadata", {}).items()}
     with ledger.store.transaction():
@@ -63,7 +59,7 @@ def update_payment(payment_id: str) -> Json:
     values = inputs.body(UPDATE)
     with current().store.transaction():
         payment = inputs.existing(Payment, payment_id)
-        ledger = _ledger(payment.account)
+        ledger = inputs.ledger(payment.account)
         if "amount" in values or "currency" in values:
             ledger.reprice(payment, values.get("amount"), values.get("currency"))
         if "description" in values:
@@ -77,53 +73,10 @@ def attempt(payment_id: str) -> Json:
     store = current().store
     with store.transaction():
         payment = inputs.existing(Payment, payment_id)
-        _ledger(payment.account, values.get("caused_by", "buyer")).attempt(payment, values.get("outcome", "succeeded"))
+        inputs.ledger(payment.account, values.get("caused_by", "buyer")).attempt(
+            payment, values.get("outcome", "succeeded")
+        )
         return _summary(payment)
-
-
-def _end_or_attempt(ledger: Ledger, payment: Payment, outcome: str) -> None:
-    if payment.status == "processing":
-        ledger.resolve_payment(payment, outcome)
-    else:
-        ledger.attempt(payment, outcome)
-
-
-def _charge_to_refund(payment: Payment) -> Charge:
-    charge = current().store.get(Charge, payment.charge)
-    if charge is None:
-        raise invalid("This payment has no charge to refund")
-    return charge
-
-
-def _last_unfailed_refund(payment: Payment) -> Refund:
-    refunds = [refund for refund in current().store.find(Refund, payment=payment.id) if refund.status != "failed"]
-    if not refunds:
-        raise invalid("This payment has no refund that could fail")
-    return refunds[-1]
-
-
-FORECASTS: dict[str, Callable[[Ledger, Payment], object]] = {
-    "pay": lambda ledger, payment: _end_or_attempt(ledger, payment, "succeeded"),
-    "processing": lambda ledger, payment: ledger.attempt(payment, "processing"),
-    "decline": lambda ledger, payment: _end_or_attempt(ledger, payment, "declined"),
-    "refund": lambda ledger, payment: ledger.refund(_charge_to_refund(payment), None, "succeeded"),
-    "fail_refund": lambda ledger, payment: ledger.resolve_refund(_last_unfailed_refund(payment), "failed"),
-}
-
-
-class _UndoError(Exception):
-    """Rolls a transaction back."""
-
-
-@routes.post("/payments/<payment_id>/forecast")
-def forecast(payment_id: str) -> Json:
-    store, change = current().store, inputs.body({"change": fields.one_of(*FORECASTS)}).get("change", "pay")
-    with suppress(_UndoError), store.transaction():
-        payment, known = inputs.existing(Payment, payment_id), len(store.find(WebhookEvent))
-        FORECASTS[change](_ledger(payment.account), payment)
-        entries = views.event_entries(store, store.find(WebhookEvent)[known:])
-        raise _UndoError
-    return {"events": entries}
 
 
 @routes.post("/refunds")
@@ -131,8 +84,8 @@ def seed_refund() -> Json:
     values = inputs.body(REFUND | CAUSE, required=["payment"])
     store = current().store
     with store.transaction():
-        charge = _charge_to_refund(inputs.existing(Payment, values["payment"]))
-        ledger = _ledger(charge.account, values.get("caused_by", "lab"))
+        charge = inputs.charge_to_refund(inputs.existing(Payment, values["payment"]))
+        ledger = inputs.ledger(charge.account, values.get("caused_by", "lab"))
         refund = ledger.refund(charge, values.get("amount"), values.get("outcome", "succeeded"))
     return {"id": refund.ledger_id, "stripe_id": refund.id}
 
@@ -142,13 +95,8 @@ def fail_refund(refund_id: str) -> Json:
     store = current().store
     with store.transaction():
         (refund,) = store.find(Refund, ledger_id=refund_id) or [inputs.existing(Refund, refund_id)]
-        _ledger(refund.account).resolve_refund(refund, "failed")
+        inputs.ledger(refund.account).resolve_refund(refund, "failed")
     return {"id": refund.ledger_id, "stripe_id": refund.id}
-
-
-def _ledger(account: str, caused_by: Cause = "lab") -> Ledger:
-    store = current().store
-    return Ledger(store, Origin(account, caused_by), dialects.chosen(store).objects)
 
 
 def _summary(payment: Payment) -> Json:

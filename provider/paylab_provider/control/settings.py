@@ -1,12 +1,14 @@
 """Routes that set the provider's dialect and its clock."""
 
 import time
+from typing import Any
 
 from flask import Blueprint
 
 from paylab_provider import dialects
 from paylab_provider.control import inputs
 from paylab_provider.core import fields
+from paylab_provider.core.ledger import run_timers
 from paylab_provider.core.records import ACCOUNTS
 from paylab_provider.core.refusals import Json, invalid
 from paylab_provider.core.state import current
@@ -21,13 +23,20 @@ CLOCK = {
 routes = Blueprint("settings", __name__)
 
 
+def _patterns(value: Any, name: str) -> list[str]:
+    if not isinstance(value, list) or not value:
+        raise invalid(f"{name} must be a list of at least one event type", param=name)
+    return [fields.text(min_length=1)(each, name) for each in value]
+
+
 @routes.put("/dialect")
 def choose_dialect() -> Json:
-    values = inputs.body({"name": fields.one_of(*dialects.DIALECTS), "api_version": fields.text()}, required=["name"])
+    table = {"name": fields.one_of(*dialects.DIALECTS), "api_version": fields.text(), "events": _patterns}
+    values = inputs.body(table, required=["name"])
     dialect = dialects.DIALECTS[values["name"]]
     if "api_version" in values:
         dialect.webhooks.read_api_version(values["api_version"], "api_version")
-    dialects.choose(current().store, dialect, values.get("api_version"))
+    dialects.choose(current().store, dialect, values.get("api_version"), values.get("events", []))
     return {
         "name": dialect.name,
         "payment_method": dialect.payment_methods[0],
@@ -48,4 +57,5 @@ def move_clock() -> Json:
             store.advance_clock(values["advance_s"])
         else:
             store.set_clock_behind(values["behind_s"])
+        run_timers(store, dialects.chosen(store).objects)
         return {"now": store.now_s(), "real_now": time.time()}

@@ -25,7 +25,7 @@ routes = Blueprint("webhooks", __name__)
 def list_events() -> Json:
     store, after = current().store, inputs.query_number("after")
     with store.transaction():
-        return {"events": views.event_entries(store, [each for each in store.find(WebhookEvent) if each.seq > after])}
+        return {"events": views.entries_after(store, after)}
 
 
 @routes.post("/webhook-events/<event_id>/twin")

@@ -1,13 +1,17 @@
 """What a dialect provides, and what its routes are given. Its functions read the current request from Flask."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+from werkzeug import Response
 
 from paylab_provider.core.faults import Fault
 from paylab_provider.core.fields import Field
 from paylab_provider.core.ledger import Ledger, ObjectModel, R
-from paylab_provider.core.records import Charge, Payment, WebhookEvent
+from paylab_provider.core.records import Charge, Payment, Record, WebhookEvent
 from paylab_provider.core.refusals import Json, Refusal
+from paylab_provider.core.store import Store
 
 
 @dataclass(frozen=True)
@@ -15,8 +19,9 @@ class Call:
     """What a route works with. Asking for an outcome or a search is what lets those faults take effect."""
 
     ledger: Ledger
-    params: Json
-    fire: Callable[[str], Fault | None]
+    # Work that no API request asked for has no parameters, and meets no faults.
+    params: Json = field(default_factory=dict)
+    fire: Callable[[str], Fault | None] = lambda kind: None
 
     def outcome(self, *, can_decline: bool = True, can_wait: bool = True) -> str:
         if can_decline and self.fire("decline"):
@@ -86,12 +91,25 @@ class Webhooks:
     schemes: Sequence[str]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """A kind of thing that the control API can act on. The docs give the words for its values, changes and summary."""
+
+    kind: type[Record]
+    # Takes the control request's values.
+    make: Callable[[Ledger, Json], Record] | None = None
+    # By name. Each takes the record, and the control request's values.
+    changes: Mapping[str, Callable[[Ledger, Any, Json], object]] = field(default_factory=dict)
+    # How the ledger lists a record, or None if it leaves that one out.
+    summary: Callable[[Store, Any], Json | None] | None = None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dialect:
     name: str
     # How the paths that it owns begin, modelled or not, without the first slash.
     path_prefixes: tuple[str, ...]
-    # By method and Flask rule. Each takes the call, then the rule's variables.
+    # By method and rule, as in `GET /things/<thing_id>`. Each takes the call, then the rule's variables.
     routes: Mapping[str, Callable[..., Json]]
     read_params: Callable[[], Json]
     # Returns the status and the body.
@@ -109,3 +127,7 @@ class Dialect:
     payment_methods: tuple[str, str]
     # What a target calls a payment and its latest charge.
     target_ids: Callable[[Payment, Charge | None], tuple[str | None, str | None]]
+    # What it sells with, beyond plain payments, by the control API's name for each.
+    subjects: Mapping[str, Subject] = field(default_factory=dict)
+    # Pages for a buyer's browser, named as routes are. They need no API key. Each takes the store, then the variables.
+    pages: Mapping[str, Callable[..., Response]] = field(default_factory=dict)

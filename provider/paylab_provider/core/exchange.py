@@ -13,7 +13,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from paylab_provider.core.dialect import Answer, Call, Dialect
 from paylab_provider.core.faults import ERRORS, Fault
-from paylab_provider.core.ledger import Ledger, Origin
+from paylab_provider.core.ledger import Ledger, Origin, run_timers
 from paylab_provider.core.records import StoredAnswer
 from paylab_provider.core.refusals import Json, Reason, Refusal, Unmodelled, WrongState, invalid
 from paylab_provider.core.state import MAX_BODY_BYTES, current
@@ -78,6 +78,7 @@ class Exchange:
     def _answer(self) -> Answer:
         try:
             self._check_request()
+            run_timers(self.store, self.dialect.objects)
             return self._decide()
         except Refusal as refusal:
             return self._refuse(refusal)

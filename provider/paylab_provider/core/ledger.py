@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from paylab_provider.core.records import (
@@ -15,6 +15,7 @@ from paylab_provider.core.records import (
     Record,
     Refund,
     Row,
+    Timer,
     Transfer,
     WebhookEvent,
 )
@@ -61,6 +62,8 @@ class ObjectModel:
     description_key: str
     # Surrounds the storing of a change, so that its events can say what was there before.
     announcing: Callable[["Ledger", Change], AbstractContextManager[None]]
+    # Does what is due for the record with this id. A dialect that sets no timers needs none.
+    on_timer: Callable[["Ledger", str], None] = lambda ledger, record_id: None
 
 
 @dataclass
@@ -70,14 +73,32 @@ class Ledger:
     store: Store
     origin: Origin
     objects: ObjectModel
+    _copies: dict[tuple[str, str], Any] = field(default_factory=dict, init=False)
 
     def create(self, kind: type[R], **values: Any) -> R:
         record = self._new(kind, **values)
         self.store.put(record)
+        if kind.single_copy:
+            self._copies[kind.stored_as, record.id] = record
         return record
 
     def find(self, kind: type[R], **equal: object) -> list[R]:
-        return self.store.find(kind, account=self.origin.account, **equal)
+        found = self.store.find(kind, account=self.origin.account, **equal)
+        return (
+            [self._copies.setdefault((kind.stored_as, each.id), each) for each in found] if kind.single_copy else found
+        )
+
+    def load(self, kind: type[R], record_id: str | None) -> R:
+        """A record that another one names. Two accounts may use one id, so the store's own `load` will not do."""
+        (record,) = self.find(kind, id=record_id)
+        return record
+
+    def set_timer(self, record: Record, due_s: int | None) -> None:
+        """Replaces the record's timer, or with None removes it. A timer cannot date anything in the past."""
+        if due_s is None:
+            self.store.delete(Timer, record.id, record.account)
+        else:
+            self.store.put(Timer(id=record.id, account=record.account, due_s=max(due_s, self.store.now_s())))
 
     def by_ledger_id(self, kind: type[T], ledger_id: str) -> T:
         found = self.find(kind, ledger_id=ledger_id)
@@ -85,9 +106,15 @@ class Ledger:
             raise Refusal(Reason.NOT_FOUND, f"No such {kind.kind}: {shown(ledger_id)}")
         return found[0]
 
-    def add_event(self, change: Change, event_type: str, details: Json) -> None:
-        about = {"payment": change.payment.id, "change": change.name}
-        self.create(WebhookEvent, seq=self.store.next_webhook_seq(), type=event_type, details=details, **about)
+    def add_event(self, change: Change, event_type: str, details: Json, **about: str) -> None:
+        self.add_event_about(change.name, event_type, details, payment=change.payment.id, **about)
+
+    def add_event_about(self, change: ChangeName, event_type: str, details: Json, **about: str) -> None:
+        """For an event that no change in this ledger made. It need not be about a payment."""
+        subjects = {"payment": about.pop("payment", None), "about": about}
+        self.create(
+            WebhookEvent, seq=self.store.next_webhook_seq(), type=event_type, details=details, change=change, **subjects
+        )
 
     def require_status(self, payment: Payment, action: str, *allowed: PaymentStatus) -> None:
         if payment.status not in allowed:
@@ -250,6 +277,15 @@ class Ledger:
             self.store.record("provider.reversed", id=movement.id)
         refund.status = "failed"
         self.store.record("provider.refused", request=refund.request, detail=f"refund {refund.ledger_id} failed")
+
+
+def run_timers(store: Store, objects: ObjectModel) -> None:
+    """Nothing runs in the background: whoever is about to look first lets each due timer run, at its own time."""
+    with store.lock:
+        while timer := store.due_timer():
+            with store.transaction(), store.clock_stopped_at(timer.due_s):
+                store.delete(Timer, timer.id, timer.account)
+                objects.on_timer(Ledger(store, Origin(timer.account, "timer"), objects), timer.id)
 
 
 def _require_refundable(charge: Charge, amount: int) -> None:

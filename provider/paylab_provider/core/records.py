@@ -13,7 +13,20 @@ ACCOUNTS = ("tenant-1", "tenant-2")
 Cause = Literal["target", "lab", "buyer", "timer"]
 PaymentStatus = Literal["unpaid", "authorised", "processing", "paid", "voided"]
 # "pay" is a success, an authorisation or a capture.
-ChangeName = Literal["open", "processing", "decline", "pay", "cancel", "refund", "settle_refund", "fail_refund"]
+ChangeName = Literal[
+    "open",
+    "processing",
+    "decline",
+    "pay",
+    "cancel",
+    "refund",
+    "settle_refund",
+    "fail_refund",
+    "challenge",
+    "update",
+    "dispute",
+    "close_dispute",
+]
 
 
 class Row:
@@ -27,6 +40,9 @@ class Row:
 @dataclass(kw_only=True)
 class Record(Row):
     """Something that a target can see. A dialect may add kinds of its own."""
+
+    # Whether a ledger hands out the same copy each time. That suits a kind which several rules change in one request.
+    single_copy: ClassVar[bool] = False
 
     id: str
     account: str
@@ -128,8 +144,21 @@ class WebhookEvent(Record):
 
     seq: int
     type: str
-    payment: str
+    payment: str | None
     change: ChangeName
+    # The ids of whatever else it is about, by their kind.
+    about: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Timer(Row):
+    """`id` is that of the record which is waiting, so each has at most one."""
+
+    stored_as = "timer"
+
+    id: str
+    account: str
+    due_s: int
 
 
 @dataclass(kw_only=True)

@@ -5,10 +5,10 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from paylab_provider.core.records import Row, Setting
+from paylab_provider.core.records import Row, Setting, Timer
 from paylab_provider.core.refusals import Json
 
 Stored = TypeVar("Stored", bound=Row)
@@ -28,6 +28,7 @@ class Store:
         self._db = db
         # Reentrant, and wholly given up while waiting. Never wait on it inside a transaction.
         self.lock = threading.Condition()
+        self._stopped_at_s: int | None = None
         # Also in memory, since even the error for a database that has failed is worded by the chosen dialect.
         self._settings = {setting.id: setting.value for setting in self.find(Setting)}
 
@@ -47,11 +48,23 @@ class Store:
             finally:
                 self._db.execute("RELEASE work")
 
+    @contextmanager
+    def dry_run(self) -> Iterator[None]:
+        """A transaction that is always undone."""
+        with suppress(_Undone), self.transaction():
+            yield
+            raise _Undone
+
     def put(self, record: Row) -> None:
         self._db.execute(
             "INSERT INTO records (kind, id, account, body) VALUES (?, ?, ?, ?) "
             "ON CONFLICT (kind, id, account) DO UPDATE SET body = excluded.body",
             (record.stored_as, record.id, record.account, json.dumps(vars(record))),
+        )
+
+    def delete(self, kind: type[Row], record_id: str, account: str) -> None:
+        self._db.execute(
+            "DELETE FROM records WHERE kind = ? AND id = ? AND account = ?", (kind.stored_as, record_id, account)
         )
 
     def get(self, kind: type[Stored], record_id: str | None) -> Stored | None:
@@ -93,12 +106,28 @@ class Store:
         self.put(Setting(id=name, value=value))
         self._settings[name] = value
 
+    def last_webhook_seq(self) -> int:
+        return int(self._counter("webhook_events"))
+
     def next_webhook_seq(self) -> int:
         return int(self.count("webhook_events"))
 
     def now_s(self) -> int:
         """The provider's clock, which a scenario can move."""
-        return int(time.time() + self._counter("clock_offset_s"))
+        return self._stopped_at_s or int(time.time() + self._counter("clock_offset_s"))
+
+    @contextmanager
+    def clock_stopped_at(self, time_s: int) -> Iterator[None]:
+        self._stopped_at_s = time_s
+        try:
+            yield
+        finally:
+            self._stopped_at_s = None
+
+    def due_timer(self) -> Timer | None:
+        """The earliest one whose time has come."""
+        earliest = min(self.find(Timer), key=lambda timer: timer.due_s, default=None)
+        return earliest if earliest and earliest.due_s <= self.now_s() else None
 
     def advance_clock(self, seconds: float) -> None:
         self.count("clock_offset_s", seconds)
@@ -122,3 +151,7 @@ class Store:
     def times_fired(self, fault_id: str) -> int:
         query = "SELECT count(*) FROM events WHERE json_extract(body, '$.fault') = ?"
         return int(self._db.execute(query, (fault_id,)).fetchone()[0])
+
+
+class _Undone(Exception):
+    pass

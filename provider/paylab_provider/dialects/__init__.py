@@ -1,5 +1,7 @@
 """The table of dialects, and which of them is in use."""
 
+import json
+
 from paylab_provider.core.dialect import Dialect
 from paylab_provider.core.records import Payment
 from paylab_provider.core.refusals import invalid
@@ -15,12 +17,13 @@ def chosen(store: Store, default: Dialect = STRIPE) -> Dialect:
     return DIALECTS[name] if name else default
 
 
-def choose(store: Store, dialect: Dialect, api_version: str | None) -> None:
+def choose(store: Store, dialect: Dialect, api_version: str | None, events: list[str]) -> None:
     with store.transaction():
         if dialect.objects is not chosen(store).objects and store.find(Payment):
             raise invalid(f"This database has payments that {dialect.name} cannot show; start with a new one")
         store.change_setting("dialect", dialect.name)
         store.change_setting("api_version", api_version or "")
+        store.change_setting("events", json.dumps(events))
 
 
 def for_path(store: Store, path: str) -> Dialect:

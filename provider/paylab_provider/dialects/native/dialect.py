@@ -48,4 +48,5 @@ NATIVE = Dialect(
     webhooks=STRIPE.webhooks,
     payment_methods=STRIPE.payment_methods,
     target_ids=_target_ids,
+    subjects=STRIPE.subjects,
 )

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from paylab_provider.core.ledger import Ledger
-from paylab_provider.core.records import Charge, Refund, Transfer
+from paylab_provider.core.records import Charge, Record, Refund, Transfer
 from paylab_provider.core.refusals import Json
-from paylab_provider.dialects.stripe.objects import digest, nulls
+from paylab_provider.dialects.stripe.resources import Dispute
+from paylab_provider.dialects.stripe.shapes import digest, nulls
 
 OPENED_AT_S = 1_700_000_000
 
@@ -49,6 +50,8 @@ def balance(ledger: Ledger) -> Json:
     totals = Counter({"usd": 0})
     for charge in ledger.find(Charge):
         totals[charge.currency] += charge.paid - charge.refunded
+    for entry in _adjustments(ledger):
+        totals[entry["currency"]] += entry["amount"]
     return {
         "object": "balance",
         "available": [{"amount": total, "currency": currency} for currency, total in totals.items()],
@@ -60,27 +63,35 @@ def balance(ledger: Ledger) -> Json:
 def balance_transactions(ledger: Ledger) -> list[Json]:
     """Newest first."""
     transfers: list[Transfer] = [*ledger.find(Charge), *ledger.find(Refund)]
-    transfers.sort(key=lambda transfer: transfer.created)
-    return [_balance_transaction(transfer) for transfer in reversed(transfers) if transfer.transaction]
+    entries = [*(_of_transfer(transfer) for transfer in transfers if transfer.transaction), *_adjustments(ledger)]
+    return sorted(entries, key=lambda entry: entry["created"])[::-1]
 
 
-def _balance_transaction(transfer: Transfer) -> Json:
+def _adjustments(ledger: Ledger) -> list[Json]:
+    return [dict(entry) for dispute in ledger.find(Dispute) for entry in dispute["balance_transactions"]]
+
+
+def _of_transfer(transfer: Transfer) -> Json:
     amount = transfer.paid if isinstance(transfer, Charge) else -transfer.amount
+    entry = transaction(str(transfer.transaction), transfer, amount, transfer.currency, transfer.created)
+    return entry | {"reporting_category": transfer.kind, "type": transfer.kind}
+
+
+def transaction(transaction_id: str, source: Record, amount: int, currency: str, created_s: int) -> Json:
+    """A balance transaction, less its type and its category."""
     return {
-        "id": transfer.transaction,
+        "id": transaction_id,
         "object": "balance_transaction",
         "amount": amount,
-        "available_on": transfer.created,
+        "available_on": created_s,
         "balance_type": "payments",
-        "created": transfer.created,
-        "currency": transfer.currency,
-        "description": transfer.details.get("description"),
+        "created": created_s,
+        "currency": currency,
+        "description": source.details.get("description"),
         "exchange_rate": None,
         "fee": 0,
         "fee_details": [],
         "net": amount,
-        "reporting_category": transfer.kind,
-        "source": transfer.id,
+        "source": source.id,
         "status": "available",
-        "type": transfer.kind,
     }

@@ -4,7 +4,7 @@ from paylab_provider.core import fields
 from paylab_provider.core.dialect import Call
 from paylab_provider.core.records import Charge, Payment, Refund
 from paylab_provider.core.refusals import Json, Unmodelled, WrongState, invalid
-from paylab_provider.dialects.stripe import listing, objects, params, payers
+from paylab_provider.dialects.stripe import listing, method_types, objects, params, payers
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend, fetch
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
 from paylab_provider.dialects.stripe.query import Kind
@@ -19,10 +19,11 @@ CREATE = {
     **params.METADATA,
     **params.ECHOED,
     **CONNECT,
-    **each("customer source", params.TEXT),
+    "customer": params.TEXT,
+    **each("card source", method_types.source),
     "capture": params.boolean,
     **each("level3 radar_options", ignored),
-    **each("card destination on_behalf_of", unmodelled),
+    **each("destination on_behalf_of", unmodelled),
 }
 UPDATE = {
     **params.METADATA,
@@ -68,9 +69,10 @@ def create(call: Call, values: Json) -> Charge:
     amend(payment, values, {*params.ECHOED, "customer"})
     if values.get("customer"):
         payers.named_customer(ledger, values["customer"])
-    if values.get("source"):
-        payment.method = payers.named_method(ledger, values["source"], "source").id
-    return payers.pay(call, payment)
+    if source := values.get("source") or values.get("card"):
+        payment.method = method_types.named_method(ledger, source, "source").id
+    payers.pay(call, payment, {})
+    return ledger.load(Charge, payment.charge)
 
 
 @routes.add("GET /v1/charges/<charge_id>")

@@ -1,26 +1,69 @@
 """Puts the dialect together."""
 
+from functools import partial
+
 from paylab_provider.core.dialect import Dialect, Webhooks
 from paylab_provider.core.ledger import ObjectModel
+from paylab_provider.core.records import Charge
+from paylab_provider.core.store import Store
 from paylab_provider.dialects.stripe import (
     balances,
+    catalog,
     charges,
+    coupons,
     customers,
+    disputes,
     events,
+    integration,
+    invoice_items,
+    invoices,
+    method_types,
+    pages,
+    payers,
     payment_intents,
+    payment_methods,
+    previews,
+    reactions,
+    sessions,
+    setup_intents,
     signatures,
+    subscriptions,
     versions,
     webhooks,
     wire,
 )
 from paylab_provider.dialects.stripe.authentication import AUTHENTICATION
-from paylab_provider.dialects.stripe.records import ID_PREFIXES, PaymentMethod, new_id, status_name
+from paylab_provider.dialects.stripe.records import PaymentMethod, new_id, new_id_of, status_name
+from paylab_provider.dialects.stripe.subjects import SUBJECTS
 
-routes = payment_intents.routes | charges.routes | customers.routes | balances.routes | events.routes
+routes = {
+    name: endpoint
+    for module in (
+        *(payment_intents, charges, customers, balances, events, payment_methods, setup_intents, catalog),
+        *(coupons, subscriptions, invoices, invoice_items, previews, sessions, disputes, integration),
+    )
+    for name, endpoint in module.routes.items()
+}
 
+
+def _test_value(store: Store, charge: Charge) -> str:
+    card = store.load(PaymentMethod, charge.method).card
+    return f"pm_card_{card}" if card else method_types.TEST_DEBIT
+
+
+OBJECTS = ObjectModel(
+    new_id=new_id_of,
+    status_name=status_name,
+    default_method=lambda ledger: ledger.create(PaymentMethod, card="visa").id,
+    default_decline_code="generic_decline",
+    test_value=_test_value,
+    description_key="description",
+    announcing=reactions.announcing,
+    on_timer=reactions.on_timer,
+)
 STRIPE = Dialect(
     name="stripe",
-    path_prefixes=("v1", "v2"),
+    path_prefixes=("v1", "v2", payers.PAGES.removeprefix("/")),
     routes=routes,
     read_params=wire.read_params,
     format_error=wire.format_error,
@@ -29,15 +72,7 @@ STRIPE = Dialect(
     answer_headers=wire.answer_headers,
     authentication=AUTHENTICATION,
     key_rules=wire.KEY_RULES,
-    objects=ObjectModel(
-        new_id=lambda kind: new_id(ID_PREFIXES[kind]),
-        status_name=status_name,
-        default_method=lambda ledger: ledger.create(PaymentMethod, card="visa").id,
-        default_decline_code="generic_decline",
-        test_value=lambda store, charge: f"pm_card_{store.load(PaymentMethod, charge.method).card}",
-        description_key="description",
-        announcing=webhooks.announcing,
-    ),
+    objects=OBJECTS,
     webhooks=Webhooks(
         render=webhooks.render,
         new_secret=signatures.new_secret,
@@ -48,4 +83,6 @@ STRIPE = Dialect(
     ),
     payment_methods=("pm_card_visa", "pm_card_mastercard"),
     target_ids=lambda payment, _: (payment.id, payment.charge),
+    subjects=SUBJECTS,
+    pages={f"{method} {payers.PAGES}<object_id>": partial(pages.serve, OBJECTS) for method in ("GET", "POST")},
 )

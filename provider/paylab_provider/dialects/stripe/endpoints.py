@@ -63,9 +63,9 @@ def missing(noun: str, object_id: str, param: str | None = None) -> Refusal:
 
 def fetch(ledger: Ledger, kind: type[R], object_id: str, param: str | None = None) -> R:
     for record in ledger.find(kind, id=object_id):
-        if not isinstance(record, Payment) or is_intent(record):
+        if is_intent(record) if isinstance(record, Payment) else not record.details.get("_deleted"):
             return record
-    raise missing(objects.SHAPES[kind][0], object_id, param)
+    raise missing(objects.noun(kind), object_id, param)
 
 
 def amend(record: Record, values: Json, echoed: Collection[str] = ()) -> None:

@@ -7,8 +7,9 @@ from typing import Any
 from flask import request
 
 from paylab_provider.core.refusals import Json, invalid
-from paylab_provider.dialects.stripe import objects, params, query
+from paylab_provider.dialects.stripe import params, query
 from paylab_provider.dialects.stripe.endpoints import missing
+from paylab_provider.dialects.stripe.shapes import list_of
 
 DEFAULT_LIMIT = 10
 LIMIT = params.integer(1, 100)
@@ -16,13 +17,17 @@ TIME = params.integer(0, 2**53)
 BOUNDS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
-def _time_range(value: Any, name: str) -> Json:
+def time_range(value: Any, name: str) -> Json:
     bounds = value if isinstance(value, dict) else {"gte": value, "lte": value}
     return params.read(bounds, dict.fromkeys(BOUNDS, TIME), within=name)
 
 
+def is_within(time_s: int | None, bounds: Json | None) -> bool:
+    return all(time_s is not None and BOUNDS[bound](time_s, limit_s) for bound, limit_s in (bounds or {}).items())
+
+
 PAGING = {"limit": LIMIT, "starting_after": params.TEXT, "ending_before": params.TEXT}
-LIST = {**PAGING, "created": _time_range}
+LIST = {**PAGING, "created": time_range}
 SEARCH = {"query": params.ID, "limit": LIMIT, "page": params.TEXT}
 SEARCHABLE = {"created": query.Kind.NUMERIC, "metadata": query.Kind.TOKEN}
 SEARCHABLE_PAYMENT = {
@@ -46,10 +51,10 @@ def page(items: list[Json], values: Json, filters: Collection[str] = (), keep: C
         for item in items
         if keep(item)
         and all(item[name] == wanted for name, wanted in params.picked(values, filters).items())
-        and all(BOUNDS[bound](item["created"], time_s) for bound, time_s in values.get("created", {}).items())
+        and is_within(item.get("created", item.get("date")), values.get("created"))
     ]
     limit = values.get("limit", DEFAULT_LIMIT)
-    return objects.list_of(found[-limit:] if before else found[:limit], request.path, has_more=len(found) > limit)
+    return list_of(found[-limit:] if before else found[:limit], request.path, has_more=len(found) > limit)
 
 
 def search(items: list[Json], values: Json, searchable: Mapping[str, query.Kind]) -> Json:

@@ -1,28 +1,37 @@
 """Records, in the shape of Stripe's objects. A field that the lab has no value for is null, as it is at Stripe."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from paylab_provider.core.records import Charge, Payment, Record, Refund
 from paylab_provider.core.refusals import Json
 from paylab_provider.core.store import Store
-from paylab_provider.dialects.stripe import async_capture
-from paylab_provider.dialects.stripe.cards import BRAND_NAMES, CARDS, DECLINES
+from paylab_provider.dialects.stripe import async_capture, billing_objects, method_objects
+from paylab_provider.dialects.stripe.cards import DECLINES, decline
 from paylab_provider.dialects.stripe.records import (
-    Customer,
+    AUTHENTICATED,
     PaymentMethod,
+    Resource,
+    is_challenged,
     is_intent,
     status_name,
 )
+from paylab_provider.dialects.stripe.shapes import client_secret, nulls
 
-ADDRESS = "city country line1 line2 postal_code state"
 
-
-def render(store: Store, record: Record) -> Json:
+def render(store: Store, record: Record, *, as_source: bool = False) -> Json:
+    """With the members of every API version. `versions.shaped` takes away those that one version lacks."""
+    if isinstance(record, Resource):
+        return billing_objects.render(store, record)
+    if as_source and isinstance(record, PaymentMethod):
+        return method_objects.source_card(record)
     name, fields = SHAPES[type(record)]
     common = {"id": record.id, "object": name, "created": record.created, "metadata": record.metadata}
     return common | fields(store, record)
+
+
+def noun(kind: type[Record]) -> str:
+    return kind.noun if issubclass(kind, Resource) else SHAPES[kind][0]
 
 
 def render_all(store: Store, records: Sequence[Record]) -> list[Json]:
@@ -30,46 +39,9 @@ def render_all(store: Store, records: Sequence[Record]) -> list[Json]:
     return [render(store, record) for record in reversed(records)]
 
 
-def list_of(members: list[Json], url: str, *, has_more: bool = False) -> Json:
-    return {"object": "list", "data": members, "has_more": has_more, "url": url}
-
-
-def nulls(names: str) -> Json:
-    return dict.fromkeys(names.split())
-
-
-def digest(text: str, length: int) -> str:
-    """A stable stand-in for an opaque value, such as a card's fingerprint."""
-    return hashlib.sha256(text.encode()).hexdigest()[:length]
-
-
 def decline_error(store: Store, charge: Charge) -> Json:
-    code, message = DECLINES[str(charge.decline_code)]
-    return {
-        "type": "card_error",
-        "code": code,
-        "decline_code": charge.decline_code,
-        "message": message,
-        "charge": charge.id,
-        "payment_method": render(store, store.load(PaymentMethod, charge.method)),
-    }
-
-
-def source_card(method: PaymentMethod) -> Json:
-    """A payment method as the older Charges API shows it."""
-    card = _card(method)
-    address = "city country line1 line1_check line2 state zip zip_check"
-    return {
-        **{f"address_{name}": None for name in address.split()},
-        **nulls("cvc_check dynamic_last4 name tokenization_method"),
-        **{name: card[name] for name in ("country", "exp_month", "exp_year", "fingerprint", "funding", "last4")},
-        "id": method.id,
-        "object": "card",
-        "brand": BRAND_NAMES[card["brand"]],
-        "customer": method.customer,
-        "metadata": method.metadata,
-        "regulated_status": card["regulated_status"],
-    }
+    method = render(store, store.load(PaymentMethod, charge.method))
+    return {**decline(str(charge.decline_code)), "charge": charge.id, "payment_method": method}
 
 
 def _echoed(record: Record, names: str) -> Json:
@@ -78,17 +50,22 @@ def _echoed(record: Record, names: str) -> Json:
 
 def _payment_intent(store: Store, payment: Payment) -> Json:
     charge = store.get(Charge, payment.charge)
-    failed = status_name(payment) == "requires_payment_method" and charge and decline_error(store, charge)
     details = payment.details
+    failed = None
+    if status_name(payment) == "requires_payment_method":
+        # A failed challenge makes no charge, so it is the last error only until there is a newer charge.
+        challenge = details.get("failed_challenge")
+        is_last = challenge and challenge["after"] == payment.charge
+        failed = details["failed_challenge"]["error"] if is_last else charge and decline_error(store, charge)
     return {
         **nulls(
-            "application application_fee_amount customer_account managed_payments next_action on_behalf_of "
+            "application application_fee_amount customer_account managed_payments on_behalf_of "
             "payment_method_configuration_details payment_record processing review source transfer_data"
         ),
         **_echoed(
             payment,
             "allowed_payment_method_types automatic_payment_methods canceled_at cancellation_reason customer "
-            "description excluded_payment_method_types receipt_email setup_future_usage shipping "
+            "description excluded_payment_method_types invoice receipt_email setup_future_usage shipping "
             "statement_descriptor statement_descriptor_suffix transfer_group",
         ),
         "amount": payment.amount,
@@ -96,12 +73,13 @@ def _payment_intent(store: Store, payment: Payment) -> Json:
         "amount_details": {"tip": {}},
         "amount_received": charge.paid if charge else 0,
         "capture_method": async_capture.method_of(store, payment),
-        "client_secret": f"{payment.id}_secret_{digest(payment.id, 25)}",
+        "client_secret": client_secret(payment.id),
         "confirmation_method": details.get("confirmation_method") or "automatic",
         "currency": payment.currency,
         "last_payment_error": failed or None,
         "latest_charge": payment.charge,
         "livemode": False,
+        "next_action": details["next_action"] if is_challenged(payment) else None,
         "payment_method": payment.method,
         "payment_method_options": {
             "card": nulls("installments mandate_options network") | {"request_three_d_secure": "automatic"}
@@ -114,7 +92,7 @@ def _payment_intent(store: Store, payment: Payment) -> Json:
 def _charge(store: Store, charge: Charge) -> Json:
     payment, method = store.load(Payment, charge.payment), store.load(PaymentMethod, charge.method)
     failure_code, failure_message = DECLINES[charge.decline_code] if charge.decline_code else (None, None)
-    card = _card(method) | nulls("installments mandate three_d_secure") | {"amount_authorized": charge.amount}
+    authenticated = charge.details.get(AUTHENTICATED) == method.id
     return {
         **nulls(
             "application application_fee application_fee_amount failure_balance_transaction on_behalf_of "
@@ -122,18 +100,18 @@ def _charge(store: Store, charge: Charge) -> Json:
         ),
         **_echoed(
             charge,
-            "customer description receipt_email shipping statement_descriptor statement_descriptor_suffix "
-            "transfer_group",
+            "customer description dispute invoice receipt_email shipping statement_descriptor "
+            "statement_descriptor_suffix transfer_group",
         ),
         "amount": charge.amount,
         "amount_captured": charge.capture,
         "amount_refunded": charge.refunded + charge.refund_pending,
         "balance_transaction": charge.transaction,
-        "billing_details": _billing_details(method),
+        "billing_details": method_objects.billing_details(method),
         "calculated_statement_descriptor": "PAYLAB",
         "captured": charge.capture > 0,
         "currency": charge.currency,
-        "disputed": False,
+        "disputed": "dispute" in charge.details,
         "failure_code": failure_code,
         "failure_message": failure_message,
         "fraud_details": {},
@@ -142,9 +120,9 @@ def _charge(store: Store, charge: Charge) -> Json:
         "paid": charge.status == "succeeded",
         "payment_intent": payment.id if is_intent(payment) else None,
         "payment_method": method.id,
-        "payment_method_details": {"type": "card", "card": card | {"network": card["brand"]}},
+        "payment_method_details": method_objects.as_charged(method, charge.amount, authenticated=authenticated),
         "refunded": charge.paid > 0 and not charge.refundable,
-        "source": source_card(method) if method.is_source else None,
+        "source": method_objects.source_card(method) if method.is_source else None,
         "status": charge.status,
     }
 
@@ -179,66 +157,9 @@ def _refund(store: Store, refund: Refund) -> Json:
     }
 
 
-def _customer(store: Store, customer: Customer) -> Json:
-    invoice_settings = nulls("custom_fields default_payment_method footer rendering_options")
-    return {
-        **nulls("currency discount test_clock"),
-        **_echoed(customer, "address default_source description email name phone shipping"),
-        "balance": 0,
-        "delinquent": False,
-        "invoice_prefix": digest(customer.id, 8).upper(),
-        "invoice_settings": invoice_settings | (customer.details.get("invoice_settings") or {}),
-        "livemode": False,
-        "next_invoice_sequence": 1,
-        "preferred_locales": customer.details.get("preferred_locales") or [],
-        "tax_exempt": customer.details.get("tax_exempt") or "none",
-    }
-
-
-def _payment_method(store: Store, method: PaymentMethod) -> Json:
-    card = _card(method)
-    return {
-        "allow_redisplay": "unspecified",
-        "billing_details": _billing_details(method),
-        "card": card
-        | {
-            "display_brand": card["brand"],
-            "generated_from": None,
-            "networks": {"available": [card["brand"]], "preferred": None},
-            "three_d_secure_usage": {"supported": True},
-        },
-        "customer": method.customer,
-        "customer_account": None,
-        "livemode": False,
-        "type": "card",
-    }
-
-
-def _card(method: PaymentMethod) -> Json:
-    card = CARDS[method.card]
-    return {
-        "brand": card.brand,
-        "checks": nulls("address_line1_check address_postal_code_check cvc_check"),
-        "country": "US",
-        "exp_month": method.details.get("exp_month", 12),
-        "exp_year": method.details.get("exp_year", 2040),
-        "fingerprint": digest(card.number, 16),
-        "funding": card.funding,
-        "last4": card.number[-4:],
-        "regulated_status": "unregulated",
-        "wallet": None,
-    }
-
-
-def _billing_details(method: PaymentMethod) -> Json:
-    blank = nulls("email name phone tax_id") | {"address": nulls(ADDRESS)}
-    return blank | {name: value for name, value in (method.details.get("billing_details") or {}).items() if value}
-
-
 SHAPES: dict[type[Record], tuple[str, Callable[[Store, Any], Json]]] = {
     Payment: ("payment_intent", _payment_intent),
     Charge: ("charge", _charge),
     Refund: ("refund", _refund),
-    Customer: ("customer", _customer),
-    PaymentMethod: ("payment_method", _payment_method),
+    PaymentMethod: ("payment_method", method_objects.payment_method),
 }

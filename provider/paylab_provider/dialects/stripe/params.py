@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
+
+from werkzeug.urls import iri_to_uri
 
 from paylab_provider.core import fields
 from paylab_provider.core.fields import Field, Fields
@@ -58,6 +61,39 @@ def integer(low: int, high: int) -> Field:
         return int(value)
 
     return check
+
+
+def decimal(value: Any, name: str) -> str:
+    """In its shortest spelling."""
+    if not isinstance(value, str) or not re.fullmatch(r"[0-9]{1,8}(\.[0-9]{1,12})?", value):
+        raise invalid(f"Invalid decimal: {shown(value)}", param=name)
+    return value.rstrip("0").rstrip(".") if "." in value else value
+
+
+def signed_decimal(value: Any, name: str) -> str:
+    is_negative = isinstance(value, str) and value.startswith("-")
+    return "-" + decimal(value[1:], name) if is_negative else decimal(value, name)
+
+
+def url(value: Any, name: str) -> str:
+    """A buyer may be sent to it, so it must be fit for a header."""
+    with suppress(ValueError):
+        if re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]*://[^\x00-\x1f\x7f]+", fields.text()(value, name)) and iri_to_uri(
+            value
+        ):
+            return str(value)
+    raise invalid("Not a valid URL", param=name, code="url_invalid")
+
+
+def at_most_one(values: Json, *names: str) -> None:
+    if sum(values.get(name) is not None for name in names) > 1:
+        raise invalid(f"You may only specify one of these parameters: {', '.join(names)}", param=names[0])
+
+
+def exactly_one(values: Json, *names: str) -> None:
+    at_most_one(values, *names)
+    if all(values.get(name) is None for name in names):
+        raise invalid(f"One of these parameters is required: {', '.join(names)}", code="parameter_missing")
 
 
 def boolean(value: Any, name: str) -> bool:
@@ -117,13 +153,25 @@ def picked(values: Json, table: Collection[str]) -> Json:
     return {name: value for name, value in values.items() if name in table}
 
 
+def least_charge(currency: str) -> int:
+    return MIN_CHARGE_GBP_MINOR if currency == "gbp" else MIN_CHARGE_MINOR
+
+
 def require_chargeable(amount_minor: int, currency: str) -> None:
-    least = MIN_CHARGE_GBP_MINOR if currency == "gbp" else MIN_CHARGE_MINOR
+    least = least_charge(currency)
     if amount_minor < least:
         message = f"Amount must be at least {least} minor units of {currency}"
         raise invalid(message, param="amount", code="amount_too_small")
     if currency in WHOLE_UNITS_ONLY and amount_minor % 100:
         raise invalid(f"Amount must be divisible by 100, since {currency} has no fractions", param="amount")
+
+
+def time_or(*words: str) -> Field:
+    return unsettable(lambda value, name: value if value in words else TIME(value, name))
+
+
+def _no_tax(value: Any, name: str) -> None:
+    hash_of({"enabled": FALSE_ONLY, "liability": unmodelled})(value, name)
 
 
 def _filled(table: Fields, required: Collection[str] = ()) -> Field:
@@ -138,6 +186,11 @@ AMOUNT = integer(1, fields.MAX_AMOUNT_MINOR)
 MONEY = {"amount": AMOUNT, "currency": fields.currency}
 METADATA = {"metadata": metadata}
 FALSE_ONLY = only("false", "False")
+SIGNED_AMOUNT = integer(-fields.MAX_AMOUNT_MINOR, fields.MAX_AMOUNT_MINOR)
+# Up to about the year 3000, so that a date can always be made of it.
+TIME = integer(1, 2**35)
+URL = unsettable(url)
+NO_TAX = {"automatic_tax": _no_tax}
 ADDRESS = _filled(each("city country line1 line2 postal_code state", TEXT))
 SHIPPING = _filled({"address": ADDRESS, **each("name carrier phone tracking_number", TEXT)}, ("address", "name"))
 DESCRIPTORS = each("statement_descriptor statement_descriptor_suffix", unsettable(fields.text(22)))

@@ -6,8 +6,8 @@ from paylab_provider.core import fields
 from paylab_provider.core.dialect import Call
 from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.records import Payment, PaymentStatus
-from paylab_provider.core.refusals import Json, Refusal, Unmodelled, invalid
-from paylab_provider.dialects.stripe import async_capture, listing, objects, params, payers, versions
+from paylab_provider.core.refusals import Json, Refusal, Unmodelled, WrongState, invalid
+from paylab_provider.dialects.stripe import async_capture, listing, method_types, objects, params, payers, versions
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend, fetch
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
 from paylab_provider.dialects.stripe.records import (
@@ -21,7 +21,7 @@ CARD_OPTIONS = {
 }
 
 
-def _method_options(value: Any, name: str) -> None:
+def method_options(value: Any, name: str) -> None:
     """Options for other types of payment method have no bearing on a card."""
     if isinstance(value, dict) and value.get("card"):
         fields.read(value["card"], CARD_OPTIONS, within=f"{name}[card]")
@@ -30,14 +30,14 @@ def _method_options(value: Any, name: str) -> None:
 def _method_types(*, with_card: bool) -> fields.Field:
     def check(value: Any, name: str) -> Any:
         types = params.array_of(params.ID)(value, name)
-        if types and ("card" in types) != with_card:
+        if types and not ({"card", *method_types.DEBITS} & set(types) if with_card else "card" not in types):
             raise Unmodelled(f"a payment without cards, as the parameter {name!r} asks", param=name)
         return types
 
     return check
 
 
-def _automatic_methods(value: Any, name: str) -> Json:
+def automatic_methods(value: Any, name: str) -> Json:
     table = {"enabled": params.boolean, "allow_redirects": params.choice("always never")}
     return {"allow_redirects": "always"} | params.read(value, table, ["enabled"], name)
 
@@ -56,8 +56,8 @@ SETTINGS = {
 }
 METHOD = {
     "payment_method": params.TEXT,
-    "payment_method_data": payers.method_data,
-    "payment_method_options": _method_options,
+    "payment_method_data": method_types.method_data,
+    "payment_method_options": method_options,
     **each("amount_details level3 payment_details", ignored),
     **each("hooks source", unmodelled),
 }
@@ -80,7 +80,7 @@ UPDATE = {
     "customer_account": unmodelled,
     "payment_method_configuration": ignored,
 }
-FIXED = {"automatic_payment_methods": _automatic_methods, "confirmation_method": params.choice("automatic manual")}
+FIXED = {"automatic_payment_methods": automatic_methods, "confirmation_method": params.choice("automatic manual")}
 CREATE = {**UPDATE, **CONFIRMING, **FIXED, "confirm": params.boolean, "on_behalf_of": unmodelled}
 CONFIRM = {**SETTINGS, **METHOD, **CONFIRMING, "client_secret": ignored, "amount_to_confirm": unmodelled}
 CAPTURE = {
@@ -105,7 +105,7 @@ def create(call: Call, values: Json) -> Payment:
     _apply(call.ledger, payment, {"capture_method": None} | values)
     call.ledger.open(payment)
     if values.get("confirm"):
-        payers.pay(call, payment)
+        payers.pay(call, payment, values)
     return payment
 
 
@@ -119,6 +119,8 @@ def update(call: Call, values: Json, payment_id: str) -> Payment:
     payment = fetch(call.ledger, Payment, payment_id)
     if ONLY_WHILE_UNPAID & values.keys():
         _require(call.ledger, payment, "update", "unpaid")
+    if values.keys() & {"amount", "capture_method", "currency", "customer"}:
+        _require_own(payment, "change the terms of")
     _apply(call.ledger, payment, values)
     call.ledger.store.put(payment)
     return payment
@@ -128,8 +130,10 @@ def update(call: Call, values: Json, payment_id: str) -> Payment:
 def confirm(call: Call, values: Json, payment_id: str) -> Payment:
     payment = fetch(call.ledger, Payment, payment_id)
     _require(call.ledger, payment, "confirm", "unpaid")
+    if "capture_method" in values or (payment.details.get("session") and not payment.details.get("invoice")):
+        _require_own(payment, "confirm")
     _apply(call.ledger, payment, values)
-    payers.pay(call, payment)
+    payers.pay(call, payment, values)
     return payment
 
 
@@ -146,6 +150,7 @@ def capture(call: Call, values: Json, payment_id: str) -> Payment:
 def cancel(call: Call, values: Json, payment_id: str) -> Payment:
     payment = fetch(call.ledger, Payment, payment_id)
     _require(call.ledger, payment, "cancel", "unpaid", "authorised")
+    _require_own(payment, "cancel")
     reason = values.get("cancellation_reason")
     payment.details |= {"canceled_at": call.ledger.store.now_s(), "cancellation_reason": reason}
     call.ledger.cancel(payment)
@@ -183,10 +188,16 @@ def _apply(ledger: Ledger, payment: Payment, values: Json) -> None:
     if "payment_method_data" in values:
         if values.get("payment_method"):
             raise invalid("You may only specify one of these parameters: payment_method, payment_method_data")
-        payment.method = payers.new_method(ledger, values["payment_method_data"]).id
+        payment.method = method_types.new_method(ledger, values["payment_method_data"]).id
     elif "payment_method" in values:
         named = values["payment_method"]
-        payment.method = named and payers.named_method(ledger, named, "payment_method").id
+        payment.method = named and method_types.named_method(ledger, named, "payment_method").id
+
+
+def _require_own(payment: Payment, action: str) -> None:
+    """Until it is paid or authorised, a payment that an invoice or a session made is theirs to manage."""
+    if payment.status == "unpaid" and (payment.details.get("invoice") or payment.details.get("session")):
+        raise WrongState(f"You cannot {action} a PaymentIntent that an invoice or a Checkout Session created")
 
 
 def _require(ledger: Ledger, payment: Payment, action: str, *allowed: PaymentStatus) -> None:

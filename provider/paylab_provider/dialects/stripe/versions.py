@@ -14,17 +14,79 @@ from paylab_provider.core.store import Store
 LATEST = "2026-12-16.endive"
 
 
-class Difference(Enum):
-    """Each value is the first version that behaves in this way."""
+BASIL = "2025-03-31"
+CLOVER = "2025-09-30"
 
-    # Before it, a PaymentIntent has `charges`, and a charge has `refunds` without being asked.
-    NO_EMBEDDED_LISTS = "2022-11-15"
-    # Before it, the default `capture_method` is `automatic`.
-    ASYNC_CAPTURE_BY_DEFAULT = "2024-04-10"
+
+class Difference(Enum):
+    """Each value is the first version that behaves in this way, and what the versions before it do."""
+
+    PLANS_HAVE_PRODUCTS = "2018-02-05", "a plan takes a `name`"
+    INCOMPLETE_SUBSCRIPTIONS = "2019-03-14", "a subscription whose first payment fails is not made"
+    NO_CUSTOMER_LISTS = "2020-08-27", "a customer has `sources` and `subscriptions` without being asked"
+    INVOICES_START_EMPTY = "2022-08-01", "a new invoice takes the pending invoice items, and needs one"
+    LATE_CHECKOUT_PAYMENT = "2022-08-01", "a session has its PaymentIntent from the start, and always makes a customer"
+    NO_EMBEDDED_LISTS = "2022-11-15", "a PaymentIntent has `charges`, and a charge has `refunds` without being asked"
+    ASYNC_CAPTURE_BY_DEFAULT = "2024-04-10", "the default `capture_method` is `automatic`"
+    LATE_CHECKOUT_SUBSCRIPTION = BASIL, "a session's subscription is announced as `incomplete` before it is paid"
+    FLEXIBLE_BILLING = CLOVER, "the default `billing_mode` is `classic`"
+    PAGE_UI_MODES = "2026-03-25", "the default `ui_mode` is `hosted`"
 
     def applies_to(self, version: str) -> bool:
         # A version begins with its date, so text compares as time does.
-        return version >= self.value
+        return bool(version >= self.value[0])
+
+
+# By object: a version, the members that came with it, and those that it took away.
+MEMBERS = {
+    "charge": [(BASIL, "", "dispute invoice")],
+    "discount": [(CLOVER, "source", "coupon")],
+    "invoice": [
+        (
+            BASIL,
+            "amount_overpaid confirmation_secret parent payments total_taxes",
+            "application_fee_amount charge discount paid paid_out_of_band payment_intent quote subscription "
+            "subscription_details tax total_tax_amounts transfer_data",
+        )
+    ],
+    "invoiceitem": [
+        (BASIL, "parent pricing", "plan price subscription subscription_item unit_amount unit_amount_decimal")
+    ],
+    "line_item": [
+        (
+            BASIL,
+            "parent pricing taxes",
+            "invoice_item plan price proration proration_details subscription_item tax_amounts tax_rates type",
+        )
+    ],
+    "payment_intent": [(BASIL, "", "invoice")],
+    "plan": [(BASIL, "", "aggregate_usage")],
+    "price": [(BASIL, "", "recurring.aggregate_usage")],
+    "product": [(BASIL, "", "attributes")],
+    "subscription": [
+        (BASIL, "", "current_period_end current_period_start discount"),
+        ("2025-06-30", "billing_mode", ""),
+    ],
+    "subscription_item": [(BASIL, "current_period_end current_period_start", "")],
+}
+
+
+def shaped(node: Any, version: str) -> Any:
+    """A copy in which every object has only the members of this version. An event keeps its own version."""
+    if isinstance(node, list):
+        return [shaped(each, version) for each in node]
+    if not isinstance(node, dict) or node.get("object") == "event":
+        return node
+    # Metadata is the caller's own text, whatever it looks like.
+    copy = {
+        name: shaped(value, version) if isinstance(value, dict | list) and name != "metadata" else value
+        for name, value in node.items()
+    }
+    for since, added, removed in MEMBERS.get(node.get("object", ""), ()):
+        for path in (removed if version >= since else added).split():
+            within, _, name = path.rpartition(".")
+            ((copy.get(within) or {}) if within else copy).pop(name, None)
+    return copy
 
 
 def of_request() -> str:

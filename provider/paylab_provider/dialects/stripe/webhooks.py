@@ -26,6 +26,8 @@ AUTHORISED = ["charge.succeeded", "payment_intent.amount_capturable_updated"]
 CAPTURED = ["charge.captured", "payment_intent.succeeded"]
 # The endings of the event types that have `previous_attributes`.
 UPDATES = (".updated", "charge.refunded", "charge.captured")
+# What a payment's details may say that it is for.
+ABOUT = ("customer", "invoice", "session", "subscription")
 NO_REQUEST = {"id": None, "idempotency_key": None}
 
 # Rendered objects, by the name that an event's type has for each.
@@ -104,9 +106,10 @@ def _snapshot(ledger: Ledger, change: Change, event_types: Collection[str]) -> S
 def _add_events(
     ledger: Ledger, change: Change, event_types: list[str], before: Snapshot, after: Snapshot, request: Json
 ) -> None:
+    about = {name: value for name, value in params.picked(change.payment.details, ABOUT).items() if value}
     for event_type in event_types:
         if (name := _subject(event_type)) in after:
             details = {"object": after[name], "request": request, "api_version": versions.of_events(ledger.store)}
             if event_type.endswith(UPDATES):
                 details["previous_attributes"] = previous_attributes(before[name], after[name])
-            ledger.add_event(change, event_type, details)
+            ledger.add_event(change, event_type, details, **about)

@@ -4,7 +4,7 @@ from flask import request
 
 from paylab_provider.core.dialect import Answer, KeyRules
 from paylab_provider.core.refusals import Json, Problem, Reason, Refusal, Unmodelled, invalid
-from paylab_provider.dialects.stripe import accounts, form, params
+from paylab_provider.dialects.stripe import accounts, form, params, versions
 from paylab_provider.dialects.stripe.authentication import caller_account
 
 ERRORS = {
@@ -41,7 +41,7 @@ def format_error(refusal: Refusal) -> tuple[int, Json]:
     error = {"type": "invalid_request_error", "message": refusal.message} | ERRORS.get(refusal.reason, {})
     if refusal.problem:
         error |= params.picked(refusal.extra, ["param"]) | {"code": CODES[refusal.problem]}
-    return status, {"error": error | refusal.extra}
+    return status, {"error": versions.shaped(error | refusal.extra, versions.of_request())}
 
 
 def answer_headers(answer: Answer, request_id: str) -> dict[str, str]:

@@ -1,0 +1,106 @@
+"""Routes that make prices, sessions and subscriptions, and that make or forecast a change to them or to a payment."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from flask import Blueprint
+
+from paylab_provider import dialects
+from paylab_provider.control import inputs, views
+from paylab_provider.core import fields
+from paylab_provider.core.dialect import Subject
+from paylab_provider.core.ledger import Ledger
+from paylab_provider.core.records import ACCOUNTS, Payment, Record, Refund
+from paylab_provider.core.refusals import Json, Reason, Refusal, invalid, shown
+from paylab_provider.core.state import current
+
+ID = fields.text(255, min_length=1)
+MONEY = {"amount": fields.amount, "currency": fields.currency}
+PLAN = {"price": ID, "quantity": fields.number(1, 10_000)}
+SALE = {
+    **PLAN,
+    "customer": ID,
+    "email": fields.text(),
+    "metadata": fields.of_type(dict, "an object"),
+    "trial_days": fields.number(1, 730),
+}
+# By kind: what makes one, and which of that is required.
+MAKE: dict[str, tuple[fields.Fields, list[str]]] = {
+    "prices": ({**MONEY, "id": ID, "interval": fields.one_of("day", "week", "month", "year")}, ["id", *MONEY]),
+    "sessions": ({**SALE, **MONEY, **dict.fromkeys(("success_url", "cancel_url", "base_url"), fields.text())}, []),
+    "subscriptions": (SALE, ["price"]),
+}
+# By change: what it takes besides its name.
+SETTINGS: dict[str, fields.Fields] = {
+    "change_plan": {**PLAN, "prorate": fields.one_of("now", "later", "never")},
+    "dispute": {"amount": fields.amount},
+}
+
+routes = Blueprint("changes", __name__)
+
+
+def _end_or_attempt(ledger: Ledger, payment: Payment, outcome: str) -> None:
+    if payment.status == "processing":
+        ledger.resolve_payment(payment, outcome)
+    else:
+        ledger.attempt(payment, outcome)
+
+
+def _last_unfailed_refund(payment: Payment) -> Refund:
+    refunds = [refund for refund in current().store.find(Refund, payment=payment.id) if refund.status != "failed"]
+    if not refunds:
+        raise invalid("This payment has no refund that could fail")
+    return refunds[-1]
+
+
+PAYMENT_CHANGES: dict[str, Callable[[Ledger, Payment, Json], object]] = {
+    "pay": lambda ledger, payment, _: _end_or_attempt(ledger, payment, "succeeded"),
+    "processing": lambda ledger, payment, _: ledger.attempt(payment, "processing"),
+    "decline": lambda ledger, payment, _: _end_or_attempt(ledger, payment, "declined"),
+    "refund": lambda ledger, payment, _: ledger.refund(inputs.charge_to_refund(payment), None, "succeeded"),
+    "fail_refund": lambda ledger, payment, _: ledger.resolve_refund(_last_unfailed_refund(payment), "failed"),
+}
+
+
+@routes.post("/<any(prices, sessions, subscriptions):kind>")
+def make(kind: str) -> Json:
+    store, subject, (table, required) = current().store, _subject(kind), MAKE[kind]
+    values = inputs.body({**table, "account": fields.one_of(*ACCOUNTS)}, required)
+    values["metadata"] = {name: str(value) for name, value in values.get("metadata", {}).items()}
+    if not subject.make:
+        raise invalid(f"The chosen dialect cannot make {kind}")
+    with store.transaction():
+        # A subscription's first payment is the buyer's, as it is through a session.
+        ledger = inputs.ledger(values.pop("account", ACCOUNTS[0]), "buyer")
+        return _summary(subject, subject.make(ledger, values))
+
+
+@routes.post("/<kind>/<record_id>/<any(change, forecast):action>")
+def change(kind: str, record_id: str, action: str) -> Json:
+    store, subject = current().store, _subject(kind)
+    every_setting = {name: field for table in SETTINGS.values() for name, field in table.items()}
+    table = {"change": fields.one_of(*subject.changes), **every_setting}
+    values = inputs.body(table, required=[] if "pay" in subject.changes else ["change"])
+    name = values.pop("change", "pay")
+    if stray := sorted(values.keys() - SETTINGS.get(name, {}).keys()):
+        raise invalid(f"The change {name} takes no {stray[0]}")
+    with store.dry_run() if action == "forecast" else store.transaction():
+        found, known = inputs.existing(subject.kind, record_id), store.last_webhook_seq()
+        ledger = inputs.ledger(found.account, "lab" if "refund" in name else "buyer")
+        subject.changes[name](ledger, ledger.load(subject.kind, record_id), values)
+        entries = views.entries_after(store, known)
+    return {"events": entries}
+
+
+def _subject(kind: str) -> Subject:
+    dialect = dialects.chosen(current().store)
+    if kind == "payments":
+        subject = dialect.subjects.get(kind, Subject(kind=Payment))
+        return replace(subject, changes={**PAYMENT_CHANGES, **subject.changes})
+    if kind not in dialect.subjects:
+        raise Refusal(Reason.NOT_FOUND, f"The dialect {dialect.name} has no {shown(kind)}")
+    return dialect.subjects[kind]
+
+
+def _summary(subject: Subject, record: Record) -> Json:
+    return (subject.summary and subject.summary(current().store, record)) or {"id": record.id}
