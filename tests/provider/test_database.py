@@ -15,15 +15,20 @@ from support.provider import InProcess
 
 RECORD = "id account created seeded metadata details"
 TRANSFER = f"{RECORD} payment amount currency status ledger_id request key caused_by transaction"
-FORMAT_1 = {
+RESOURCES = (
+    "coupon customer discount dispute ephemeral_key invoice invoice_item portal_session price product session "
+    "setup_intent subscription token webhook_endpoint"
+)
+FORMAT_2 = {
     "payment": f"{RECORD} amount currency status manual_capture method charge request",
     "charge": f"{TRANSFER} method decline_code capture refunded refund_pending",
     "refund": f"{TRANSFER} charge",
     "movement": "id kind amount currency payment account key request seeded reversed caused_by",
-    "webhook_event": f"{RECORD} seq type payment change",
+    "webhook_event": f"{RECORD} seq type payment change about",
     "answer": "id account created fingerprint status body",
     "setting": "id account value",
-    "stripe.customer": RECORD,
+    "timer": "id account due_s",
+    **{f"stripe.{name}": RECORD for name in RESOURCES.split()},
     "stripe.payment_method": f"{RECORD} card customer",
 }
 FORMAT_0_SCHEMA = """
@@ -112,7 +117,7 @@ def test_the_stored_names_are_those_of_this_version():
 
     stored = [kind for kind in below(Row) if hasattr(kind, "stored_as")]
     found = [(kind.stored_as, " ".join(field.name for field in dataclasses.fields(kind))) for kind in stored]
-    assert (VERSION, sorted(found)) == (1, sorted(FORMAT_1.items()))
+    assert (VERSION, sorted(found)) == (2, sorted(FORMAT_2.items()))
 
 
 def test_format_0_shows_what_it_showed(old):
@@ -140,6 +145,19 @@ def test_work_goes_on_after_the_upgrade(old):
         for found in (lab.control("GET /ledger")["movements"], lab.events("provider.moved")):
             assert [(each["id"], each["caused_by"]) for each in found] == expected
         assert [entry["seq"] for entry in lab.control("GET /webhook-events")["events"]] == list(range(1, 14))
+
+
+def test_format_1_opens_and_its_customers_can_subscribe(tmp_path):
+    path = tmp_path / "one.sqlite"
+    with closing(InProcess(path)) as lab:
+        lab.pay(customer="cus_old")
+        told = lab.webhooks()
+    run_sql(path, "UPDATE records SET body = json_remove(body, '$.about')")
+    run_sql(path, "PRAGMA user_version = 1")
+    with closing(InProcess(path)) as lab:
+        assert lab.webhooks() == told
+        assert lab.subscribe(customer="cus_old")["status"] == "active"
+    assert run_sql(path, "PRAGMA user_version") == [(2,)]
 
 
 def test_the_ledger_command_leaves_format_0_as_it_is(old):

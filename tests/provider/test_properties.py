@@ -123,12 +123,28 @@ def test_no_fuzzed_request_crashes_an_endpoint(lab):
     named = {"payment": "id", "charge": "latest_charge", "method": "payment_method", "customer": "customer"}
     known = {noun: [each[field] for each in (*paid, unpaid) if each[field]] for noun, field in named.items()}
     known["refund"] = [refund["id"]]
+    price, subscription = lab.price(), lab.subscribe(customer="cus_paylab")
+    known |= {"subscription": [subscription["id"]], "invoice": [subscription["latest_invoice"]["id"]]}
+    known |= {"item": [subscription["items"]["data"][0]["id"]], "session": [lab.checkout()["id"]]}
+    known |= {"setup": [lab.ok("POST /v1/setup_intents")["id"]], "price": [price]}
+    known["object"] = [found[0] for found in known.values()]
     values = ["", "1", "100", "true", "usd", "card", "manual", "tok_visa", "\x00", "amount>0", "data.customer"]
     values += [found[0] for found in known.values()]
     members = [""] * 12 + ["[0]", "[]", "[card]", "[type]", "[gt]", "[card][token]", "[default_payment_method]"]
     usual = {"amount": 100, "currency": "usd", "query": "created>0", "type": "card", "customer": "cus_paylab"}
-    for _ in range(1500):
+    usual |= {
+        "name": "A",
+        "interval": "day",
+        "subscription": subscription["id"],
+        "url": "app://a",
+        "enabled_events": ["*"],
+    }
+    members += ["[0][price]", "[0][id]"]
+    for _ in range(3500):
         rule, endpoint = dice.choice(list(dialect.routes.items()))
+        # Most of the requests need this customer.
+        if rule == "DELETE /v1/customers/<customer_id>":
+            continue
         route = re.sub(r"<([a-z]+)\w*>", lambda match: dice.choice(known.get(match[1], ["x"])), rule)
         params = {name: usual[name] for name in endpoint.required}
         for name in dice.choices(list(endpoint.table), k=dice.randint(1, 2)):

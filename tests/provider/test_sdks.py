@@ -26,6 +26,7 @@ def test_the_official_sdk_passes_the_contract(language, tmp_path):
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
-    assert seen["moved"] == [["C1", 1000], ["C2", 1500], ["R1", 300], ["R2", 700], ["C3", 3000], ["C4", 4000]]
+    payments = [["C1", 1000], ["C2", 1500], ["R1", 300], ["R2", 700], ["C3", 3000], ["C4", 4000]]
+    assert seen["moved"] == [*payments, ["C5", 1500], ["C6", 1500]]
     unusual = [result for result in seen["results"] if result != "ok"]
     assert unusual == ["refused", "refused", "replayed", "conflict", "in_flight", "unmodelled"]

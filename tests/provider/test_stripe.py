@@ -113,7 +113,8 @@ def test_the_older_charges_api(lab):
     lab.ok("POST /v1/charges", MONEY | {"customer": customer["id"]})
     assert lab.moved() == [("C1", 900), ("C2", 1000)]
     assert ids(lab.ok(f"GET {INTENTS}")) == []
-    assert all(event["type"].startswith("charge.") for event in lab.webhooks())
+    entries = lab.control("GET /webhook-events")["events"]
+    assert all(entry["type"].startswith("charge.") == bool(entry["payment"]) for entry in entries)
 
 
 def test_a_customer_pays_with_a_saved_card(lab):
@@ -213,13 +214,13 @@ def test_what_stripe_would_reject_is_refused(shared_lab, changes):
 @pytest.mark.parametrize(
     ("route", "changes", "named"),
     [
-        ("POST /v1/checkout/sessions", {}, "/v1/checkout/sessions"),
-        ("DELETE /v1/customers/cus_1", {}, "DELETE '/v1/customers/cus_1'"),
+        ("POST /v1/payouts", {}, "/v1/payouts"),
+        ("DELETE /v1/accounts/acct_1", {}, "DELETE '/v1/accounts/acct_1'"),
         ("POST /v2/core/accounts", {}, "/v2/core/accounts"),
         (f"POST {INTENTS}", {"application_fee_amount": 100}, "application_fee_amount"),
         (f"POST {INTENTS}", {"transfer_data": {"destination": "acct_1"}}, "transfer_data"),
-        (f"POST {INTENTS}", {"payment_method": "pm_card_threeDSecure2Required"}, "pm_card_threeDSecure2Required"),
-        (f"POST {INTENTS}", {"payment_method_types": ["sepa_debit"]}, "payment_method_types"),
+        (f"POST {INTENTS}", {"payment_method": "pm_card_riskLevelElevated"}, "pm_card_riskLevelElevated"),
+        (f"POST {INTENTS}", {"payment_method_types": ["ideal"]}, "payment_method_types"),
         (
             f"POST {INTENTS}",
             {"payment_method_options": {"card": {"capture_method": "manual"}}},

@@ -52,6 +52,38 @@ class Lab:
     def pay(self, **params):
         return self.ok("POST /v1/payment_intents", CARD_PAYMENT | params)
 
+    def price(self, amount=1500, interval="month", **params):
+        recurring = {"recurring": {"interval": interval}} if interval else {}
+        usual = {"unit_amount": amount, "currency": "usd", "product_data": {"name": "Plan"}}
+        return self.ok("POST /v1/prices", usual | recurring | params)["id"]
+
+    def customer(self, card="pm_card_visa"):
+        saved = {"payment_method": card, "invoice_settings": {"default_payment_method": card}} if card else {}
+        return self.ok("POST /v1/customers", saved)["id"]
+
+    def subscribe(self, amount=1500, **params):
+        params["items"] = params.get("items") or [{"price": self.price(amount)}]
+        params["customer"] = params.get("customer") or self.customer()
+        return self.ok("POST /v1/subscriptions", {"expand": ["latest_invoice"]} | params)
+
+    def checkout(self, mode="payment", **params):
+        line = {"price": self.price(interval="month" if mode == "subscription" else None), "quantity": 1}
+        usual = {"mode": mode, "success_url": "https://shop.example/done"} | (
+            {} if mode == "setup" else {"line_items": [line]}
+        )
+        return self.ok("POST /v1/checkout/sessions", usual | params)
+
+    def change(self, kind, record_id, change, **settings):
+        """Returns the types of the events that it made."""
+        entries = self.control(f"POST /{kind}/{record_id}/change", {"change": change, **settings})["events"]
+        return [entry["type"] for entry in entries]
+
+    def advance(self, days=0, seconds=0):
+        return self.control("POST /clock", {"advance_s": days * 24 * 60 * 60 + seconds})["now"]
+
+    def listed(self, kind):
+        return self.control("GET /ledger")[kind]
+
     def ask_control(self, route, body=None, token=TOKEN):
         return self._send("control", *route.split(), headers={"Authorization": f"Bearer {token}"}, json=body)
 
@@ -93,7 +125,7 @@ class InProcess(Lab):
 
     def _send(self, port, method, path, params=None, **options):
         answer = Client(self._apps[port]).open(path, method=method, query_string=params or None, **options)
-        answer.body = answer.json
+        answer.body = answer.json if answer.is_json else answer.text
         return answer
 
     def close(self):
@@ -146,6 +178,64 @@ class Served(Lab):
             reserved.close()
 
 
+def billing_specimens(lab):
+    """Leaves an object of each kind in each of its states, and returns those that no list shows."""
+    coupon = lab.ok("POST /v1/coupons", {"percent_off": 10, "duration": "repeating", "duration_in_months": 2})["id"]
+    tiers = [{"up_to": 2, "unit_amount": 500}, {"up_to": "inf", "flat_amount": 100}]
+    tiered = {"billing_scheme": "tiered", "tiers_mode": "graduated", "tiers": tiers, "expand": ["tiers"]}
+    customer = lab.ok("POST /v1/customers", {"coupon": coupon, "source": "tok_visa", "expand": ["tax"]})
+    owner = {"customer": customer["id"]}
+    made = [
+        customer,
+        lab.ok("POST /v1/plans", {"currency": "usd", "interval": "year", "product": {"name": "Tiers"}} | tiered),
+        lab.ok("POST /v1/tokens", {"card": {"number": "4242424242424242", "exp_month": 1, "exp_year": 2040}}),
+        lab.ok("POST /v1/payment_methods", {"type": "sepa_debit", "sepa_debit": {"iban": "DE89370400440532013000"}}),
+        lab.ok("POST /v1/payment_methods", {"type": "ideal", "ideal": {"bank": "ing"}}),
+        lab.ok("POST /v1/billing_portal/sessions", owner),
+        lab.ok("POST /v1/webhook_endpoints", {"url": "https://shop.example/hook", "enabled_events": ["*"]}),
+        lab.ok("POST /v1/ephemeral_keys", owner, headers={"Stripe-Version": "2024-06-20"}),
+    ]
+    for card in ("visa", "chargeDeclined", "authenticationRequired"):
+        lab.api(
+            "POST /v1/setup_intents", {"payment_method": f"pm_card_{card}", "confirm": True, "return_url": "app://x"}
+        )
+    for card, change in (("authenticationRequired", "pass_challenge"), ("threeDSecure2Required", "fail_challenge")):
+        lab.change("payments", lab.pay(payment_method=f"pm_card_{card}", return_url="app://x")["id"], change)
+    for card, change in (("createDispute", "win"), ("createDispute", "lose"), ("createDisputeInquiry", "win")):
+        lab.pay(payment_method=f"pm_card_{card}")
+        dispute = lab.listed("disputes")[-1]["id"]
+        lab.ok(f"POST /v1/disputes/{dispute}", {"evidence": {"receipt": "file_1"}})
+        lab.change("disputes", dispute, change)
+    for mode, params, changes in (
+        ("payment", {"invoice_creation": {"enabled": True}, "discounts": [{"coupon": coupon}]}, "processing pay"),
+        ("payment", {}, "processing decline"),
+        ("subscription", {}, "decline challenge pass_challenge"),
+        ("setup", {}, "decline expire"),
+    ):
+        session = lab.checkout(mode, **params)
+        made += [session, *lab.ok(f"GET /v1/checkout/sessions/{session['id']}/line_items")["data"]]
+        for change in changes.split():
+            lab.change("sessions", session["id"], change)
+    for ending in ("void", "mark_uncollectible", "pay"):
+        lab.ok("POST /v1/invoiceitems", owner | {"amount": 700, "currency": "usd"})
+        invoice = lab.ok("POST /v1/invoices", owner | {"pending_invoice_items_behavior": "include"})["id"]
+        lab.ok(f"POST /v1/invoices/{invoice}/finalize")
+        lab.ok(f"POST /v1/invoices/{invoice}/{ending}")
+    pauses = {"end_behavior": {"missing_payment_method": "pause"}}
+    lab.subscribe(customer=lab.customer(None), trial_period_days=7, trial_settings=pauses)
+    lab.subscribe(customer=lab.customer("pm_card_authenticationRequired"))
+    lab.subscribe(collection_method="send_invoice", days_until_due=3)
+    subscription = lab.subscribe(discounts=[{"coupon": coupon}])["id"]
+    lab.change("subscriptions", subscription, "change_plan", quantity=2)
+    made.append(lab.ok("POST /v1/invoices/create_preview", {"subscription": subscription}))
+    made += lab.ok("GET /v1/subscription_items", {"subscription": subscription})["data"]
+    for change in ("fail_renewal", "lapse"):
+        lab.change("subscriptions", subscription, change)
+    invoices = lab.ok("GET /v1/invoices", {"limit": 100, "expand": ["data.payments", "data.confirmation_secret"]})
+    lab.ok(f"DELETE /v1/customers/{customer['id']}")
+    return made + invoices["data"] + [line for invoice in invoices["data"] for line in invoice["lines"]["data"]]
+
+
 def specimens(lab):
     """Every kind of Stripe object that the provider makes, in each of its states."""
     customer = lab.ok("POST /v1/customers", {"email": "a@example.com", "source": "tok_visa"})["id"]
@@ -159,6 +249,7 @@ def specimens(lab):
     lab.ok("POST /v1/refunds", {"payment_intent": paid["id"], "amount": 100, "reason": "duplicate"})
     lab.control("POST /refunds", {"payment": paid["id"], "amount": 100, "outcome": "pending"})
     lab.control("POST /refunds/R2/fail")
+    billed = billing_specimens(lab)
     fetched = ["account", "balance", f"payment_methods/{paid['payment_method']}", "customers/cus_paylab"]
     listed = {
         "payment_intents": ["data.latest_charge.balance_transaction", "data.payment_method"],
@@ -167,8 +258,13 @@ def specimens(lab):
         "customers": ["data.default_source", "data.sources"],
         "balance_transactions": [],
         "events": [],
+        "subscriptions": ["data.discounts", "data.pending_setup_intent"],
+        "checkout/sessions": ["data.line_items"],
+        "invoice_payments": [],
+        "setup_intents": [],
     }
     return [
+        *billed,
         *(lab.ok(f"GET /v1/{path}") for path in fetched),
         *(
             item

@@ -71,8 +71,25 @@ async function main() {
   await control("POST", "/faults/hold/release");
   assert.equal((await waiting).status, "succeeded");
 
+  // A subscription, from Checkout through a renewal to its end.
+  const monthly = { currency: "usd", unit_amount: 1500, recurring: { interval: "month" } };
+  const price = await stripe.prices.create({ ...monthly, product_data: { name: "Basic" } });
+  const sessions = stripe.checkout.sessions;
+  const line_items = [{ price: price.id, quantity: 1 }];
+  const session = await sessions.create({ mode: "subscription", line_items, success_url: "https://shop.example" });
+  await control("POST", `/sessions/${session.id}/change`, { change: "pay" });
+  const { subscription } = await sessions.retrieve(session.id, { expand: ["subscription"] });
+  assert.equal(subscription.status, "active");
+  await control("POST", `/subscriptions/${subscription.id}/change`, { change: "renew" });
+  const invoices = await stripe.invoices.list({ subscription: subscription.id, status: "paid" });
+  assert.deepEqual(invoices.data.map((each) => each.billing_reason), ["subscription_cycle", "subscription_create"]);
+  const ending = await stripe.subscriptions.update(subscription.id, { cancel_at_period_end: true });
+  await control("POST", "/clock", { advance_s: 40 * 24 * 60 * 60 });
+  const ended = await stripe.subscriptions.retrieve(subscription.id);
+  assert.deepEqual([ended.status, ended.ended_at], ["canceled", ending.items.data[0].current_period_end]);
+
   // A gap in the lab.
-  await assert.rejects(stripe.invoices.list(), { type: "StripeInvalidRequestError", message: /does not model/ });
+  await assert.rejects(stripe.payouts.list(), { type: "StripeInvalidRequestError", message: /does not model/ });
 }
 
 main();

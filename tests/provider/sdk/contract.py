@@ -74,6 +74,26 @@ with ThreadPoolExecutor() as pool:
 assert (clash.value.http_status, clash.value.error.code) == (409, "idempotency_key_in_use")
 assert waiting.result().status == "succeeded"
 
+# A subscription, from Checkout through a renewal to its end.
+price = v1.prices.create(
+    {"currency": "usd", "unit_amount": 1500, "recurring": {"interval": "month"}, "product_data": {"name": "Basic"}}
+)
+lines = [{"price": price.id, "quantity": 1}]
+session = v1.checkout.sessions.create(
+    {"mode": "subscription", "line_items": lines, "success_url": "https://shop.example"}
+)
+control("POST", f"/sessions/{session.id}/change", {"change": "pay"})
+subscription = v1.checkout.sessions.retrieve(session.id, {"expand": ["subscription"]}).subscription
+assert isinstance(subscription, stripe.Subscription)
+assert subscription.status == "active"
+control("POST", f"/subscriptions/{subscription.id}/change", {"change": "renew"})
+invoices = v1.invoices.list({"subscription": subscription.id, "status": "paid"})
+assert [invoice.billing_reason for invoice in invoices] == ["subscription_cycle", "subscription_create"]
+ending = v1.subscriptions.update(subscription.id, {"cancel_at_period_end": True})
+control("POST", "/clock", {"advance_s": 40 * 24 * 60 * 60})
+ended = v1.subscriptions.retrieve(subscription.id)
+assert (ended.status, ended.ended_at) == ("canceled", ending["items"].data[0].current_period_end)
+
 # A gap in the lab.
 with pytest.raises(stripe.InvalidRequestError, match="does not model"):
-    v1.invoices.list()
+    v1.payouts.list()

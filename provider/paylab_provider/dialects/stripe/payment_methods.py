@@ -34,7 +34,6 @@ UPDATE_SOURCE = {
 }
 
 routes = Endpoints()
-crud.Crud(routes, "/v1/tokens", Token).retrieves()
 
 
 @routes.add("POST /v1/payment_methods", method_types.NEW_METHOD, required=["type"], read=fields.read)
@@ -91,6 +90,13 @@ def create_token(call: Call, values: Json) -> Token:
     if not isinstance(values["card"], dict):
         raise Unmodelled("a token for a saved card, which only Stripe Connect has", param="card")
     return crud.new(call.ledger, Token, {}, _method=named_method(call.ledger, values["card"], "card").id)
+
+
+@routes.add("GET /v1/tokens/<token_id>")
+def retrieve_token(call: Call, values: Json, token_id: str) -> Token:
+    if method_types.TEST_CARD.fullmatch(token_id):
+        return crud.new(call.ledger, Token, {}, _method=named_method(call.ledger, token_id, None).id)
+    return fetch(call.ledger, Token, token_id)
 
 
 def create_source(call: Call, values: Json, customer_id: str) -> Json:

@@ -144,6 +144,7 @@ SUBSCRIPTIONS.searches({"status": Kind.TOKEN, "canceled_at": Kind.NUMERIC})
 @routes.add("POST /v1/customers/<customer>/subscriptions", CREATE)
 def create(call: Call, values: Json, **path: str) -> Subscription:
     ledger, version, values = call.ledger, versions.of_request(), values | path
+    values.setdefault("trial_from_plan", not Difference.TRIALS_ON_REQUEST.applies_to(version))
     if not Difference.INCOMPLETE_SUBSCRIPTIONS.applies_to(version):
         values.setdefault("payment_behavior", "error_if_incomplete")
     with _undone_if_declined(call) as call:

@@ -22,6 +22,7 @@ class Difference(Enum):
     """Each value is the first version that behaves in this way, and what the versions before it do."""
 
     PLANS_HAVE_PRODUCTS = "2018-02-05", "a plan takes a `name`"
+    TRIALS_ON_REQUEST = "2018-05-21", "a subscription has its plan's trial unless it says otherwise"
     INCOMPLETE_SUBSCRIPTIONS = "2019-03-14", "a subscription whose first payment fails is not made"
     NO_CUSTOMER_LISTS = "2020-08-27", "a customer has `sources` and `subscriptions` without being asked"
     INVOICES_START_EMPTY = "2022-08-01", "a new invoice takes the pending invoice items, and needs one"
