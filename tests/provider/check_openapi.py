@@ -38,7 +38,9 @@ def parameter_faults(spec):
     paths = {re.sub(r"\{\w+\}", "*", path): methods for path, methods in spec["paths"].items()}
     for route, endpoint in dialect.routes.items():
         method, path = route.split()
-        operation = paths[re.sub(r"<\w+>", "*", path)][method.lower()]
+        # The provider has the endpoints of several versions, and a spec those of one.
+        if not (operation := paths.get(re.sub(r"<\w+>", "*", path), {}).get(method.lower())):
+            continue
         body = operation["requestBody"]["content"]["application/x-www-form-urlencoded"]["schema"]
         names = {
             *body.get("properties", {}),

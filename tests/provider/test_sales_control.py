@@ -126,6 +126,15 @@ def test_a_session_in_setup_mode_saves_a_card(lab):
     assert done["setup_intent"]["payment_method"]["customer"] == customer
 
 
+def test_a_session_with_a_manual_capture_is_paid_by_the_capture(lab):
+    path = "/v1/checkout/sessions/" + (session := lab.checkout(payment_intent_data={"capture_method": "manual"}))["id"]
+    lab.change("sessions", session["id"], "pay")
+    held = lab.ok(f"GET {path}")
+    assert (held["status"], held["payment_status"], lab.moved()) == ("complete", "unpaid", [])
+    lab.ok(f"POST /v1/payment_intents/{held['payment_intent']}/capture")
+    assert (lab.ok(f"GET {path}")["payment_status"], lab.moved()) == ("paid", [("C1", 1500)])
+
+
 def test_a_sessions_total_is_what_its_first_invoice_charges(lab):
     coupon = lab.ok("POST /v1/coupons", {"percent_off": 12.5})["id"]
     lines = [{"price": "price_basic", "quantity": 3}, {"price": lab.price(999, None), "quantity": 1}]

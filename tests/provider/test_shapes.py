@@ -67,9 +67,9 @@ def members(kind):
 
 def faults(value, hint, path):
     """Each way in which a value departs from a type."""
-    if isinstance(hint, typing.ForwardRef):
+    if isinstance(hint, typing.ForwardRef | str):
         # The SDK names other classes in strings. Those of products that the lab lacks are not at its top level.
-        hint = getattr(stripe, hint.__forward_arg__.removesuffix("Resource"), type(None))
+        hint = getattr(stripe, getattr(hint, "__forward_arg__", hint).removesuffix("Resource"), type(None))
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     if origin is typing.Any:
         return []

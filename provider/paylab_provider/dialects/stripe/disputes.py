@@ -44,6 +44,7 @@ def open_dispute(ledger: Ledger, payment: Payment, amount: int | None = None, re
             "has_evidence": False,
             "past_due": False,
             "submission_count": 0,
+            "submission_method": "not_submitted",
         },
         "is_charge_refundable": is_inquiry,
         "payment_intent": payment.id if is_intent(payment) else None,
@@ -116,6 +117,7 @@ def update(call: Call, values: Json, dispute_id: str) -> Json:
             "submission_count": details["submission_count"] + submits,
         }
     if submits:
+        dispute["evidence_details"] = dispute["evidence_details"] | {"submission_method": "manual"}
         dispute["status"] = dispute["status"].replace("needs_response", "under_review")
     announcements.save(call.ledger, dispute, "charge.dispute.updated")
     answer = objects.render(call.ledger.store, dispute)

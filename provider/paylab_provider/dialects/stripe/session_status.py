@@ -122,6 +122,9 @@ def payment_changed(ledger: Ledger, session: Session, change: ChangeName, paymen
     elif session["status"] == "open" and change == "cancel" and session["_subscription"]:
         # Its subscription ran out first, so there is nothing left to pay for.
         ledger.set_timer(session, ledger.store.now_s())
+    elif change == "pay" and payment.manual_capture:
+        session["payment_status"] = "paid"
+        ledger.store.put(session)
     elif session["_is_delayed"] and change in ("pay", "decline"):
         session["_is_delayed"] = False
         if change == "pay":

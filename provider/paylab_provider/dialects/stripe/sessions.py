@@ -106,8 +106,8 @@ CREATE = {
 }
 PORTAL = {
     **each("configuration customer locale", params.ID),
-    **each("after_expiration flow_data", ignored),
-    **each("customer_account on_behalf_of", unmodelled),
+    "after_expiration": ignored,
+    **each("customer_account flow_data on_behalf_of", unmodelled),
     "return_url": params.URL,
 }
 
