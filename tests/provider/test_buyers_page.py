@@ -1,4 +1,4 @@
-"""The page at a Checkout Session's `url`, and its likes for 3-D Secure and the billing portal."""
+"""The page at a Checkout Session's `url`, and those for 3-D Secure and the billing portal."""
 
 import shutil
 from urllib.parse import quote, urlsplit

@@ -23,7 +23,8 @@ def test_a_plan_is_a_price_and_its_id_is_free_once_it_is_deleted(lab):
 
 def test_an_update_says_what_changed_and_no_change_says_nothing(lab):
     first, customer = lab.price(interval=None, lookup_key="pro"), lab.customer(None)
-    assert lab.api(f"POST /v1/prices/{(second := lab.price(interval=None))}", {"lookup_key": "pro"}).status_code == 400
+    second = lab.price(interval=None)
+    assert lab.api(f"POST /v1/prices/{second}", {"lookup_key": "pro"}).status_code == 400
     known = len(lab.webhooks())
     lab.ok(f"POST /v1/prices/{second}", {"lookup_key": "pro", "transfer_lookup_key": True})
     for _ in range(2):

@@ -2,9 +2,11 @@
 
 import random
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
+from paylab.play.orders import Order, Orders
 from paylab.trace import events as ev
 from paylab_provider.dialects.stripe.subjects import SUBJECTS
 from support.provider import InProcess
@@ -25,7 +27,8 @@ def play(lab, kind, record_id, change, **settings):
     before = lab.control("GET /ledger"), lab.events(), lab.webhooks()
     forecast = lab.control(f"{path}/forecast", body)["events"]
     assert (lab.control("GET /ledger"), lab.events(), lab.webhooks()) == before
-    assert (made := lab.change(kind, record_id, change, **settings)) == [entry["type"] for entry in forecast]
+    made = lab.change(kind, record_id, change, **settings)
+    assert made == [entry["type"] for entry in forecast]
     return made
 
 
@@ -107,6 +110,22 @@ def test_a_trial_from_a_session_saves_the_card_and_the_harness_reads_it_all(lab)
     ledger = ev.LedgerDumped.model_validate(lab.control("GET /ledger") | {"when": "final"})
     assert [(each.amount, each.caused_by) for each in ledger.movements] == [(1500, "timer"), (4000, "timer")]
     assert [ev.ProviderMoved.model_validate(each).id for each in lab.events("provider.moved")] == ["C1", "C2"]
+
+
+def test_the_lab_passes_over_events_that_are_about_no_payment(lab):
+    def ask_provider(method, path, after):
+        return lab.control(f"{method} {path}?after={after}")
+
+    orders = Orders(Mock(ask_provider=ask_provider), Mock(), same_second=False, clock=Mock())
+    orders.add(Order(1, 1000, "usd"))
+    lab.pay(customer=lab.customer(), capture_method="automatic")
+    orders.collect()
+    assert "customer.created" in [event["type"] for event in lab.webhooks()]
+    assert [event.type for event in orders.events] == [
+        "payment_intent.created",
+        "charge.succeeded",
+        "payment_intent.succeeded",
+    ]
 
 
 def test_timers_outlive_a_restart(tmp_path):
