@@ -54,7 +54,10 @@ def main(spec_path):
     # JSON is YAML too.
     spec = yaml.load(Path(spec_path).read_bytes(), yaml.CSafeLoader)
     with tempfile.TemporaryDirectory() as folder:
-        items = specimens(InProcess(Path(folder, "ledger.sqlite")))
+        lab = InProcess(Path(folder, "ledger.sqlite"))
+        lab.version = spec["info"]["version"]
+        lab.control("PUT /dialect", {"name": "stripe", "api_version": lab.version})
+        items = [item for item in specimens(lab) if item["object"] in spec["components"]["schemas"]]
     faults = sorted({*object_faults(spec, items), *parameter_faults(spec)})
     print(
         *faults,

@@ -181,8 +181,10 @@ def test_a_session_that_stripe_would_refuse(shared_lab, params):
 
 def test_the_control_api_refuses_what_cannot_be(lab):
     path = "/subscriptions/" + lab.control("POST /subscriptions", {"price": "price_basic"})["id"]
+    lab.change("sessions", lab.control("POST /sessions", {"price": "price_basic"})["id"], "decline")
     before = lab.control("GET /ledger")
     for route, body, status in [
+        (f"/payments/{before['sessions'][0]['payment']}/attempt", {}, 400),
         ("/prices", BASIC, 400),
         ("/sessions", {}, 400),
         ("/sessions", {"price": "price_none"}, 400),

@@ -32,9 +32,13 @@ def form_pairs(value, name=""):
 class Lab:
     """An answer has `status_code`, `headers` and `body`."""
 
+    # What requests send as their `Stripe-Version`, unless they name one.
+    version = None
+
     def api(self, route, params=None, *, key=None, fault=None, secret=SECRET_KEY, headers=None, raw=None):
         method, path = route.split()
         sent = {"Authorization": secret and f"Bearer {secret}", "Idempotency-Key": key, "X-Paylab-Fault": fault}
+        sent["Stripe-Version"] = self.version
         headers = {name: value for name, value in sent.items() if value} | (headers or {})
         if raw is not None:
             payload = {"data": raw}

@@ -24,9 +24,7 @@ def query_number(name: str, high: int = 2**53) -> float:
 def existing(kind: type[R], record_id: str) -> R:
     record = current().store.get(kind, record_id)
     if record is None:
-        raise Refusal(
-            Reason.NOT_FOUND, f"No such {kind.stored_as.split('.')[-1].title().replace('_', '')}: {shown(record_id)}"
-        )
+        raise Refusal(Reason.NOT_FOUND, f"No such {kind.__name__}: {shown(record_id)}")
     return record
 
 

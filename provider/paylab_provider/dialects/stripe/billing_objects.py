@@ -16,12 +16,15 @@ from paylab_provider.dialects.stripe.resources import (
     Invoice,
     InvoiceItem,
     Price,
+    Product,
     Session,
     SetupIntent,
     Subscription,
     Token,
 )
 from paylab_provider.dialects.stripe.shapes import client_secret, digest, embedded_list, nulls
+
+NEVER_NULL = ("invoice_item", "subscription_item")
 
 
 def render(store: Store, record: Resource) -> Json:
@@ -111,7 +114,14 @@ def _whole(store: Store, record: Resource) -> Json:
     }
     shown = {name: value for name, value in common.items() if name not in record.lacks}
     derived = DERIVED.get(type(record))
-    return shown | {name: record[name] for name in record.members} | (derived(store, record) if derived else {})
+    return (
+        shown | _present({name: record[name] for name in record.members}) | (derived(store, record) if derived else {})
+    )
+
+
+def _present(members: Json) -> Json:
+    """Where it has no value for one of these, Stripe leaves the member out."""
+    return {name: value for name, value in members.items() if value is not None or name not in NEVER_NULL}
 
 
 def _related(store: Store, owner: Record, kind: type[R], record_id: str) -> R:
@@ -179,8 +189,7 @@ def _line(store: Store, invoice: Invoice, line: Json) -> Json:
             "subscription_item_details": details,
         }
     return {
-        **line,
-        **source,
+        **_present(line | source),
         **_priced(store, invoice, line["price"]),
         **{name: [] for name in ("discounts", "pretax_credit_amounts", "tax_amounts", "tax_rates", "taxes")},
         "object": "line_item",
@@ -216,7 +225,10 @@ def _invoice(store: Store, invoice: Invoice) -> Json:
 
 
 def _discount(store: Store, discount: Discount) -> Json:
-    return {"coupon": discount["_coupon"], "source": {"type": "coupon", "coupon": discount["_coupon"]["id"]}}
+    return nulls("invoice_item subscription_item") | {
+        "coupon": discount["_coupon"],
+        "source": {"type": "coupon", "coupon": discount["_coupon"]["id"]},
+    }
 
 
 def _token(store: Store, token: Token) -> Json:
@@ -229,6 +241,7 @@ DERIVED: dict[type[Resource], Callable[[Store, Any], Json]] = {
     Discount: _discount,
     Invoice: _invoice,
     InvoiceItem: _invoice_item,
+    Product: lambda store, product: {"features": product["marketing_features"]},
     SetupIntent: lambda store, setup: {"client_secret": client_secret(setup.id)},
     Subscription: _subscription,
     Token: _token,

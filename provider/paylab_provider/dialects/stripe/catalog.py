@@ -71,8 +71,8 @@ PRICED = {**each("plan price", params.ID), "price_data": PRICE_DATA, "quantity":
 PRODUCT = {
     **PRODUCT_DATA,
     **each("attributes", params.array_of(params.ID)),
-    **each("caption deactivate_on features package_dimensions", ignored),
-    "marketing_features": params.array_of(params.hash_of({"name": params.ID}, ["name"])),
+    **each("caption deactivate_on package_dimensions", ignored),
+    **each("features marketing_features", params.array_of(params.hash_of({"name": params.ID}, ["name"]))),
     "shippable": params.boolean,
     "url": params.TEXT,
 }
@@ -191,6 +191,8 @@ def _prepare_plan(ledger: Ledger, price: Price, values: Json) -> None:
 
 def _prepare_product(ledger: Ledger, product: Product, values: Json) -> None:
     product["updated"] = ledger.store.now_s()
+    if "features" in values:
+        product["marketing_features"] = values["features"]
     if data := values.get("default_price_data"):
         product["default_price"] = PRICES.make(ledger, data | {"product": product.id}).id
     if (

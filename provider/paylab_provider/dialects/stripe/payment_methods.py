@@ -17,14 +17,14 @@ OWNER = {"customer": params.ID, "customer_account": unmodelled}
 UPDATE = {
     **method_types.LABELS,
     "card": params.hash_of({**method_types.EXPIRY, "networks": ignored}),
-    "us_bank_account": unmodelled,
+    **each("link us_bank_account", unmodelled),
 }
 TOKEN = {"card": method_types.source, **each("account bank_account customer cvc_update person pii", unmodelled)}
 NEW_SOURCE = {
     **each("card source", method_types.source),
     **params.METADATA,
     "validate": ignored,
-    "bank_account": unmodelled,
+    **each("alipay_account bank_account", unmodelled),
 }
 UPDATE_SOURCE = {
     **method_types.EXPIRY,

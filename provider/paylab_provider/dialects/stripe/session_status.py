@@ -190,6 +190,10 @@ def _complete_if_set_up(ledger: Ledger, session: Session, setup: SetupIntent) ->
 def _complete(ledger: Ledger, session: Session, payment: Payment | None, method_id: str | None = None) -> None:
     if session["mode"] == "subscription":
         if not session["_subscription"]:
+            if payment:
+                raise WrongState(
+                    "This payment is for a subscription that its session has yet to make, so pay the session"
+                )
             _subscribe(ledger, session, None, method_id)
         subscription = ledger.load(Subscription, session["_subscription"])
         for invoice in subscription_status.invoices_of(ledger, subscription, "open") if not payment else ():

@@ -131,13 +131,13 @@ def make(ledger: Ledger, values: Json, version: str, base_url: str | None = None
         email = payers.named_customer(ledger, values["customer"])["email"]
         session["customer_details"] = session_status.customer_details(email)
     is_late = Difference.LATE_CHECKOUT_PAYMENT.applies_to(version)
-    session["customer_creation"] = session["customer_creation"] or (
-        None if session["customer"] else "if_required" if is_late and mode != "subscription" else "always"
-    )
+    if not session["customer"] and not session["customer_creation"]:
+        session["customer_creation"] = "if_required" if is_late and mode != "subscription" else "always"
     session["ui_mode"] = session["ui_mode"] or HOSTED[Difference.PAGE_UI_MODES.applies_to(version)]
-    session["url" if session["ui_mode"] in HOSTED else "client_secret"] = (
-        payers.page_url(session.id, base_url) if session["ui_mode"] in HOSTED else client_secret(session.id)
-    )
+    if session["ui_mode"] in HOSTED:
+        session["url"] = payers.page_url(session.id, base_url)
+    else:
+        session["client_secret"] = client_secret(session.id)
     session["expires_at"] = session["expires_at"] or now_s + LONGEST_S
     session["payment_method_collection"] = session["payment_method_collection"] or (
         "if_required" if mode == "payment" else "always"

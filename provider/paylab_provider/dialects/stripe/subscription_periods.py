@@ -64,7 +64,7 @@ def period_lines(ledger: Ledger, subscription: Subscription) -> list[Json]:
         if subscription["status"] == "trialing":
             members |= {"amount": 0, "description": f"Trial period for {name}", "proration": False}
         else:
-            members |= {"description": f"{item['quantity']} \N{MULTIPLICATION SIGN} {name}", "proration": is_part}
+            members |= {"description": f"{item['quantity']} x {name}", "proration": is_part}
         lines.append(invoice_lines.new_line(members | {"discountable": True}) | {"metadata": subscription.metadata})
     return lines
 

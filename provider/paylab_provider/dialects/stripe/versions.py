@@ -63,7 +63,7 @@ MEMBERS = {
     "payment_intent": [(BASIL, "", "invoice")],
     "plan": [(BASIL, "", "aggregate_usage")],
     "price": [(BASIL, "", "recurring.aggregate_usage")],
-    "product": [(BASIL, "", "attributes")],
+    "product": [("2024-04-10", "marketing_features", "features"), (BASIL, "", "attributes")],
     "subscription": [
         (BASIL, "", "current_period_end current_period_start discount"),
         ("2025-06-30", "billing_mode", ""),
