@@ -68,6 +68,9 @@ def test_a_version_decides_where_the_period_and_the_payment_are(lab):
         old["latest_invoice"]["subscription"] == new["latest_invoice"]["parent"]["subscription_details"]["subscription"]
     )
     assert not {"subscription", "payment_intent", "paid"} & new["latest_invoice"].keys()
+    path = f"GET /v1/invoices/{new['latest_invoice']['id']}"
+    within = lab.ok(path, {"expand": ["parent.subscription_details.subscription"]})["parent"]["subscription_details"]
+    assert within["subscription"].keys() == new.keys()
     (payment,) = lab.ok("GET /v1/invoice_payments", {"invoice": new["latest_invoice"]["id"]})["data"]
     (paid,) = lab.ok("GET /v1/events", {"type": "invoice.paid"})["data"]
     assert paid["data"]["object"]["payment_intent"] == payment["payment"]["payment_intent"]

@@ -70,6 +70,8 @@ MEMBERS = {
     ],
     "subscription_item": [(BASIL, "current_period_end current_period_start", "")],
 }
+# The plain hashes that have such a member, or can hold such an object. Every payment would pay for looking in the rest.
+WITHIN = {"parent", "payment", "price_details", "pricing", "recurring", "subscription_details"}
 
 
 def shaped(node: Any, version: str) -> Any:
@@ -78,11 +80,13 @@ def shaped(node: Any, version: str) -> Any:
         return [shaped(each, version) for each in node]
     if not isinstance(node, dict) or node.get("object") == "event":
         return node
-    # Metadata is the caller's own text, whatever it looks like.
-    copy = {
-        name: shaped(value, version) if isinstance(value, dict | list) and name != "metadata" else value
-        for name, value in node.items()
-    }
+    copy = dict(node)
+    for name, value in node.items():
+        # Metadata is the caller's own text, whatever it looks like.
+        if type(value) is list or (
+            type(value) is dict and name != "metadata" and ("object" in value or name in WITHIN)
+        ):
+            copy[name] = shaped(value, version)
     for since, added, removed in MEMBERS.get(node.get("object", ""), ()):
         for path in (removed if version >= since else added).split():
             within, _, name = path.rpartition(".")
