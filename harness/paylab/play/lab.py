@@ -24,6 +24,8 @@ READY_TIMEOUT_S = 60
 DRAIN_TIMEOUT_S = 70
 _LONG_POLL_S = 0.25
 _CRASH_TIMEOUT_S = 5
+# The provider keeps these, but no step is their buyer, and their own events are not delivered.
+_UNPLAYED = ("sessions", "subscriptions", "invoices")
 # Node prints an error's stack and fields after its message.
 _OUTPUT_LINES = 30
 _LINE_CHARACTERS = 300
@@ -118,7 +120,7 @@ class Lab:
         ledger = self.ask_provider("GET", "/ledger")
         if when != "start":
             self.sync()
-        dump = ev.LedgerDumped(when=when, **ledger)
+        dump = ev.LedgerDumped(when=when, unplayed=[name for name in _UNPLAYED if ledger[name]], **ledger)
         return self.recorder.record(dump) if recorded else dump
 
     def payments(self) -> list[ev.Payment]:

@@ -197,6 +197,7 @@ class LedgerDumped(Event):
     when: Literal["start", "step", "final"]
     movements: list[Movement] = Field(default_factory=list)
     payments: list[Payment] = Field(default_factory=list)
+    unplayed: list[str] = Field(default_factory=list, description="What else it holds, which the lab cannot act on.")
 
 
 # Faults

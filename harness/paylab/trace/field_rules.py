@@ -60,6 +60,7 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
     ev.PartExited: {"kept": "name"},
     ev.Movement: {"kept": "id currency payment account request"},
     ev.Payment: {"kept": "id charge status currency charge_id request payment_method"},
+    ev.LedgerDumped: {"kept": "unplayed"},
     ev.FaultArmed: {"kept": "fault kind toxics while_held", "text": "selector"},
     ev.FaultDisarmed: {"kept": "fault"},
     ev.FaultReleased: {"kept": "fault"},
