@@ -35,6 +35,14 @@ class LabError(PaylabError):
     label = "LAB ERROR"
 
 
+class ControlRefused(LabError):
+    """A control API answered 400: what was asked cannot happen to that object."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM. The exit code is the shell's usual one for that signal."""
 

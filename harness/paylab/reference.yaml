@@ -262,10 +262,54 @@ targets:
   deep-recovers-outside-storage:
     <<: *full
     command: ["{python}", -m, paylab_tool, deep-recovers-outside-storage]
+    skip: [calls-at-once]  # That race may find the flaw too, but not on every run.
     reference:
       about: it takes an intent out of storage while it recovers it.
       flawed: true
       holds: ["*"]
+
+  # These need Stripe's dialect.
+  flaw-challenge-as-success:
+    <<: *full
+    command: ["{python}", -m, paylab_tool, flaw-challenge-as-success, --dialect, stripe]
+    provider: stripe
+    reference:
+      about: it takes a payment that waits for 3-D Secure for done.
+      flawed: true
+      caught_by: {three-d-secure-repeated: truthful-report, three-d-secure-looked-up: truthful-lookup}
+      causes: [challenge-as-success]
+      holds: [declined, processing-fails]
+  sound-subscribing: &subscribing
+    <<: *full
+    command: ["{python}", -m, paylab_tool, hardened, --subscriptions]
+    provider: stripe
+    prices: &plans
+      price_basic: {amount: 1500, interval: month}
+      price_plus: {amount: 4000, interval: month}
+    charge: null
+    refund: null
+    lookup: null
+    subscribe:
+      tool: create_subscription
+      arguments: {idempotency_key: "{key}", customer: "{customer_id}", price: "{price}", tenant: "{tenant}"}
+    reference:
+      about: it makes subscriptions in the way of `hardened`.
+  flaw-subscribes-twice:
+    <<: *subscribing
+    command: ["{python}", -m, paylab_tool, flaw-fresh-key, --subscriptions]
+    reference:
+      about: it makes a subscription under a new provider key for each attempt.
+      flawed: true
+      caught_by: {lost-after-commit: at-most-once}
+      causes: [key-changed]
+  flaw-incomplete-as-subscribed:
+    <<: *subscribing
+    command: ["{python}", -m, paylab_tool, flaw-challenge-as-success, --subscriptions]
+    reference:
+      about: it reports a subscription as started while its first payment waits for 3-D Secure.
+      flawed: true
+      caught_by: {three-d-secure-repeated: truthful-report}
+      causes: [challenge-as-success]
 
   # Apps that receive webhooks.
   shop-fixed: &shop
@@ -288,7 +332,7 @@ targets:
     state:
       status: select status from orders where id = :order
       credits: select coalesce(sum(amount), 0) from credits where payment = :payment_id
-    expect:
+    expect: &payment-rules
       unpaid: {status: [null, pending, failed], credits: 0}
       paid: {status: paid, credits: "{paid}"}
       part_refunded: {status: paid, credits: "{net}"}
@@ -548,6 +592,271 @@ targets:
       flawed: true
       caught_by: {secret-rotation-own-first: expected-state}
       causes: [one-signature-only]
+
+  # Checkout and disputes.
+  shop-sound-sessions: &session-shop
+    <<: *shop
+    command: ["{python}", -m, paylab_shop, shop-sound-sessions, --host, "{host}", --port, "{port}"]
+    sells: checkout
+    state:
+      status: select status from orders where id = :order
+      credits: select coalesce(sum(amount), 0) from credits join orders using (payment) where orders.id = :order
+    expect:
+      <<: *payment-rules
+      disputed: {status: disputed, credits: "{paid}"}
+      dispute_lost: {status: charged_back}
+    reference:
+      about: it sells through Checkout, waits for a delayed payment, and follows disputes.
+  shop-flaw-grants-on-completion:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-grants-on-completion, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it grants when a session completes, paid or not.
+      flawed: true
+      caught_by: {delayed-success: expected-state, delayed-failure: expected-state}
+      causes: [delayed-payment-misread]
+  shop-flaw-misses-delayed-success:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-misses-delayed-success, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it does not hear of a delayed payment that succeeds.
+      flawed: true
+      caught_by: {delayed-success: expected-state}
+      causes: [delayed-payment-misread]
+      holds: [delayed-failure]
+  shop-flaw-counts-session-and-payment:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-counts-session-and-payment, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it credits once for the session's event and once for the payment's.
+      flawed: true
+      caught_by: {baseline-payment: expected-state}
+      causes: [siblings-counted]
+  shop-flaw-expiry-ends-order:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-expiry-ends-order, --host, "{host}", --port, "{port}"]
+    reference:
+      about: a session that expires ends its order, though another was paid.
+      flawed: true
+      caught_by: {first-session-paid: expected-state, second-session-paid: expected-state}
+      causes: [other-checkout-wins]
+      holds: [expired-session]
+  shop-flaw-grants-on-expiry:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-grants-on-expiry, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it grants on a session's last event, even if that says it expired.
+      flawed: true
+      caught_by: {expired-session: expected-state}
+      causes: [unpaid-granted]
+  shop-flaw-ignores-disputes:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-ignores-disputes, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it does not hear of a dispute until that is closed.
+      flawed: true
+      caught_by: {dispute-opened: expected-state}
+      causes: [dispute-misread]
+  shop-flaw-closed-means-lost:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-closed-means-lost, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it takes every closed dispute for lost.
+      flawed: true
+      caught_by: {dispute-won: expected-state}
+      causes: [dispute-misread]
+      holds: [dispute-lost]
+  shop-flaw-closed-means-won:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-closed-means-won, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it takes every closed dispute for won.
+      flawed: true
+      caught_by: {dispute-lost: expected-state}
+      causes: [dispute-misread]
+      holds: [dispute-won]
+  shop-flaw-reopens-disputes:
+    <<: *session-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-reopens-disputes, --host, "{host}", --port, "{port}"]
+    reference:
+      about: a dispute's start that is told late opens it again.
+      flawed: true
+      caught_by: {dispute-won-late: expected-state, dispute-lost-late: expected-state}
+      causes: [late-event-wins]
+      holds: [dispute-won]
+
+  # Subscriptions.
+  shop-sound-subscriptions: &subscription-shop
+    <<: *shop
+    command: ["{python}", -m, paylab_shop, shop-sound-subscriptions, --host, "{host}", --port, "{port}"]
+    sells: subscription
+    prices: *plans
+    state:
+      status: select status from subscriptions where order_id = :order order by status = 'canceled', created desc limit 1
+      plan: select price from subscriptions where order_id = :order and status in ('trialing', 'active') limit 1
+      credits: select coalesce(sum(amount), 0) from invoices where order_id = :order
+    expect:
+      unpaid: {status: [null, incomplete, incomplete_expired], plan: null, credits: 0}
+      trialing: {status: trialing, plan: "{price}", credits: 0}
+      active: {status: active, plan: "{price}", credits: "{paid}"}
+      past_due: {status: past_due, plan: null, credits: "{paid}"}
+      canceled: {status: canceled, plan: null, credits: "{paid}"}
+    reference:
+      about: it sells subscriptions. It fetches the one that an event names, and credits each paid invoice once.
+  shop-sound-subscriptions-checkout:
+    <<: *subscription-shop
+    checkout: {path: /subscribe, json: {order: "{order}", price: "{price}"}}
+    api_version: 2024-06-20
+    events: ["customer.subscription.*", invoice.paid]
+    reference:
+      about: the same shop makes its own sessions, and gets only some events, in an older API version.
+  shop-flaw-counts-both-invoice-events:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-counts-both-invoice-events, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it credits for `invoice.paid` and again for `invoice.payment_succeeded`.
+      flawed: true
+      caught_by: {baseline-payment: expected-state}
+      causes: [siblings-counted]
+  shop-flaw-repeats-renewals:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-repeats-renewals, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it checks for a duplicate on the first invoice only.
+      flawed: true
+      caught_by: {renewal-duplicate: expected-state, renewal-new-id: expected-state}
+      causes: [no-duplicate-check]
+      holds: [renewal, first-payment-duplicate]
+  shop-flaw-credits-once:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-credits-once, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it takes a renewal for a duplicate of the first payment.
+      flawed: true
+      caught_by: {renewal: expected-state}
+      causes: [renewal-misread]
+  shop-flaw-checks-renewal-then-acts:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-checks-renewal-then-acts, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it checks for a renewal's duplicate outside the transaction.
+      flawed: true
+      caught_by: {renewal-at-once: expected-state}
+      causes: [check-then-act]
+      holds: [renewal-duplicate]
+  shop-flaw-trusts-events:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-trusts-events, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it stores the subscription as each event has it.
+      flawed: true
+      caught_by: {cancel-now-late: expected-state, cancel-at-period-end-old-again: expected-state, recovery-late: expected-state}
+      causes: [late-event-wins, old-event-wins]
+      holds: [cancel-now]
+  shop-flaw-orders-events-by-time:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-orders-events-by-time, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it orders a subscription's events by `created`.
+      flawed: true
+      caught_by: {cancel-now-same-second-reversed: expected-state, upgrade-same-second-reversed: expected-state}
+      causes: [timestamp-tie]
+      holds: [cancel-now-late, upgrade-late]
+  shop-flaw-trial-as-active:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-trial-as-active, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it takes a trial for a paid period.
+      flawed: true
+      caught_by: {trial: expected-state}
+      causes: [trial-misread]
+  shop-flaw-ignores-past-due:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-ignores-past-due, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it keeps granting after a renewal has failed.
+      flawed: true
+      caught_by: {failed-renewal: expected-state}
+      causes: [failed-renewal-misread]
+  shop-flaw-stays-past-due:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-stays-past-due, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it does not grant again once a failed renewal is paid.
+      flawed: true
+      caught_by: {recovery: expected-state}
+      causes: [failed-renewal-misread]
+      holds: [lapse]
+  shop-flaw-keeps-first-plan:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-keeps-first-plan, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it stores a subscription's price only once.
+      flawed: true
+      caught_by: {upgrade: expected-state, upgrade-renewed: expected-state}
+      causes: [plan-change-misread]
+  shop-flaw-ends-on-notice:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-ends-on-notice, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it ends a subscription as soon as that is cancelled for the period's end.
+      flawed: true
+      caught_by: {cancel-at-period-end: expected-state}
+      causes: [notice-misread]
+      holds: [cancel-now]
+  shop-flaw-misses-the-end:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-misses-the-end, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it does not hear of `customer.subscription.deleted`.
+      flawed: true
+      caught_by: {cancel-now: expected-state, lapse: expected-state}
+      causes: [end-missed]
+  shop-flaw-one-subscription-per-order:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-one-subscription-per-order, --host, "{host}", --port, "{port}"]
+    reference:
+      about: an old subscription's end overwrites the new one.
+      flawed: true
+      caught_by: {resubscribed-late: expected-state, replaced: expected-state}
+      causes: [other-checkout-wins]
+      holds: [resubscribed]
+  shop-flaw-waits-for-the-session:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-waits-for-the-session, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it drops the events that come before the session's.
+      flawed: true
+      caught_by: {baseline-payment: expected-state}
+      causes: [needs-earlier-event]
+  shop-flaw-hides-errors:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-hides-errors, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it answers 2xx to a subscription's event even when it has failed.
+      flawed: true
+      caught_by: {renewal-call-back-fails: expected-state, cancel-now-write-fails.1: expected-state}
+      causes: [failure-acknowledged]
+      holds: [renewal]
+  shop-flaw-believes-any-end:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-believes-any-end, --host, "{host}", --port, "{port}"]
+    reference:
+      about: it checks no signature on `customer.subscription.deleted`.
+      flawed: true
+      caught_by: {cancel-now-forged: forgery-ignored}
+      causes: [signature-unchecked, unsigned-accepted]
+      holds: [renewal-forged]
+  shop-flaw-loses-queued-events:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-loses-queued-events, --host, "{host}", --port, "{port}"]
+    settled: select count(*) = 0 from jobs
+    reference:
+      about: it queues a subscription's events, and clears the queue when it starts.
+      flawed: true
+      caught_by: {cancel-now-killed: expected-state}
+      causes: [lost-in-crash]
+      holds: [cancel-now]
 
   # Every written scenario holds. `paylab explore` finds the flaw.
   shop-deep-parks-early-refunds:

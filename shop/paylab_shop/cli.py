@@ -4,10 +4,12 @@ import argparse
 import logging
 
 import waitress
-from flask import Flask, request
+from flask import Flask, redirect, request
+from werkzeug import Response
 
-from paylab_shop import charging, flawed, sound
+from paylab_shop import charging, flawed, sessions, sound, subscriptions_flawed
 from paylab_shop.shop import Json, Shop, TooEarlyError
+from paylab_shop.subscriptions import Subscriptions
 
 VARIANTS: dict[str, type[Shop]] = {
     "shop-seeded": flawed.Seeded,
@@ -42,6 +44,34 @@ VARIANTS: dict[str, type[Shop]] = {
     "shop-flaw-no-timestamp-check": flawed.NoTimestampCheck,
     "shop-flaw-one-signature-only": flawed.OneSignatureOnly,
     "shop-deep-parks-early-refunds": flawed.ParksEarlyRefunds,
+    "shop-sound-sessions": sessions.Sessions,
+    "shop-flaw-grants-on-completion": sessions.GrantsOnCompletion,
+    "shop-flaw-misses-delayed-success": sessions.MissesDelayedSuccess,
+    "shop-flaw-counts-session-and-payment": sessions.CountsSessionAndPayment,
+    "shop-flaw-expiry-ends-order": sessions.ExpiryEndsOrder,
+    "shop-flaw-grants-on-expiry": sessions.GrantsOnAnySessionEvent,
+    "shop-flaw-ignores-disputes": sessions.IgnoresDisputes,
+    "shop-flaw-closed-means-lost": sessions.ClosedMeansLost,
+    "shop-flaw-closed-means-won": sessions.ClosedMeansWon,
+    "shop-flaw-reopens-disputes": sessions.ReopensDisputes,
+    "shop-sound-subscriptions": Subscriptions,
+    "shop-flaw-counts-both-invoice-events": subscriptions_flawed.CountsBothInvoiceEvents,
+    "shop-flaw-repeats-renewals": subscriptions_flawed.RepeatsRenewals,
+    "shop-flaw-credits-once": subscriptions_flawed.CreditsOnce,
+    "shop-flaw-checks-renewal-then-acts": subscriptions_flawed.ChecksRenewalThenActs,
+    "shop-flaw-trusts-events": subscriptions_flawed.TrustsEvents,
+    "shop-flaw-orders-events-by-time": subscriptions_flawed.OrdersEventsByTime,
+    "shop-flaw-trial-as-active": subscriptions_flawed.TrialAsActive,
+    "shop-flaw-ignores-past-due": subscriptions_flawed.IgnoresPastDue,
+    "shop-flaw-stays-past-due": subscriptions_flawed.StaysPastDue,
+    "shop-flaw-keeps-first-plan": subscriptions_flawed.KeepsFirstPlan,
+    "shop-flaw-ends-on-notice": subscriptions_flawed.EndsOnNotice,
+    "shop-flaw-misses-the-end": subscriptions_flawed.MissesTheEnd,
+    "shop-flaw-one-subscription-per-order": subscriptions_flawed.OneSubscriptionPerOrder,
+    "shop-flaw-waits-for-the-session": subscriptions_flawed.WaitsForTheSession,
+    "shop-flaw-hides-errors": subscriptions_flawed.HidesErrors,
+    "shop-flaw-believes-any-end": subscriptions_flawed.BelievesAnyEnd,
+    "shop-flaw-loses-queued-events": subscriptions_flawed.LosesQueuedEvents,
 }
 _THREADS = 8
 _BODY_BYTES = 1024 * 1024
@@ -67,6 +97,13 @@ def webhook() -> tuple[str, int]:
 def checkout() -> Json:
     asked = request.get_json()
     return _shop().check_out(asked["amount"], asked["currency"])
+
+
+@app.post("/subscribe")
+def subscribe() -> Response:
+    shop = _shop()
+    assert isinstance(shop, Subscriptions)
+    return redirect(shop.subscribe(**request.get_json()), 303)
 
 
 @app.post("/<any(charge, refund):operation>")

@@ -7,7 +7,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from paylab_tool import flawed, forwarding, sound
+from paylab_tool import flawed, forwarding, sound, subscribing
 from paylab_tool.hardened import Hardened
 from paylab_tool.payments import Payments
 from paylab_tool.providers import DIALECTS
@@ -41,6 +41,7 @@ VARIANTS: dict[str, type[Payments]] = {
     "flaw-pending-as-final": flawed.PendingAsFinal,
     "flaw-trusts-empty-search": flawed.TrustsEmptySearch,
     "flaw-amount-made-positive": flawed.AmountMadePositive,
+    "flaw-challenge-as-success": flawed.ChallengeAsSuccess,
     "deep-restarts-on-search-error": flawed.RestartsOnSearchError,
     "deep-recovers-outside-storage": flawed.RecoversOutsideStorage,
 }
@@ -54,10 +55,14 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser("paylab_tool", description="Serve one of paylab's reference MCP tools.")
     parser.add_argument("variant", choices=VARIANTS, metavar="VARIANT", help=", ".join(VARIANTS))
     parser.add_argument("--dialect", choices=DIALECTS, default="native")
+    parser.add_argument("--subscriptions", action="store_true", help="Make Stripe's subscriptions, not payments.")
     parser.add_argument("--port", type=int, help="Serve Streamable HTTP at /mcp. Without it, stdio.")
     parser.add_argument("--host", default="127.0.0.1")
     arguments = parser.parse_args(argv)
-    server = create_server(VARIANTS[arguments.variant](DIALECTS[arguments.dialect]))
+    dialect = subscribing.StripeSubscriptions if arguments.subscriptions else DIALECTS[arguments.dialect]
+    server = create_server(payments := VARIANTS[arguments.variant](dialect))
+    if arguments.subscriptions:
+        subscribing.add_tool(server, payments)
     if arguments.port is None:
         server.run("stdio")
         return 0

@@ -140,6 +140,14 @@ class ClaimOutlivesCrash(Hardened):
 # These pass every written scenario. It takes two faults, each in the right place, to show them.
 
 
+class ChallengeAsSuccess(Hardened):
+    """It takes whatever is not under way at the provider, and has not failed, for done."""
+
+    def report(self, found: Json) -> Json:
+        is_waiting = found.get("next_action") or (found.get("object") == "subscription" and found["status"] != "failed")
+        return super().report(found | ({"status": "succeeded"} if is_waiting else {}))
+
+
 class RestartsOnSearchError(Forgetting):
     def recover(self, order: Order, intent: Intent) -> Json | None:
         known = self.reconcile(order, intent)

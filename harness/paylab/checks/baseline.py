@@ -12,6 +12,7 @@ from paylab.trace import order_events as oe
 from paylab.trace import replies
 from paylab.trace.case import Case, lines
 from paylab.trace.timeline import Timeline, contents, satisfies
+from paylab.trace.vocabulary import noun
 
 _STATE_DIR_HINT = "Have it keep its files in `{state_dir}`, which is empty for each case, and its rows in `database`."
 _VERSION_HINT = "Set `api_version` to the version that its SDK is made for, as you would on a webhook endpoint."
@@ -28,7 +29,7 @@ def not_working(case: Case, rules: Rules) -> Doubt | None:
     if not (read := timeline.first_mismatch()):
         return None
     unpaid = timeline.rules.expect.get("unpaid")
-    untouched = contents(read) == contents(timeline.reads[read.order][0])
+    untouched = contents(read) == contents(timeline.reads[read.order][0]) and not timeline.needed_a_second_round(read)
     if timeline.refused_for_good and (untouched or (unpaid and satisfies(read.state, unpaid))):
         hint = "Check `webhook`, and that `env` gives the app `{webhook_secret}` and `{provider_url}`."
         return Doubt(
@@ -48,7 +49,7 @@ def unconfirmed(case: Case) -> Iterator[Doubt]:
         if call.ended and (call.outcome == "unknown" or (call.outcome == "pending" and not finishes_later)):
             yield Doubt(
                 code="baseline",
-                message=f"with no fault the {call.sent.operation} went through, and the target did not say so",
+                message=f"with no fault the {noun(call.sent.operation)} went through, and the target did not say so",
                 lines=lines(call.ended),
                 output=replies.shown(call.ended.reply),
                 next_step="See its output for an error, and the rule in `outcomes` that read this reply. If it "
@@ -95,12 +96,13 @@ def proves_nothing(timeline: Timeline) -> Iterator[Doubt]:
     """Where the storage was as expected."""
     last = timeline.judged[-1]
     first = timeline.reads[last.order][0]
-    if not (last.ledger and last.ledger.paid):
+    if not (last.ledger and last.ledger.is_bought):
         yield Doubt(code="baseline", message="with no fault the order's payment was never captured", lines=lines(last))
-    elif first.ledger and not first.ledger.paid and satisfies(first.state, last.expected or {}):
+    elif first.ledger and not first.ledger.is_bought and satisfies(first.state, last.expected or {}):
         yield Doubt(
             code="baseline",
-            message=f"{first.order} met the rule `paid` before it was paid, so meeting it afterwards proves nothing",
+            message=f"{first.order} met the rule `{last.ledger.order_status}` before it was paid, "
+            "so meeting it afterwards proves nothing",
             lines=lines(first),
             next_step="Start from storage in which the order is unpaid, and declare a field that a payment changes.",
         )
@@ -109,7 +111,9 @@ def proves_nothing(timeline: Timeline) -> Iterator[Doubt]:
 def _stored_nothing(timeline: Timeline, read: oe.StateRead) -> Doubt:
     sent = _types_sent(timeline)
     hint = "Check that it listens for one of these types, and that `metadata` and `database` reach it. If it makes its "
-    hint += "own orders, declare `checkout`."
+    hint += "own orders, declare `checkout`. If it sells through Checkout or by subscription, declare `sells`."
+    if not sent and timeline.rules.webhook:
+        hint = "No event of the purchase is among its `events`. Check that list, and `sells`."
     if timeline.calls_for(read.order):
         stored_as = timeline.opened[read.order].stored_as
         hint = f"Check `database`, and that the queries find the order by `:order`, which was {stored_as}."
@@ -154,7 +158,10 @@ def _moved_nothing(case: Case) -> Doubt:
     else:
         left = "".join(f"; its payment was left {each.status}" for each in [*case.final_payments.values()][-1:])
         message = f"with no fault the target reached the provider and said {case.calls[0].outcome}, but no money moved"
-        message += left if case.started.operation == "charge" else ""
-        hint = "A charge counts once it is confirmed and captured. Check the operation's arguments."
+        message += left if case.started.operation != "refund" else ""
+        counts = "A charge counts once it is confirmed and captured"
+        if case.started.operation == "subscribe":
+            counts = "A subscription counts once it is active or in its trial, so its customer needs a card"
+        hint = f"{counts}. Check the operation's arguments."
     output = replies.shown(reply.reply if reply else None)
     return Doubt(code="baseline", message=message, lines=lines(reply, refused), output=output, next_step=hint)

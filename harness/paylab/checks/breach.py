@@ -8,7 +8,7 @@ from paylab.checks.findings import Comparison, Violation
 from paylab.money import spell
 from paylab.trace import events as ev
 from paylab.trace.case import Call, lines
-from paylab.trace.vocabulary import Invariant
+from paylab.trace.vocabulary import Invariant, noun
 
 # Money that moved is a fact, whatever the lab got wrong before.
 ALWAYS = -math.inf
@@ -34,7 +34,8 @@ def breach(
 
 
 def asked_words(call: Call) -> str:
-    return f"1 {call.sent.operation} of {spell(call.sent.amount, call.sent.currency)} for {short(call.intent)}"
+    terms = f"to {call.sent.price}" if call.sent.price else f"of {spell(call.sent.amount, call.sent.currency)}"
+    return f"1 {noun(call.sent.operation)} {terms} for {short(call.intent)}"
 
 
 def short(intent: str) -> str:

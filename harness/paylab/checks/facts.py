@@ -18,11 +18,13 @@ def facts(reading: Reading) -> dict[str, Any]:
     """Fields of the finding."""
     case = reading.case
     # A payment that was seeded only to be refunded is of no interest.
-    shown = [each for each in case.of(ev.ProviderMoved) if not each.seeded or each.payment in case.order_payments]
+    of_orders = case.purchases | {each.payment for each in case.final.invoices}
+    shown: list[ev.Moved] = [each for each in case.of(ev.ProviderMoved) if not each.seeded or each.payment in of_orders]
+    shown += [each for each in case.made_by_target if each.kind == "subscribe"]
     return {
         "outcomes": [call.outcome for call in case.calls],
         "ledger": [LedgerEntry.model_validate(movement, from_attributes=True) for movement in shown],
-        "provider_keys": {movement.id: movement.key for movement in case.moved_by_target},
+        "provider_keys": {movement.id: movement.key for movement in shown if not movement.seeded},
         "queries": case.view(Timeline).rules.queries,
         "output": "".join(end.output for end in case.of(ev.CaseFinished)),
         "claims": [

@@ -21,9 +21,14 @@ def unjudged_state(timeline: Timeline) -> Iterator[Doubt]:
             lines=lines(read),
             next_step="Declare the rule `underpaid`. If the app takes its price from the payment, set `amount: any`.",
         )
+    if end := _without_rule(timeline):
+        if case.started.baseline and end.ledger:
+            message = f"with no fault {end.order} is `{end.ledger.order_status}`, and `expect` has no rule for that"
+            yield Doubt(code="baseline", message=message, lines=lines(end), next_step="Declare that rule.")
+        return
     # A refund's baseline may be of a payment that the target never stored.
     shows_storage = (
-        case.started.baseline and timeline.rules.queries and case.started.operation == "charge" and case.movements
+        case.started.baseline and timeline.rules.queries and case.started.operation != "refund" and case.movements
     )
     if not (timeline.judged or timeline.turned_down) and (shows_storage or not case.calls):
         yield Doubt(code="unfinished", message="the target's storage was never read at a point where it can be judged")
@@ -46,6 +51,11 @@ def unjudged_state(timeline: Timeline) -> Iterator[Doubt]:
             break
 
 
+def _without_rule(timeline: Timeline) -> oe.StateRead | None:
+    lasts = (reads[-1] for order, reads in timeline.reads.items() if not timeline.calls_for(order))
+    return next(filter(timeline.lacks_rule, lasts), None)
+
+
 def _forgery_proves_something(timeline: Timeline, forged: Delivery) -> bool:
     if timeline.reads_around(forged) is None:
         return False
@@ -54,7 +64,7 @@ def _forgery_proves_something(timeline: Timeline, forged: Delivery) -> bool:
         return any(contents(one) != contents(next_) for own in timeline.reads.values() for one, next_ in pairwise(own))
     delivered_ms = timeline.delivered_ms.get(forged.sent.event, math.inf)
     later = (read for read in timeline.judged if read.order == forged.sent.order and read.ms >= delivered_ms)
-    return any(read.ledger and read.ledger.paid for read in later)
+    return any(read.ledger and read.ledger.is_bought for read in later)
 
 
 def add_coverage(timeline: Timeline, judgement: Judgement) -> None:
@@ -69,6 +79,8 @@ def add_coverage(timeline: Timeline, judgement: Judgement) -> None:
         judgement.skipped_because = f"the app turned this price down: it booked nothing for {timeline.turned_down[0]}"
     elif timeline.unknown_orders:
         judgement.skipped_because = f"the app has no row for {timeline.unknown_orders[0]}"
+    if (read := _without_rule(timeline)) and read.ledger:
+        judgement.skipped_because = f"`expect` has no rule for `{read.ledger.order_status}`"
     for failing, restored in zip(case.of(oe.WritesFailing), case.of(oe.WritesRestored), strict=False):
         during = [each for each in timeline.genuine if failing.ms <= each.sent.ms <= restored.ms]
         calls = [call for call in case.calls if case.writes_failed_during(call)]

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import httpx2
 
-from paylab.errors import LabError
+from paylab.errors import ControlRefused, LabError
 from paylab.stages.base import Address
 
 # A control call is answered in milliseconds. This only bounds a service that has hung.
@@ -35,7 +35,10 @@ class Control:
         except httpx2.RequestError as error:
             raise LabError(f"The {self.name} stopped answering, so your target was not judged: {error}") from error
         if response.is_error:
-            raise LabError(f"The {self.name} answered {method} {path} with {response.status_code}: {response.text}")
+            message = f"The {self.name} answered {method} {path} with {response.status_code}: {response.text}"
+            if response.status_code == 400 and self.name == "provider":
+                raise ControlRefused(message, response.json()["error"]["message"])
+            raise LabError(message)
         return response
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:

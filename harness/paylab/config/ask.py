@@ -21,6 +21,7 @@ class Ask(Model):
     currency: Currency = DEFAULT_CURRENCY
     payment_method: Literal[1, 2] = Field(1, description="Which of the dialect's two test cards pays.")
     payment: Literal[1, 2] = Field(1, description="For a refund: which of the tenant's two payments.")
+    price: Literal[1, 2] = Field(1, description="For a subscription: the first or the second of `prices`.")
     tenant: Literal[1, 2] = 1
     instance: Literal[1, 2] = Field(1, description="Which copy of the target gets the call. They share storage.")
     must_complete: bool = Field(False, description="The intent must end up paid or refused. A `retry` implies it.")

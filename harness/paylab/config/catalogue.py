@@ -15,6 +15,7 @@ from paylab.config import placeholders
 from paylab.config.document import Document
 from paylab.config.model import Model, is_name_character
 from paylab.config.scenario import Scenario
+from paylab.config.stories import retold
 from paylab.errors import InputError
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
@@ -83,12 +84,17 @@ def _renamed(entry: Entry, taken: Container[str]) -> Entry:
 
 
 def load_scenarios(path: Path) -> list[Scenario]:
-    """One scenario, or one for each entry of the file's `each`."""
+    """One scenario, or one for each entry of the file's `each` and for each pattern that it `meets`."""
     document = Document(path)
     if not isinstance(document.data, dict):
         raise document.error((), "a scenario is a mapping with `steps`.")
     data = {"name": _name_of(path), **document.data}
-    scenarios = [document.validate(Scenario, each).in_family(str(data["name"])) for each in _variants(document, data)]
+    family, meets, scenarios = str(data["name"]), data.pop("meets", None), []
+    for variant in _variants(document, data):
+        for index, each in enumerate([variant] if meets is None else retold(document, variant, meets)):
+            scenarios.append(
+                document.validate(Scenario, each).in_family(family, is_story=meets is not None and not index)
+            )
     for scenario in scenarios:
         for place, fault in scenario.placed_faults:
             for setting in fault.unused_settings:

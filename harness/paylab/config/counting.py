@@ -6,7 +6,7 @@ from typing import Any
 from paylab.trace.timeline import as_number, options
 
 NO_COUNTING_FIELD = "No declared field could reveal a double credit. Add a sum or a count that a payment raises."
-_MONEY = re.compile(r"\{(?:amount|paid|net)(?:_decimal)?\}")
+_MONEY = re.compile(r"\{(?:amount|paid|net|periods)(?:_decimal)?\}")
 
 
 def counts_something(expected: Any) -> bool:

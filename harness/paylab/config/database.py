@@ -137,8 +137,8 @@ def check_query(sql: str, parameters: tuple[str, ...] = ()) -> str:
     return sql
 
 
-def has_parameters(sql: str) -> bool:
-    return any(token["parameter"] for token in _SQL_TOKEN.finditer(sql))
+def parameters_of(sql: str) -> set[str]:
+    return {token["parameter"] for token in _SQL_TOKEN.finditer(sql) if token["parameter"]}
 
 
 def replace_parameters(sql: str, replace: Callable[[str], str]) -> str:

@@ -7,11 +7,10 @@ from pydantic import Field, StrictBool, model_validator
 from paylab.config import placeholders
 from paylab.config.launch import Method, UrlPath
 from paylab.config.model import Model
+from paylab.config.state import ORDER_PLACEHOLDERS
 from paylab.trace.vocabulary import LookupOutcome, MoneyKind, ReportedOutcome
 
-CALL_PLACEHOLDERS = frozenset(
-    {"key", "order", "amount", "amount_decimal", "currency", "payment_method", "tenant", "provider_key", "provider_url"}
-)
+CALL_PLACEHOLDERS = ORDER_PLACEHOLDERS | {"key", "payment_method", "tenant", "provider_key", "provider_url"}
 # Each of these tells a refund which payment is meant.
 PAYMENT_PLACEHOLDERS = frozenset({"payment_id", "charge_id", "order"})
 
@@ -61,4 +60,4 @@ class Operation(Request):
 
 class Lookup(Request):
     outcomes: list[LookupRule] = Field(min_length=1)
-    of: list[MoneyKind] | None = Field(None, description="What it finds. Charges, if the target can charge.")
+    of: list[MoneyKind] | None = Field(None, description="What it finds. By default what the first operation makes.")

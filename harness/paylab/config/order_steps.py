@@ -1,61 +1,118 @@
 """Follows a scenario's orders through its steps, before anything is run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
+from paylab.config.changes import LATER_CHANGES, TRIES
 from paylab.config.steps import Step
 from paylab.trace.order_events import OrderStatus
 
-# By order and payment, the percentages that are refunded of it, or None while it is unpaid.
-Refunds = dict[tuple[int, int], list[int] | None]
+# What each of these undoes or ends, and so must follow.
+_FOLLOWS = {
+    "recover": "fail_renewal",
+    "lapse": "fail_renewal",
+    "resume": "cancel_at_period_end",
+    "win_dispute": "dispute",
+    "lose_dispute": "dispute",
+}
 
 
-def statuses_reached(steps: Sequence[Step]) -> list[OrderStatus]:
+@dataclass
+class _Purchase:
+    changes: list[str] = field(default_factory=list)
+    # The percentages that are refunded of it.
+    refunds: list[int] = field(default_factory=list)
+
+    @property
+    def is_paid(self) -> bool:
+        return "pay" in self.changes
+
+    @property
+    def is_ending(self) -> bool:
+        return self.changes.count("cancel_at_period_end") > self.changes.count("resume")
+
+
+def statuses_reached(steps: Sequence[Step], subscribes: bool = False) -> list[OrderStatus]:
     """The rules that the steps need. Raises ValueError for a step that the provider would refuse."""
     named: list[OrderStatus] = ["underpaid" for step in steps if step.pay and step.pay.underpay]
     named += ["paid_twice" for step in steps if step.payment > 1]
-    if any(step.call or step.retry for step in steps):
-        # What a call does to an order is known only once it is played.
-        named += ["paid" for step in steps if step.pay]
-        percents = [step.refund.percent or 100 for step in steps if step.refund]
-        return named + ["refunded" if percent == 100 else "part_refunded" for percent in percents]
-    refunds: Refunds = {}
+    named += ["trialing" for step in steps if step.open and step.open.trial]
+    has_calls = any(step.call or step.retry for step in steps)
+    named += _beside_calls(steps) if has_calls else _in_turn(steps, subscribes)
+    return ["active" if subscribes and status == "paid" else status for status in named]
+
+
+def numbered_changes(steps: Sequence[Step]) -> list[str]:
+    """Each step's name in `of`, such as `renew-2`."""
+    changes = [step.change for step in steps]
+    return [f"{change}-{changes[: index + 1].count(change)}" for index, change in enumerate(changes)]
+
+
+def _beside_calls(steps: Sequence[Step]) -> Iterator[OrderStatus]:
+    """What a call does to an order is known only once it is played."""
+    for step in steps:
+        if step.pay:
+            yield "paid"
+        elif step.refund:
+            yield "refunded" if step.refund.percent in (None, 100) else "part_refunded"
+        elif step.verb in LATER_CHANGES and (status := LATER_CHANGES[step.verb].leads_to):
+            yield status
+
+
+def _in_turn(steps: Sequence[Step], subscribes: bool) -> Iterator[OrderStatus]:
+    purchases: dict[tuple[int, int], _Purchase] = {}
     changes: Counter[str] = Counter()
     for number, step in enumerate(steps, 1):
         for change in step.delivery.of if step.delivery else []:
             name, _, nth = change.partition("-")
             if changes[name] < int(nth or 1):
                 raise ValueError(f"step {number} delivers `{change}`, which has not happened by then")
-        if step.about:
-            changes["open"] += (step.about.order, step.payment) not in refunds
-            changes[step.change] += not step.open
-            if (status := _follow(number, step, step.about.order, refunds)) and step.payment == 1:
-                named.append(status)
-    paid = {order for (order, _), done in refunds.items() if done is not None}
-    return named if paid >= {order for order, _ in refunds} else [*named, "unpaid"]
+        if not step.about:
+            continue
+        order = step.about.order
+        if (order, step.checkout) in purchases and (step.open or step.faults):
+            raise ValueError(f"step {number} needs a new order, and order {order} is already open")
+        changes["open"] += (order, step.purchase) not in purchases
+        changes[step.change] += not step.open
+        purchases.setdefault((order, 1), _Purchase())
+        purchase = purchases.setdefault((order, step.purchase), _Purchase())
+        _require_possible(f"step {number}", step, f"order {order}", purchase)
+        if not step.forge and (status := _follow(step, purchase)) and step.payment == 1:
+            yield status
+    paid = Counter(order for (order, _), purchase in purchases.items() if purchase.is_paid)
+    if not subscribes and max(paid.values(), default=0) > 1:
+        yield "paid_twice"
+    if paid.keys() < {order for order, _ in purchases}:
+        yield "unpaid"
 
 
-def _follow(number: int, step: Step, order: int, refunds: Refunds) -> OrderStatus | None:
-    if (order, 1) in refunds and (step.open or step.faults):
-        raise ValueError(f"step {number} needs a new order, and order {order} is already open")
-    refunds.setdefault((order, 1), None)
-    done = refunds.setdefault((order, step.payment), None)
+def _require_possible(which: str, step: Step, order: str, purchase: _Purchase) -> None:
     change = step.forge.of if step.forge else step.change
-    if change not in ("refund", "fail_refund"):
-        if done is not None:
-            raise ValueError(f"step {number} cannot {step.verb}: order {order} is already paid")
-        if step.change == "pay":
-            refunds[order, step.payment] = []
-            return "paid"
-        return None
-    if done is None or (change == "fail_refund" and not done):
-        raise ValueError(f"step {number} needs a `{'pay' if done is None else 'refund'}` of order {order} before it")
-    if step.forge:
-        return None
+    if change in ("open", "expire", *TRIES):
+        if purchase.is_paid:
+            raise ValueError(f"{which} cannot {step.verb}: {order} is already paid")
+        if "expire" in purchase.changes:
+            raise ValueError(f"{which} cannot {step.verb}: the session of {order} has expired")
+        return
+    for needed in ("pay", _FOLLOWS.get(change, "pay")):
+        if needed not in purchase.changes:
+            raise ValueError(f"{which} needs a `{needed}` of {order} before it")
+    if change == "fail_refund" and not purchase.refunds:
+        raise ValueError(f"{which} needs a `refund` of {order} before it")
+    if step.refund and sum(purchase.refunds) + (step.refund.percent or 1) > 100:
+        raise ValueError(f"{which} refunds more than is left of {order}")
+
+
+def _follow(step: Step, purchase: _Purchase) -> OrderStatus | None:
+    purchase.changes.append(step.change)
+    if step.change in LATER_CHANGES:
+        ends = step.change in ("renew", "fail_renewal") and purchase.is_ending
+        return "canceled" if ends else LATER_CHANGES[step.change].leads_to
     if step.refund:
-        done.append(step.refund.percent or 100 - sum(done))
-        if not done[-1] or sum(done) > 100:
-            raise ValueError(f"step {number} refunds more than is left of order {order}")
-    else:
-        done.pop()
-    return "paid" if not done else "refunded" if sum(done) == 100 else "part_refunded"
+        purchase.refunds.append(step.refund.percent or 100 - sum(purchase.refunds))
+    elif step.fail_refund:
+        purchase.refunds.pop()
+    elif step.change != "pay":
+        return None
+    return "paid" if not purchase.refunds else "refunded" if sum(purchase.refunds) == 100 else "part_refunded"

@@ -1,17 +1,18 @@
 """A scenario: its heading and its steps. What it needs of a target follows from the steps."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PrivateAttr, StrictInt, model_validator
 
 from paylab import limits
 from paylab.config.ask import Ask
+from paylab.config.changes import TRIES
 from paylab.config.fault import Fault
 from paylab.config.model import BaseStep, FileModel, Mismatch, Name
 from paylab.config.order_steps import statuses_reached
 from paylab.config.placeholders import Path
 from paylab.config.steps import NEEDS, Delivery, Step
-from paylab.trace.vocabulary import MoneyKind
+from paylab.trace.vocabulary import MoneyKind, Sale
 
 _MOST_TRIES = 200
 
@@ -22,22 +23,34 @@ class Scenario(FileModel):
     suite: Name = "custom"
     assumes: str | None = Field(None, description="For a scenario beyond the contract: whose assumption it breaks.")
     kind: Literal["tool", "app"] | None = Field(None, description="Has no effect: the steps say what it needs.")
-    operations: list[MoneyKind] = Field(default=["charge", "refund"], min_length=1, description="What a call asks for.")
+    operations: list[MoneyKind] = Field([*get_args(MoneyKind)], min_length=1, description="What a call asks for.")
+    sells: list[Sale] = Field([*get_args(Sale)], min_length=1, description="What its orders may be bought with.")
     faults: list[Fault] = Field(default_factory=list, max_length=20, description="Armed for the whole case.")
     same_second: bool = Field(False, description="Every event has the same `created`. Otherwise each change is later.")
     tries: Annotated[StrictInt, Field(ge=1, le=_MOST_TRIES)] = Field(1, description="Repeats the steps on new orders.")
     steps: list[Step] = Field(min_length=1, max_length=limits.STEPS)
 
     _family: str = PrivateAttr("")
+    _is_story: bool = PrivateAttr(False)
 
     @property
     def family(self) -> str:
         """The name in its file, which all the scenarios of one `each` share."""
         return self._family or self.name
 
-    def in_family(self, name: str) -> Self:
-        self._family = name
+    @property
+    def story(self) -> list[Step]:
+        """If it is the plain scenario of a file with `meets`: its changes."""
+        return [step for step in self.steps if step.about and self._is_story]
+
+    def in_family(self, name: str, *, is_story: bool = False) -> Self:
+        self._family, self._is_story = name, is_story
         return self
+
+    @property
+    def sales(self) -> set[Sale]:
+        """What its orders may be bought with, by its heading and its steps."""
+        return set(self.sells).intersection(*(step.sales for step in self.steps))
 
     @property
     def placed_faults(self) -> list[tuple[Path, Fault]]:
@@ -97,12 +110,16 @@ class Scenario(FileModel):
             raise Mismatch("`tries` repeats steps about orders, and cannot repeat a call", "tries")
         if self.tries * len(self.steps) > limits.STEPS:
             raise ValueError(f"`tries` takes the scenario past the limit of {limits.STEPS:,} steps")
+        if not self.sales:
+            raise ValueError(
+                "no order can take all of these steps: some are for a subscription, and some for a payment"
+            )
         statuses_reached(self.steps)
         for number, step in enumerate(self.steps, 1):
             if not (forged := step.forge):
                 continue
             later = [each.change for each in self.steps[number:] if each.about and each.about.order == forged.order]
-            for change in [forged.of] if "refund" in forged.of else [forged.of, "pay"]:
+            for change in [forged.of, "pay"] if forged.of in (*TRIES, "expire") else [forged.of]:
                 if change not in later:
                     raise ValueError(
                         f"step {number} forges, so a `{change}` must follow, or ignoring it proves nothing"

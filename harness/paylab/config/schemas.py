@@ -12,6 +12,7 @@ from paylab.config.file import ConfigFile
 from paylab.config.model import FOREIGN_KEY, BaseStep, FileModel
 from paylab.config.scenario import Scenario
 from paylab.config.sequence import Sequence
+from paylab.config.stories import pattern_groups
 from paylab.config.target import Target
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -36,6 +37,9 @@ def input_schemas() -> dict[str, dict[str, Any]]:
     scenario["$defs"]["Each"] = _EACH
     each = {"type": "object", "minProperties": 1, "description": "Makes a scenario of each entry, filling in {each}."}
     scenario["properties"]["each"] = each
+    groups = {"enum": [*pattern_groups(), "all"]}
+    meets = "Makes a scenario of these changes for each pattern of delivery in these groups."
+    scenario["properties"]["meets"] = {"anyOf": [groups, {"type": "array", "items": groups}], "description": meets}
     scenario["else"]["required"].remove("name")  # The file's name stands in.
     sequence = _schema("A paylab sequence", _AsTyped, Sequence)
     return {"paylab.schema.json": config, "scenario.schema.json": scenario, "sequence.schema.json": sequence}

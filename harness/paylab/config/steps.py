@@ -1,22 +1,28 @@
 """The one vocabulary of steps, and what each needs of a target."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
 from paylab.config.ask import Ask
+from paylab.config.changes import CHANGES, LATER_CHANGES
 from paylab.config.document import nearest
 from paylab.config.fault import OrderFault, StepFault
 from paylab.config.model import BaseStep, Currency, MinorUnits, Model
 from paylab.config.placeholders import as_text
 from paylab.trace.order_events import Forgery, Genuine
+from paylab.trace.vocabulary import Sale
 
-CHANGES = ("open", "processing", "decline", "pay", "refund", "fail_refund")
+if TYPE_CHECKING:
+    Forgeable = str
+else:
+    Forgeable = Literal[*(each for each in CHANGES if each != "open")]
+
 # By verb, the keys that a target must have. A call needs the case's own operation.
 NEEDS: dict[str, tuple[str, ...]] = {
     "lookup": ("lookup",),
-    **dict.fromkeys(("deliver", "redeliver"), ("webhook",)),
-    **dict.fromkeys(("open", "pay", "decline", "refund", "fail_refund", "forge"), ("webhook", "state")),
+    **dict.fromkeys(("deliver", "redeliver", "same_second"), ("webhook",)),
+    **dict.fromkeys(("open", "pay", "decline", "refund", "fail_refund", "forge", *LATER_CHANGES), ("webhook", "state")),
 }
 
 
@@ -51,31 +57,51 @@ class OfOrder(Model):
     order: OrderNumber = 1
 
 
-class OfPayment(OfOrder):
+class OfCheckout(OfOrder):
+    checkout: Literal[1, 2] = Field(1, description="2 is the order's second session or subscription.")
+
+
+class OfPayment(OfCheckout):
     payment: Literal[1, 2] = Field(1, description="2 is a second payment, which names the same order.")
 
 
-class Open(OfOrder):
+class Open(OfCheckout):
     amount: MinorUnits | None = Field(None, description="By default the target's `amount`.")
     currency: Currency | None = None
     announce: bool = Field(True, description="Whether the target gets events about the opening.")
     may_refuse: bool = Field(False, description="This is a price for a target with `amount: any`, which it may refuse.")
+    trial: bool = Field(False, description="The subscription begins with a trial.")
 
 
 class Pay(OfPayment):
     processing: bool = Field(False, description="Leave it `processing`. A later `pay` or `decline` ends it.")
+    challenge: bool = Field(False, description="Leave it waiting for 3-D Secure. A later `pay` or `decline` ends it.")
     underpay: Literal["amount", "currency"] | None = Field(None, description="Pay half, or in another currency.")
     description: str | None = Field(None, max_length=1000, description="Text for the payment, and so for its events.")
     faults: list[OrderFault] = Field(default_factory=list, max_length=5, description="On the target's `checkout`.")
+
+    @property
+    def change(self) -> str:
+        return "processing" if self.processing else "challenge" if self.challenge else "pay"
+
+    @model_validator(mode="after")
+    def _waits_for_one_thing(self) -> Self:
+        if self.processing and self.challenge:
+            raise ValueError("`processing` cannot be combined with `challenge`")
+        return self
+
+
+class ChangePlan(OfCheckout):
+    invoice_now: bool = Field(False, description="Charge the prorations at once, and not with the next renewal.")
 
 
 class Refund(OfPayment):
     percent: Annotated[StrictInt, Field(ge=1, le=100)] | None = Field(None, description="By default all that is left.")
 
 
-class Forge(OfOrder):
+class Forge(OfCheckout):
     signing: Forgery
-    of: Literal["processing", "decline", "pay", "refund", "fail_refund"] = Field("pay", description="The change.")
+    of: Forgeable = Field("pay", description="The change.")
 
     @model_validator(mode="before")
     @classmethod
@@ -129,6 +155,19 @@ class Step(BaseStep):
     decline: OfPayment | None = None
     refund: Refund | None = None
     fail_refund: OfOrder | None = Field(None, description="The order's last refund fails after it had gone through.")
+    expire: OfCheckout | None = Field(None, description="The buyer abandons the Checkout Session.")
+    renew: OfCheckout | None = Field(None, description="The period ends, and the next is paid unless it was cancelled.")
+    fail_renewal: OfCheckout | None = Field(None, description="The period ends, and the next one's charge fails.")
+    recover: OfCheckout | None = Field(None, description="The provider's next try of that charge succeeds.")
+    lapse: OfCheckout | None = Field(None, description="Every further try fails, and the subscription ends.")
+    change_plan: ChangePlan | None = Field(None, description="The subscription moves to the second of `prices`.")
+    cancel_now: OfCheckout | None = None
+    cancel_at_period_end: OfCheckout | None = None
+    resume: OfCheckout | None = Field(None, description="Takes `cancel_at_period_end` back.")
+    dispute: OfCheckout | None = Field(None, description="The buyer disputes the latest payment.")
+    win_dispute: OfCheckout | None = None
+    lose_dispute: OfCheckout | None = None
+    same_second: Literal[True] | None = Field(None, description="Later events have the `created` of the last one.")
     deliver: Delivery | None = Field(None, description="Events that have not been sent yet.")
     redeliver: Redelivery | None = Field(None, description="Events that have been sent before.")
     forge: Forge | None = Field(None, description="The events that a change would cause, badly signed.")
@@ -140,7 +179,8 @@ class Step(BaseStep):
 
     @classmethod
     def bare(cls, verb: str) -> Any:
-        return {"release": "holds", "resolve": "succeeded", "restart": "target", "linger": "target"}.get(verb, {})
+        alone = {"release": "holds", "resolve": "succeeded", "restart": "target", "linger": "target"}
+        return True if verb == "same_second" else alone.get(verb, {})
 
     @property
     def delivery(self) -> Delivery | None:
@@ -157,9 +197,32 @@ class Step(BaseStep):
         return self.settings.payment if isinstance(self.settings, OfPayment) else 1
 
     @property
+    def checkout(self) -> int:
+        return self.settings.checkout if isinstance(self.settings, OfCheckout) else 1
+
+    @property
+    def purchase(self) -> int:
+        """An order has a first purchase, and may get a second by another payment or by another checkout."""
+        return max(self.payment, self.checkout)
+
+    @property
     def change(self) -> str:
         """For a step about an order: its name in `of`."""
-        return "processing" if self.pay and self.pay.processing else self.verb
+        return self.pay.change if self.pay else self.verb
+
+    @property
+    def sales(self) -> set[Sale]:
+        """What an order may be bought with, for this step to make sense."""
+        change = self.forge.of if self.forge else self.change
+        subject = LATER_CHANGES[change].subject if change in LATER_CHANGES else None
+        if subject == "subscriptions" or (self.open and self.open.trial):
+            return {"subscription"}
+        sales: set[Sale] = {"payment", "checkout", "subscription"}
+        # The provider keeps a subscription unpaid while a delayed payment lasts, and Stripe may not.
+        is_priced = (self.open and (self.open.amount or self.open.currency)) or (self.pay and self.pay.underpay)
+        if is_priced or self.payment > 1 or change in ("processing", "refund", "fail_refund"):
+            sales.remove("subscription")
+        return sales - {"payment"} if self.checkout > 1 or subject == "sessions" else sales
 
     @property
     def faults(self) -> list[StepFault]:

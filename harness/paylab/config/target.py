@@ -1,26 +1,36 @@
 """A target in `paylab.yaml`. Its keys are its capabilities, and any target may have any of them."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from paylab.config import placeholders
 from paylab.config.ask import DEFAULT_AMOUNT
-from paylab.config.database import has_parameters
+from paylab.config.database import parameters_of
 from paylab.config.document import nearest
 from paylab.config.launch import Launch, Seconds, UrlPath
 from paylab.config.model import Currency, MinorUnits, Mismatch
-from paylab.config.operations import CALL_PLACEHOLDERS, Lookup, Operation, OutcomeRule
-from paylab.config.state import ORDER_PLACEHOLDERS, RULE_PLACEHOLDERS, Checkout, Rules, Scheme, StateQuery
+from paylab.config.operations import CALL_PLACEHOLDERS, Lookup, Operation, OutcomeRule, Request
+from paylab.config.prices import MOST_PRICES, Price, PriceId
+from paylab.config.state import (
+    BUYER_PLACEHOLDERS,
+    ORDER_PLACEHOLDERS,
+    RULE_PLACEHOLDERS,
+    Checkout,
+    Rules,
+    Scheme,
+    StateQuery,
+)
 from paylab.config.typo_hints import shortened
-from paylab.trace.vocabulary import MoneyKind
+from paylab.trace.vocabulary import MoneyKind, Sale
 
 # Each of these does nothing without the other key.
 _NEEDS = {
     "state": ("expect", "to say what those fields should hold"),
     "expect": ("state", "to say how its fields are read"),
     "signature": ("webhook", "to say where events are delivered"),
+    "events": ("webhook", "to say where they are delivered"),
 }
 
 
@@ -30,6 +40,18 @@ def _api_version(text: str) -> str:
     return text
 
 
+def _event_type(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_.*]+", text):
+        raise ValueError(
+            f'`{shortened(text)}` is not one type of event. Write a list, such as [invoice.paid, "charge.*"]'
+        )
+    return text
+
+
+EventTypes = Annotated[
+    list[Annotated[str, AfterValidator(_event_type)]],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str),
+]
 ApiVersion = Annotated[str, AfterValidator(_api_version)]
 AnyAmount = Annotated[Literal["any"], BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)]
 
@@ -43,12 +65,18 @@ class Target(Launch):
     discover: bool = Field(False, description="Ask for the newest MCP revision before trying `initialize`.")
     charge: Operation | None = None
     refund: Operation | None = None
+    subscribe: Operation | None = None
     lookup: Lookup | None = None
     outcomes: list[OutcomeRule] = Field(default_factory=list, description="How replies are read. First match wins.")
     webhook: UrlPath | None = Field(None, description="Where events are delivered.")
     signature: Scheme = Field("both", description="Whose signature headers a delivery carries.")
     api_version: ApiVersion | None = Field(None, description="Of the events, as a webhook endpoint has one.")
-    metadata: dict[str, str] = Field(default_factory=dict, description="Put on each payment that paylab creates.")
+    events: EventTypes = Field(
+        default_factory=list, max_length=300, description="The types that it gets. By default all."
+    )
+    sells: Sale | None = Field(None, description="What an order is bought with. By default `payment`.")
+    prices: dict[PriceId, Price] = Field(default_factory=dict, max_length=MOST_PRICES, description="By their ids.")
+    metadata: dict[str, str] = Field(default_factory=dict, description="Put on what paylab creates for an order.")
     amount: MinorUnits | AnyAmount = Field(DEFAULT_AMOUNT, description="The price of an order, or `any`.")
     currency: Currency = "usd"
     checkout: Checkout | None = None
@@ -62,14 +90,51 @@ class Target(Launch):
     repeat_baseline: bool = Field(True, description="Play each baseline twice, to notice state that leaks.")
 
     @property
-    def price(self) -> int:
-        """Of an order, unless a scenario names another."""
-        return DEFAULT_AMOUNT if self.amount == "any" else self.amount
+    def sales(self) -> set[Sale]:
+        """What its orders may be bought with. Only its baseline shows what a `checkout` makes."""
+        rules = self.expect.declared if self.expect else {}
+        if self.checkout and self.sells != "subscription":
+            once: set[Sale] = {"payment", "checkout"} if "paid" in rules else set()
+            return (once | {"subscription"} if "active" in rules else once) or {"payment"}
+        return {self.sells or ("subscription" if "active" in rules and "paid" not in rules else "payment")}
+
+    @property
+    def sale(self) -> Sale:
+        """What paylab makes for an order."""
+        return self.sells if self.sells in self.sales else "payment" if "payment" in self.sales else "subscription"
+
+    @property
+    def plans(self) -> list[str]:
+        """The prices that recur."""
+        return [name for name, price in self.prices.items() if price.interval]
+
+    @property
+    def price_id(self) -> str | None:
+        """That of an order."""
+        fitting = (name for name in self.prices if (name in self.plans) == (self.sale == "subscription"))
+        return next(fitting, next(iter(self.prices), None) if self.checkout else None)
+
+    def cost_of(self, price_id: str) -> tuple[int, str]:
+        return self.prices[price_id].amount, self.prices[price_id].currency or self.currency
+
+    @property
+    def price(self) -> tuple[int, str]:
+        """The amount and currency of an order, unless a scenario names others."""
+        if self.price_id and (self.sale == "subscription" or "amount" not in self.model_fields_set):
+            return self.cost_of(self.price_id)
+        return DEFAULT_AMOUNT if self.amount == "any" else self.amount, self.currency
 
     @property
     def order_placeholders(self) -> set[str]:
         """What it is told of an order that no call makes."""
         return self.checkout.placeholders if self.checkout else placeholders.names(self.metadata)
+
+    @property
+    def knows_buyers(self) -> bool:
+        """Whether it finds an order by its customer, so that even a plain payment needs one."""
+        rules = self.expect.declared if self.expect else {}
+        used = placeholders.names([self.metadata, rules]).union(*map(parameters_of, self.state.values()))
+        return not BUYER_PLACEHOLDERS.isdisjoint(used)
 
     @property
     def stdio(self) -> bool:
@@ -81,8 +146,13 @@ class Target(Launch):
 
     @property
     def operations(self) -> dict[MoneyKind, Operation]:
-        declared: dict[MoneyKind, Operation | None] = {"charge": self.charge, "refund": self.refund}
+        declared: dict[MoneyKind, Operation | None] = {kind: getattr(self, kind) for kind in get_args(MoneyKind)}
         return {kind: operation for kind, operation in declared.items() if operation}
+
+    @property
+    def requests(self) -> dict[str, Request]:
+        """Its operations and its lookup."""
+        return {name: request for name in (*self.operations, "lookup") if (request := getattr(self, name))}
 
     @property
     def has_orders(self) -> bool:
@@ -97,7 +167,7 @@ class Target(Launch):
     @property
     def shared_fields(self) -> list[str]:
         """Those whose query cannot tell one order from another."""
-        return [name for name, query in self.state.items() if not has_parameters(query)]
+        return [name for name, query in self.state.items() if parameters_of(query) <= {"now"}]
 
     @property
     def is_told_the_secret(self) -> bool:
@@ -106,7 +176,8 @@ class Target(Launch):
     def is_keyed(self, kind: MoneyKind) -> bool:
         """Whether a call tells it which purchase or refund is meant. An order is charged once, and refunded often."""
         uses = self.operations[kind].placeholders
-        return "key" in uses or (kind == "charge" and "order" in uses)
+        once = {"charge": {"order"}, "subscribe": {"order", *BUYER_PLACEHOLDERS}}.get(kind, set())
+        return not uses.isdisjoint({"key", *once})
 
     def looks_up(self, kind: MoneyKind) -> bool:
         if self.lookup is None:
@@ -115,7 +186,7 @@ class Target(Launch):
             return kind in self.lookup.of
         if self.lookup.placeholders & {"payment_id", "charge_id"}:
             return kind == "refund"  # A caller whose confirmation was lost knows no id of its charge.
-        return kind == ("charge" if self.charge else "refund")
+        return kind == ("charge" if self.charge else "subscribe" if self.subscribe else "refund")
 
     def placeholders_by_field(self) -> dict[str, frozenset[str]]:
         at_start = super().placeholders_by_field()
@@ -125,6 +196,7 @@ class Target(Launch):
         } | {
             "charge": CALL_PLACEHOLDERS,
             "refund": of_a_payment,
+            "subscribe": CALL_PLACEHOLDERS,
             "lookup": of_a_payment,
             "webhook": frozenset(),
             "metadata": ORDER_PLACEHOLDERS,
@@ -137,9 +209,7 @@ class Target(Launch):
         needed, foreign = ("tool", {"method", "path", "headers", "json_"})
         if self.kind != "mcp":
             needed, foreign = ("path", {"tool", "arguments"})
-        for name, request in (("charge", self.charge), ("refund", self.refund), ("lookup", self.lookup)):
-            if request is None:
-                continue
+        for name, request in self.requests.items():
             if stray := sorted(foreign & request.model_fields_set):
                 key = stray[0].rstrip("_")
                 raise Mismatch(f"`{name}` has `{key}`, which a target of kind {self.kind} lacks", name, key)
@@ -164,4 +234,21 @@ class Target(Launch):
             for name in rule.keys() - self.state.keys():
                 message = f"`{status}` expects `{name}`, which `state` lacks. {nearest(name, self.state)}"
                 raise Mismatch(message, "expect", status, name)
+        return self
+
+    @model_validator(mode="after")
+    def _has_something_to_sell(self) -> Self:
+        subscribes = self.sale == "subscription"
+        if self.expect and ("active" if subscribes else "paid") not in self.expect.declared:
+            advice = (
+                "needs the rule `active`" if subscribes else "needs the rule `paid`. `active` is for a subscription"
+            )
+            raise Mismatch(f"`sells: {self.sells}` {advice}", "sells")
+        example = "such as {price_basic: {amount: 1500, interval: month}}"
+        if subscribes and self.books_payments and not (self.checkout or self.plans):
+            raise Mismatch(f"to sell a subscription it needs `prices` with an `interval`, {example}", "expect")
+        for name, request in {**self.requests, "checkout": self.checkout, "metadata": self.metadata}.items():
+            uses = placeholders.names(request) if isinstance(request, dict | None) else request.placeholders
+            if "price" in uses and not (self.plans if name == "subscribe" else self.price_id or self.plans):
+                raise Mismatch(f"`{name}` uses `{{price}}`, so the target needs `prices`, {example}", name)
         return self

@@ -35,7 +35,7 @@ class Discovery:
 
 class Discoveries:
     def __init__(self, folder: Path, play: Callable[[Plan], Played], announce: Callable[[Discovery], None]) -> None:
-        self.by_cause: dict[tuple[Tally, Cause], Discovery] = {}
+        self.by_cause: dict[tuple[str, str | None, Cause], Discovery] = {}
         self._folder, self._play, self._announce = folder, play, announce
         self._plays = itertools.count(1)
 
@@ -43,11 +43,12 @@ class Discoveries:
         """For a schedule that did not hold."""
         _save(self._folder / PLAYED, schedule)
         for cause in _causes(finding):
-            if known := self.by_cause.get((tally, cause)):
+            key = (tally.baseline.target.name, tally.baseline.operation, cause)
+            if known := self.by_cause.get(key):
                 known.schedules += 1
                 continue
             found = self._confirm(tally, self._shrink(tally, schedule, cause), cause, finding)
-            self.by_cause[tally, cause] = found
+            self.by_cause[key] = found
             self._announce(found)
 
     def _shrink(self, tally: Tally, schedule: Schedule, cause: Cause) -> Schedule:

@@ -19,7 +19,9 @@ class Part(NamedTuple):
     verb: str
     change: str = ""
     words: str = ""
-    percent: int | None = None
+    settings: tuple[tuple[str, Any], ...] = ()
+    # Whether the target gets no event of it.
+    is_silent: bool = False
 
 
 CALL = Part("call")
@@ -119,8 +121,9 @@ class Schedule:
         if part == CALL:
             yield _step("call", self._settings(index))
         else:
-            yield _step(part.verb, {"percent": part.percent} if part.percent else {})
-        arriving = [each for each in range(index + 1) if self.story[each].change and self.arrives_in(each) == index]
+            yield _step(part.verb, dict(part.settings))
+        told = (each for each, part in enumerate(self.story) if part.change and not (self.placed and part.is_silent))
+        arriving = [each for each in told if self.arrives_in(each) == index]
         yield from (self._delivery(each) for each in arriving if each == index)
         yield from (step for step in {str(each.move.then): each.move.then for each in here}.values() if step)
         yield from (self._delivery(each) for each in arriving if each != index)
@@ -131,6 +134,8 @@ class Schedule:
 
     def _delivery(self, index: int) -> Any:
         change, settings = self.story[index].change, self._settings(index)
+        if not self.placed:
+            return "deliver"  # It is yet to be seen which changes the target gets events of.
         return {"deliver": {"of": change, **settings} if settings else change}
 
     def _settings(self, index: int) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from paylab.explore.discoveries import Discoveries
 from paylab.explore.schedule import Schedule
 from paylab.explore.space import Space
+from paylab.explore.stories import stories
 from paylab.explore.tally import Tally
 from paylab.play.baseline import BaselineFacts
 from paylab.reports.phrases import plural
@@ -48,8 +49,10 @@ class Search:
     def run(self, baselines: list[Plan]) -> None:
         for played in self._session.pool.map(self._session.runner.run, baselines):
             if is_usable(played):
-                space = Space(played.plan.target, played.plan.operation, self._bounds.prunes)
-                self.tallies.append(Tally(space, played.plan, BaselineFacts.of(played.case)))
+                plan, facts = played.plan, BaselineFacts.of(played.case)
+                for story in [()] if plan.operation else stories(plan.target, facts):
+                    space = Space(plan.target, plan.operation, self._bounds.prunes, story)
+                    self.tallies.append(Tally(space, plan, facts))
         level = list(self._first_level())
         for depth in range(1, self._bounds.depth + 1):
             level = self._play_level(depth, level)

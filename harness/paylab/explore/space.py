@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from paylab.config.target import Target
 from paylab.explore.moves import AFTER_CALLS, MOVES, ON_CALLS_BACK, ON_REQUESTS, Move
-from paylab.explore.schedule import CALL, Part, Placed, Schedule
+from paylab.explore.schedule import CALL, Placed, Schedule
+from paylab.explore.stories import Story, of_a_refund
 from paylab.faults.table import FAULTS
 from paylab.play.baseline import seen_requests
 from paylab.trace import events as ev
@@ -16,25 +17,25 @@ from paylab.trace.case import Case, Exchange
 from paylab.trace.timeline import Timeline
 from paylab.trace.vocabulary import PROVIDER_HOP, MoneyKind
 
-_OPEN, _PAY = Part("open", "open", "the opening"), Part("pay", "pay", "the payment")
-_PARTIAL_REFUND = Part("refund", "refund-1", "the partial refund", 30)
-
 
 class Space:
-    def __init__(self, target: Target, operation: MoneyKind | None, prunes: bool) -> None:
+    def __init__(self, target: Target, operation: MoneyKind | None, prunes: bool, story: Story = ()) -> None:
         """The story is of calls for `operation`, or else of one order. `prunes` leaves out equivalent schedules."""
         self._target, self._prunes = target, prunes
         if operation:
             self.root = Schedule((CALL,), operation=operation, looks_up=target.looks_up(operation))
         else:
-            rules = target.expect.declared if target.expect else {}
-            story = [_OPEN, _PAY, *[_PARTIAL_REFUND] * ("part_refunded" in rules)]
-            story += [Part("refund", f"refund-{len(story) - 1}", "the final refund")] * ("refunded" in rules)
-            self.root = Schedule(tuple(story))
+            self.root = Schedule(story or of_a_refund(target))
         self._first: set[Placed] = set()
 
     def first(self, case: Case) -> list[Schedule]:
         """The schedules with one fault. `case` is the root, as it was played."""
+        if not self.root.operation:
+            heard = set(_changes(case).values())
+            story = (
+                each._replace(is_silent=heard.isdisjoint((each.change, f"{each.change}-1"))) for each in self.root.story
+            )
+            self.root = replace(self.root, story=tuple(story))
         found = list(self.deeper(self.root, case))
         self._first = {each.placed[0] for each in found}
         return found
@@ -121,9 +122,11 @@ class Space:
     def _on_events(self, calling_back: set[str], acknowledged: set[str]) -> Iterator[Placed]:
         """On the webhook hop, and on the requests to the provider that a delivery causes."""
         for of, part in enumerate(self.root.story):
+            if part.is_silent:
+                continue
             later = range(of, len(self.root.story))
             # The opening has one event, which moves no money. It can do harm only by coming after one that does.
-            is_pruned = part == _OPEN and self._prunes
+            is_pruned = part.verb == "open" and self._prunes
             yield from (Placed("late", of, at) for at in later[1:])
             yield from (
                 Placed(name, of, at) for name in ("repeat", "new-id") for at in (later[-1:] if is_pruned else later)

@@ -145,6 +145,7 @@ FAULTS: dict[str, FaultType] = {
     "hold-in-provider": FaultType("holds the request", holds="must"),
     "decline": FaultType("declines", settings=frozenset()),
     "processing": FaultType("leaves it processing", settings=frozenset()),
+    "challenge": FaultType("asks for 3-D Secure", settings=frozenset()),
     "stale-reads": FaultType("answers from stale data", settings=frozenset()),
     "ignore-keys": FaultType("ignores the key", settings=frozenset()),
 }

@@ -12,6 +12,7 @@ from paylab.play.faults import RequestFilter
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case, Exchange
+from paylab.trace.vocabulary import Sale
 
 # How long a target that may be waiting for the lab is waited for, in times of its baseline. Nothing is judged on it.
 _GRACE_TIMES = 3
@@ -39,6 +40,9 @@ class BaselineFacts:
     delivery_s: float = 0
     step_s: float = 0
     calls_back: int = 0
+    # What its order was bought with, and whether that began with a trial.
+    sale: Sale | None = None
+    has_trial: bool = False
     checkout_pays: bool = False
     checkout_price: tuple[int, str] | None = None
     # The request of its checkout that pays the payment, or else opens it.
@@ -65,6 +69,8 @@ class BaselineFacts:
             delivery_s=max((ended.elapsed_ms for ended in case.of(oe.DeliveryEnded)), default=0) / 1000,
             step_s=max((later.ms - step.ms for step, later in pairwise(steps)), default=0) / 1000,
             calls_back=len(_between(case, told_ms, math.inf)),
+            sale=next((each.sale for each in case.of(oe.OrderOpened) if not each.for_call), None),
+            has_trial=any(each.status == "trialing" for each in case.final.subscriptions),
             checkout_pays=any(moved.ms <= opened_ms for moved in case.moved_by_target),
             checkout_price=next(((each.amount, each.currency) for each in case.of(oe.OrderOpened)), None),
             checkout_commit=commit[0].filter if commit else None,
@@ -124,8 +130,8 @@ def path_glob(path: str) -> str:
 
 
 def seen_requests(case: Case, exchanges: Iterable[Exchange]) -> list[SeenRequest]:
-    opening = {payment.request for dump in case.of(ev.LedgerDumped)[-1:] for payment in dump.payments}
-    committing = {movement.request for movement in case.moved_by_target}
+    opening = {getattr(each, "request", None) for each in case.final.objects}
+    committing = {movement.request for movement in case.made_by_target}
     sent: list[str] = []
     found = []
     for seen in exchanges:

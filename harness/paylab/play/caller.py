@@ -119,8 +119,7 @@ class Caller:
         # The SDK takes a second to import, which an HTTP target can do without.
         from paylab.clients.mcp import McpDriver
 
-        requests = (self._target.charge, self._target.refund, self._target.lookup)
-        tools = [request.tool for request in requests if request and request.tool]
+        tools = [request.tool for request in self._target.requests.values() if request.tool]
         witness = partial(self._witness, instance)
         channel, noise = running.stdio or endpoint, self._host.keep_stdout
         return McpDriver(channel, self._target.path, tools, witness, noise, discover=self._target.discover)

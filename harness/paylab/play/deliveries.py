@@ -18,7 +18,7 @@ _RECOVERY_PAUSES = 20
 
 class DeliveryQueue:
     def __init__(self, context: "StageContext") -> None:
-        self._context, self._events = context, context.orders.events
+        self._context, self._events = context, context.feed.events
         self.sender = WebhookSender(context.recorder, self._sign, self._post, self._is_faulted)
         self.writes_fail = False
         # The target is killed once it acknowledges one of these, which may be several steps after it first refused it.

@@ -158,12 +158,16 @@ class Faults:
         self.lab.sync()
         self.take_as_resolved()
         self.lab.ask_provider("POST", "/resolve", {"outcome": outcome})
+        # Only a buyer to whom the target has shown the challenge could pass it, and the lab cannot know that.
+        if any(each.fault.kind == "challenge" for each in self.armed):
+            for payment in (each for each in self.lab.ledger().payments if each.status == "requires_action"):
+                self.lab.ask_provider("POST", f"/payments/{payment.id}/change", {"change": "fail_challenge"})
 
     def take_as_resolved(self) -> None:
         self._resolved = self._times_processing()
 
     def _times_processing(self) -> int:
-        faults = {each.id for each in self.armed if each.fault.kind == "processing"}
+        faults = {each.id for each in self.armed if each.fault.kind in ("processing", "challenge")}
         return sum(event.fault in faults for event in self.lab.recorder.of(ev.ProviderFaulted))
 
     def _tell_provider(self, armed: Armed) -> None:

@@ -43,9 +43,14 @@ class Host:
         """Start the lab and the first instance, without waiting for the instance."""
         self.lab.start()
         # A target may call the provider as it starts.
-        self.lab.await_ready(self.target.provider, self.target.intercept, self.target.api_version)
+        target = self.target
+        self.lab.await_ready(target.provider, target.intercept, api_version=target.api_version, events=target.events)
         if clock_behind_s:
             self.lab.ask_provider("POST", "/clock", {"behind_s": clock_behind_s})
+        for name, price in target.prices.items():
+            asked = price.model_dump() | {"id": name, "currency": price.currency or target.currency}
+            for tenant in self.lab.keys if target.subscribe else [1]:
+                self.lab.ask_provider("POST", "/prices", asked | {"account": f"tenant-{tenant}"})
         secret = self._snapshot.webhook_secret(self.lab.new_webhook_secret)
         self.values |= {"provider_key": self.lab.keys[1], "webhook_secret": secret}
         self.storage = self._closing.enter_context(self._snapshot.restored(self.lab.stage, self.values))

@@ -24,8 +24,6 @@ READY_TIMEOUT_S = 60
 DRAIN_TIMEOUT_S = 70
 _LONG_POLL_S = 0.25
 _CRASH_TIMEOUT_S = 5
-# The provider keeps these, but no step is their buyer, and their own events are not delivered.
-_UNPLAYED = ("sessions", "subscriptions", "invoices")
 # Node prints an error's stack and fields after its message.
 _OUTPUT_LINES = 30
 _LINE_CHARACTERS = 300
@@ -65,14 +63,14 @@ class Lab:
         self._controls = [self.proxy, self.provider]
 
     def await_ready(
-        self, dialect: str = DEFAULT_DIALECT, intercepted_hosts: Sequence[str] = (), api_version: str | None = None
+        self, dialect: str = DEFAULT_DIALECT, intercepted_hosts: Sequence[str] = (), **endpoint: object
     ) -> None:
+        """`endpoint` has the settings of the target's webhook endpoint."""
         for control in self._controls:
             self._await_healthy(control)
         # Only the dialect knows what its keys, secrets and test values look like.
-        chosen = self.provider.call(
-            "PUT", "/dialect", {"name": dialect} | ({"api_version": api_version} if api_version else {})
-        )
+        settings = {name: value for name, value in endpoint.items() if value}
+        chosen = self.provider.call("PUT", "/dialect", {"name": dialect, **settings})
         self.keys: dict[int, str] = {tenant: chosen["keys"][f"tenant-{tenant}"] for tenant in (1, 2)}
         self.payment_methods: dict[int, str] = dict(enumerate(chosen["payment_methods"], 1))
         self.new_webhook_secret: str = chosen["webhook_secret"]
@@ -117,14 +115,13 @@ class Lab:
                 raise LabError(f"The proxy broke, so your target was not judged: {event.detail}")
 
     def dump(self, when: Literal["start", "step", "final"], *, recorded: bool = True) -> ev.LedgerDumped:
-        ledger = self.ask_provider("GET", "/ledger")
+        dump = self.ledger(when)
         if when != "start":
             self.sync()
-        dump = ev.LedgerDumped(when=when, unplayed=[name for name in _UNPLAYED if ledger[name]], **ledger)
         return self.recorder.record(dump) if recorded else dump
 
-    def payments(self) -> list[ev.Payment]:
-        return [ev.Payment.model_validate(each) for each in self.ask_provider("GET", "/ledger")["payments"]]
+    def ledger(self, when: Literal["start", "step", "final"] = "step") -> ev.LedgerDumped:
+        return ev.LedgerDumped(when=when, **self.ask_provider("GET", "/ledger"))
 
     def ids_of(self, payment_id: str) -> dict[str, str]:
         """`payment_id` and `charge_id`, as a target of the case's dialect names them."""

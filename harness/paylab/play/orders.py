@@ -1,75 +1,23 @@
-"""The orders of one case, their payments, and the events that changes to those cause."""
-
-from collections import Counter
-from dataclasses import dataclass, field, replace
-from typing import Any
+"""The orders of one case, and which of the provider's objects belong to each."""
 
 from paylab.config.target import Target
-from paylab.money import decimal_text
-from paylab.play.change_clock import ChangeClock
 from paylab.play.lab import Lab
-from paylab.play.webhooks import PendingEvent
+from paylab.play.order import Order
 from paylab.trace.attribution import readings
 from paylab.trace.case import Case
-from paylab.trace.events import Payment
-from paylab.trace.order_events import OrderOpened
-
-Json = dict[str, Any]
-
-
-@dataclass(eq=False)
-class Order:
-    number: int
-    amount: int
-    currency: str
-    # What `:order` is bound to.
-    stored_as: str | int = ""
-    payment: str = ""
-    second_payment: str = ""
-    # The amount and currency that the target takes it to cost. One that a call is for has none.
-    price: tuple[int, str] | None = None
-    may_refuse: bool = False
-    for_call: bool = False
-    # Set if its payment is whatever the calls for this intent make.
-    intent: str | None = None
-    # False where the queries cannot tell it from another order, or the ledger cannot.
-    is_distinct: bool = True
-    # A second tenant's events would go to an endpoint of its own.
-    is_announced: bool = True
-    # The ledger id and the percentage of each refund that the lab made, and that stands.
-    refunds: list[tuple[str, int]] = field(default_factory=list)
-    second_refunds: list[tuple[str, int]] = field(default_factory=list)
-    changes: Counter[str] = field(default_factory=Counter)
-    # By change and type, the ids of forged events, which the real ones will have too.
-    forged_ids: dict[tuple[str, str], str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.name = f"order-{self.number}"
-        self.stored_as = self.stored_as or self.name
-
-    @property
-    def values(self) -> Json:
-        return {
-            "order": self.stored_as,
-            "amount": self.amount,
-            "amount_decimal": decimal_text(self.amount, self.currency),
-            "currency": self.currency,
-        }
+from paylab.trace.events import LedgerDumped
+from paylab.trace.order_events import OrderOpened, OrderReopened
 
 
 class Orders:
-    def __init__(self, lab: Lab, target: Target, same_second: bool, clock: ChangeClock) -> None:
-        self._lab, self._target, self._same_second, self.clock = lab, target, same_second, clock
-        self.events: list[PendingEvent] = []
+    def __init__(self, lab: Lab, target: Target) -> None:
+        self._lab, self._target = lab, target
         # The orders up to this number are those of earlier tries.
         self.offset = 0
         # The one that the target was last asked about. A payment that it makes is taken to be this one's.
         self.current: Order | None = None
         self._by_number: dict[int, Order] = {}
-        self._by_payment: dict[str, Order] = {}
-        self._seen = 0
-        self._twins: set[str] = set()
-        self._first_created: int | None = None
+        self._by_id: dict[str | None, Order] = {}
 
     @property
     def all(self) -> list[Order]:
@@ -86,82 +34,80 @@ class Orders:
         self._by_number[order.number] = self.current = order
         return order
 
-    def record_opened(self, order: Order) -> None:
-        if order.payment:
-            self._by_payment[order.payment] = order
-        if self._target.has_orders:
-            names = ("stored_as", "payment", "amount", "currency", "for_call", "may_refuse")
-            self._lab.recorder.record(OrderOpened(order=order.name, **{name: getattr(order, name) for name in names}))
+    def make_customer(self, order: Order, *, with_card: bool = False, tenant: int = 1) -> None:
+        if not order.customer:
+            asked = {"email": order.email, "card": with_card, "account": f"tenant-{tenant}"}
+            order.customer = self._lab.ask_provider("POST", "/customers", asked)["id"]
+            self._by_id[order.customer] = order
 
-    def change(self, path: str, body: Json | None = None) -> Any:
-        """Have the provider make a change, later than the last one."""
-        self.clock.before_change()
-        answer = self._lab.ask_provider("POST", path, body)
-        self.clock.after_change()
-        return answer
+    def record_opened(self, order: Order, purchase: int = 1) -> None:
+        ids = order.purchases[purchase].ids
+        self._by_id |= dict.fromkeys(filter(None, ids.values()), order)
+        if purchase > 1:
+            self._lab.recorder.record(OrderReopened.model_validate({"order": order.name, **ids}))
+        elif self._target.has_orders:
+            names = ("stored_as", "sale", "amount", "currency", "for_call", "may_refuse")
+            opened = {"order": order.name, **ids, **{name: getattr(order, name) for name in names}}
+            self._lab.recorder.record(OrderOpened.model_validate(opened))
 
-    def catch_up(self, payments: list[Payment]) -> None:
-        """Find the payment of each order that calls are paying, and then take the provider's new events."""
-        paid_by_calls = [order for order in self.all if order.intent is not None]
-        if paid_by_calls and self._target.has_orders:
-            every_reading = list(readings(Case(self._lab.recorder.events)))
-            for order in paid_by_calls:
-                moved = {
-                    next((each.payment for each in reading.of_intent(str(order.intent))), None)
-                    for reading in every_reading
-                }
-                order.is_distinct &= len(moved) == 1
-                unpaid = [each.id for each in payments if self._order_of(each.id) is order and not each.paid]
-                order.payment = moved.pop() or next(reversed(unpaid), "")
-                self._by_payment[order.payment] = order
-        self.collect()
+    def owner(
+        self,
+        session: str | None = None,
+        subscription: str | None = None,
+        payment: str | None = None,
+        customer: str | None = None,
+    ) -> Order | None:
+        """A checkout or a call that is still open has not told what it made, so what is new is the current order's."""
+        ids = [each for each in (session, subscription, payment) if each]
+        # Many orders may be paid by one customer, but a subscription is its customer's own.
+        known = [*ids, customer] if subscription or not payment else ids
+        if order := next((self._by_id[each] for each in known if each in self._by_id), self.current):
+            for each in filter(None, (*ids, customer)):
+                self._by_id.setdefault(each, order)
+        return order
 
-    def collect(self, *, announce: bool = True) -> None:
-        """Take the provider's new events. The target's own calls may have caused some."""
-        if not self._target.webhook:
-            return
-        counted: set[tuple[str, str]] = set()
-        created: dict[str, int] = {}
-        for entry in self._lab.ask_provider("GET", "/webhook-events", after=self._seen)["events"]:
-            self._seen = entry["seq"]
-            # Orders are known by their payments, so an event about a customer or a price belongs to none.
-            if entry["payment"] is None:
-                continue
-            change, order = entry["change"], self._order_of(entry["payment"])
-            self.clock.after_change()
-            if not (announce and order and order.is_announced) or entry["id"] in self._twins:
-                continue
-            if (order.name, change) not in counted:
-                counted.add((order.name, change))
-                order.changes[change] += 1
-            if forged_id := order.forged_ids.pop((change, entry["type"]), None):
-                entry = self._twin(entry["id"], {"id": forged_id})
-            self._first_created = self._first_created or entry["created"]
-            event = self.event_of(entry, order, f"{change}-{order.changes[change]}")
-            # Siblings share a second on every run, and not only when the clock is kind.
-            event.created = self._first_created if self._same_second else created.setdefault(change, event.created)
-            self._add_event(event)
+    def share_of(self, order: Order, ledger: LedgerDumped) -> LedgerDumped:
+        """Its part of the ledger. A free subscription grants nothing that is bought, so it is no order's."""
+        own = [name for purchase in order.purchases.values() for name in purchase.ids.values()]
+        subscriptions = [
+            each
+            for each in (ledger.subscriptions if order.sale == "subscription" else [])
+            if each.amount and self.owner(each.session, each.id, customer=each.customer) is order
+        ]
+        invoices = [each for each in ledger.invoices if each.subscription in {each.id for each in subscriptions}]
+        own += [each.payment or "" for each in invoices]
+        return LedgerDumped(
+            when=ledger.when,
+            now=ledger.now,
+            payments=[each for each in ledger.payments if each.id in own],
+            sessions=[each for each in ledger.sessions if each.id in own],
+            subscriptions=subscriptions,
+            invoices=invoices,
+            disputes=[each for each in ledger.disputes if each.payment in own],
+        )
 
-    def twin(self, event: PendingEvent) -> PendingEvent:
-        """The same change under a new event id."""
-        entry = self._twin(event.id, {})
-        fresh = replace(event, id=entry["id"], payload=entry["event"], sent=False, acknowledged=False, refusals=0)
-        return self._add_event(fresh, twin_of=event.id)
+    def follow(self, ledger: LedgerDumped) -> None:
+        """Learn what the buyer, the clock and the calls have made for each order."""
+        self._follow_calls(ledger)
+        for order in self.all:
+            for purchase in order.purchases.values():
+                for session in (each for each in ledger.sessions if each.id == purchase.session):
+                    purchase.payment, purchase.subscription = session.payment or "", session.subscription or ""
+                    self.owner(session.id, session.subscription, session.payment, session.customer)
+                for invoice in (each for each in ledger.invoices if each.subscription == purchase.subscription):
+                    purchase.payment = invoice.payment or purchase.payment
+            own = self.share_of(order, ledger)
+            customers = (getattr(each, "customer", None) for each in own.objects)
+            order.customer = order.customer or next(filter(None, customers), "")
 
-    @staticmethod
-    def event_of(entry: Json, order: Order, change: str) -> PendingEvent:
-        return PendingEvent(entry["id"], entry["type"], entry["event"], order.name, change, entry["created"])
-
-    def _order_of(self, payment: str) -> Order | None:
-        # A checkout or a call that is still open has not told which payment is its own.
-        return self._by_payment.setdefault(payment, self.current) if self.current else None
-
-    def _twin(self, event_id: str, settings: Json) -> Json:
-        entry: Json = self._lab.ask_provider("POST", f"/webhook-events/{event_id}/twin", settings)
-        self._twins.add(entry["id"])
-        return entry
-
-    def _add_event(self, event: PendingEvent, twin_of: str | None = None) -> PendingEvent:
-        self.events.append(event)
-        self._lab.recorder.record(event.caused(twin_of))
-        return event
+    def _follow_calls(self, ledger: LedgerDumped) -> None:
+        paid_by_calls = [order for order in self.all if order.intent is not None and self._target.has_orders]
+        every_reading = list(readings(Case(self._lab.recorder.events))) if paid_by_calls else []
+        for order in paid_by_calls:
+            moved = {next((each.payment for each in one.of_intent(str(order.intent))), None) for one in every_reading}
+            order.is_distinct &= len(moved) == 1
+            unpaid = [each.id for each in ledger.payments if self.owner(payment=each.id) is order and not each.paid]
+            purchase = order.purchases[1]
+            purchase.payment = moved.pop() or next(reversed(unpaid), "")
+            purchase.subscription = next((each.id for each in self.share_of(order, ledger).subscriptions[::-1]), "")
+            self._by_id[purchase.payment] = order

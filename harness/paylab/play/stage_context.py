@@ -16,9 +16,11 @@ from paylab.play.caller import Caller, caller_hop
 from paylab.play.change_clock import ChangeClock
 from paylab.play.context import Context
 from paylab.play.deliveries import DeliveryQueue
+from paylab.play.event_feed import EventFeed
 from paylab.play.faults import Armed, Faults, RequestFilter
 from paylab.play.host import Host
-from paylab.play.orders import Order, Orders
+from paylab.play.order import Order
+from paylab.play.orders import Orders
 from paylab.play.state import read_state
 from paylab.play.waiting import polls
 from paylab.trace import events as ev
@@ -56,7 +58,10 @@ class StageContext(Context):
         self.faults = Faults(host.lab)
         self.caller = Caller(host)
         clock = ChangeClock(host.lab, self.target, scenario, refunds=operation == "refund")
-        self.orders = Orders(host.lab, self.target, scenario.same_second, clock)
+        self.orders = Orders(host.lab, self.target)
+        self.feed = EventFeed(
+            host.lab, self.orders, clock, is_heard=bool(self.target.webhook), same_second=scenario.same_second
+        )
         self.queue = DeliveryQueue(self)
         # Those that no request has reached yet.
         self.holds: list[Hold] = []
@@ -76,7 +81,7 @@ class StageContext(Context):
                     webhook=bool(target.webhook),
                 )
             )
-        self.host.open(self.orders.clock.behind_s)
+        self.host.open(self.feed.clock.behind_s)
         self._has_begun = True
         for instance in sorted({1, *(ask.instance for ask in self.scenario.asks_made)}):
             self.ensure_ready(instance)
@@ -97,14 +102,15 @@ class StageContext(Context):
     def observe(self, *, patience_s: float | None = None, every_order: bool = False) -> None:
         settled = self.settle(patience_s)
         # A ledger after each step of many tries would be most of the trace.
-        payments = self.lab.dump("step", recorded=self.try_number is None).payments
-        self.orders.catch_up(payments)
+        ledger = self.lab.dump("step", recorded=self.try_number is None)
+        self.orders.follow(ledger)
+        self.feed.collect()
         if self.target.state:
             # A target may make its tables only when it first has something to store.
             confirmed = any(each.outcome == "succeeded" for each in self.recorder.of(ev.CallEnded))
-            is_early = self.queue.owed or (self.scenario.has_calls and not confirmed and not self.orders.events)
+            is_early = self.queue.owed or (self.scenario.has_calls and not confirmed and not self.feed.events)
             orders = self.orders.all if every_order else self.orders.of_this_try
-            read_state(self.host, orders, payments, self.step, settled, may_lack_tables=is_early)
+            read_state(self, orders, ledger, settled, may_lack_tables=is_early)
 
     def finish(self) -> None:
         self.faults.end_all()
@@ -115,6 +121,8 @@ class StageContext(Context):
             self.begin_step("end")
             self.observe(every_order=True)
             self._deliver_the_rest()
+            if self.is_baseline and any(order.sale != "payment" for order in self.orders.all):
+                self._try_a_second_round()
         else:
             self.settle()
         self._await_end_of_holds()
@@ -208,7 +216,7 @@ class StageContext(Context):
             self.host.check_output()
             if patience_s is None:
                 self.lab.sync()
-                self.orders.collect()
+                self.feed.collect()
                 owed_since = owed_since or (time.monotonic() if self.queue.owed or self.queue.writes_fail else None)
                 if self._is_waiting_for_the_lab(owed_since):
                     return False
@@ -231,9 +239,24 @@ class StageContext(Context):
     def _await_end_of_holds(self) -> None:
         """A target with no `settled` has `linger` to cancel a spare authorisation."""
         for _ in polls(0 if self.target.settled else self.target.linger):
-            made = [each for each in self.lab.payments() if each.held or each.paid]
+            made = [each for each in self.lab.ledger().payments if each.held or each.paid]
             if len(made) < 2 or not any(each.held for each in made):
                 return
+
+    def _try_a_second_round(self) -> None:
+        """Wrong storage in a baseline may come from the config, from late work, or from the order of sibling events.
+
+        Only in the last case does it stay while we wait, and change when the same events come again under new ids.
+        """
+        timeline = Timeline(Case(self.recorder.events))
+        if self.scenario.has_calls or timeline.refused_for_good or not timeline.first_mismatch():
+            return
+        self.begin_step("linger")
+        time.sleep(0 if self.target.settled else self.target.linger)
+        self.observe()
+        for event in list(self.feed.events):
+            self.feed.twin(event)
+        self._deliver_the_rest()
 
     def _deliver_the_rest(self) -> None:
         for _ in range(_MOST_ROUNDS):

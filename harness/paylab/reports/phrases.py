@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from paylab.checks.findings import Doubt, Finding, LedgerEntry
 from paylab.checks.summary import Summary
 from paylab.money import spell
+from paylab.trace.vocabulary import noun
 
 _KEY_CHARACTERS = 18
 _MOST_CLAIMS = 6
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+def plural(count: int, thing: str) -> str:
+    return f"{count} {thing}{'' if count == 1 else 's'}"
 
 
 def at_most(texts: list[str], most: int) -> list[str]:
@@ -36,7 +37,7 @@ def moved(finding: Finding) -> str:
     if finding.verdict == "skipped" or not finding.operation:
         return ""
     kinds = [entry.kind for entry in finding.ledger]
-    return " and ".join(plural(kinds.count(kind), kind) for kind in dict.fromkeys(kinds or [finding.operation]))
+    return " and ".join(plural(kinds.count(kind), noun(kind)) for kind in dict.fromkeys(kinds or [finding.operation]))
 
 
 def cell(finding: Finding) -> str:

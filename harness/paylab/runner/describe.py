@@ -9,6 +9,7 @@ from paylab.config.counting import NO_COUNTING_FIELD, counts_something
 from paylab.config.target import Target
 from paylab.runner.plan import Plan
 from paylab.trace import events as ev
+from paylab.trace.vocabulary import noun
 
 _GIT_TIMEOUT_S = 10
 
@@ -62,7 +63,8 @@ def _warnings(target: Target) -> Iterator[str]:
         yield from (
             f"No rule names `{name}`, so only forgeries are judged by it." for name in target.state.keys() - ruled
         )
-        if (target.webhook or target.charge) and not any(map(counts_something, target.expect.paid.values())):
+        granted = [*(target.expect.paid or {}).values(), *(target.expect.active or {}).values()]
+        if (target.webhook or target.charge) and not any(map(counts_something, granted)):
             yield NO_COUNTING_FIELD
     if target.webhook and not target.is_told_the_secret:
         yield "Nothing gives it `{webhook_secret}`, so it cannot tell a genuine event from a forged one."
@@ -74,7 +76,7 @@ def _assumptions(target: Target) -> Iterator[str]:
     if target.state:
         yield "The config's `expect` is the product's rules, and its `state` queries read all that matters."
     if target.may_move:
-        yield f"It may make a {' or a '.join(target.may_move)} by its own policy, as `may_move` says."
+        yield f"It may make a {' or a '.join(map(noun, target.may_move))} by its own policy, as `may_move` says."
     if not target.settled:
         yield f"It declares no `settled`, so it is taken to start no work later than {target.linger:g} s after a reply."
     if not target.repeat_baseline:

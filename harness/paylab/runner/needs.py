@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import get_args
 
 from paylab.config import placeholders
 from paylab.config.ask import Ask
 from paylab.config.operations import PAYMENT_PLACEHOLDERS
 from paylab.config.order_steps import statuses_reached
 from paylab.config.scenario import Scenario
-from paylab.config.state import AMOUNT_PLACEHOLDERS
+from paylab.config.state import AMOUNT_PLACEHOLDERS, BUYER_PLACEHOLDERS
 from paylab.config.target import Target
 from paylab.errors import NotApplicable
 from paylab.play.baseline import BaselineFacts
 from paylab.runner.plan import Plan
-from paylab.trace.vocabulary import MoneyKind
+from paylab.trace.order_events import DisputeStatus
+from paylab.trace.vocabulary import MoneyKind, Sale, noun
 
 _UNFIT_FOR_A_HEADER = re.compile(r"[\x00-\x1f\x7f]|^\s|\s$")
 _PLAIN_KEY = re.compile(r"[a-z0-9-]{1,20}")
@@ -24,7 +26,19 @@ def missing_capability(target: Target, scenario: Scenario) -> str | None:
     """Where the scenario is for another sort of program altogether: one that takes calls, or events."""
     if "webhook" in scenario.needs and not target.webhook:
         return "`webhook`"
-    return "`charge` or `refund`" if scenario.has_calls and target.webhook and not target.operations else None
+    if scenario.has_calls and not target.operations and target.webhook:
+        return "`charge` or `refund`"
+    if scenario.has_calls and scenario.operations == ["subscribe"] and not target.subscribe:
+        return "`subscribe`"
+    return _missing_sale(target, scenario)
+
+
+def _missing_sale(target: Target, scenario: Scenario) -> str | None:
+    if scenario.order_count and target.sales.isdisjoint(scenario.sales):
+        return " or ".join(f"`sells: {sale}`" for sale in get_args(Sale) if sale in scenario.sales)
+    rules = target.expect.declared if target.expect else {}
+    is_disputed = any(step.dispute for step in scenario.steps)
+    return "rule `disputed`" if is_disputed and not rules.keys() & set(get_args(DisputeStatus)) else None
 
 
 def skip_reason(plan: Plan) -> str | None:
@@ -38,10 +52,11 @@ def skip_reason(plan: Plan) -> str | None:
 def missing_key(plan: Plan) -> str | None:
     target, scenario = plan.target, plan.scenario
     if scenario.has_calls and plan.operation is None:
-        return f"the target has no {' or '.join(f'`{kind}`' for kind in scenario.operations)}"
+        return f"the target has no {' or '.join(f'`{kind}`' for kind in scenario.operations[:2])}"
     if "lookup" in scenario.needs and plan.operation and not target.looks_up(plan.operation):
-        return f"the target has no `lookup` that finds a {plan.operation} by what its caller knows"
-    return next((f"the target has no `{key}`" for key in scenario.needs if not getattr(target, key)), None)
+        return f"the target has no `lookup` that finds a {noun(plan.operation)} by what its caller knows"
+    keys = [f"`{key}`" for key in scenario.needs if not getattr(target, key)]
+    return next((f"the target has no {key}" for key in (*keys, _missing_sale(target, scenario)) if key), None)
 
 
 def _unfit(plan: Plan) -> Iterator[str]:
@@ -49,10 +64,16 @@ def _unfit(plan: Plan) -> Iterator[str]:
     if plan.operation:
         yield from _lacks(target, plan.operation, scenario.asks_made)
         yield from _lookup_lacks(target, plan.operation, scenario)
+    # Only its baseline shows what a target's checkout makes.
+    sale = (plan.baseline and plan.baseline.sale) or target.sale
+    if scenario.order_count and sale not in scenario.sales:
+        yield f"its `checkout` makes a {'Checkout Session' if sale == 'checkout' else sale}"
+    if target.checkout and not (plan.baseline and plan.baseline.has_trial) and _has_trial(scenario):
+        yield "its `checkout` makes the subscription, and gives it no trial"
     yield from _orders_lack(target, scenario)
     if any(step.linger for step in scenario.steps) and (target.settled or not target.linger):
         yield "`settled` already waits for the target's late work" if target.settled else "the target's `linger` is 0"
-    for status in statuses_reached(scenario.steps):
+    for status in statuses_reached(scenario.steps, subscribes=sale == "subscription"):
         if not target.expect or status not in target.expect.declared:
             yield f"`expect` has no rule for `{status}`"
     if scenario.order_count > 1 and target.shared_fields:
@@ -68,6 +89,10 @@ def _unfit(plan: Plan) -> Iterator[str]:
     for delivery in scenario.deliveries:
         if delivery.fail_writes and delivery.fail_writes not in target.state:
             yield f"`state` has no field `{delivery.fail_writes}`"
+
+
+def _has_trial(scenario: Scenario) -> bool:
+    return any(step.open and step.open.trial for step in scenario.steps)
 
 
 def _orders_lack(target: Target, scenario: Scenario) -> Iterator[str]:
@@ -86,6 +111,10 @@ def _orders_lack(target: Target, scenario: Scenario) -> Iterator[str]:
             yield "with `amount: any`, nothing tells the target an order's price"
         if step.payment > 1 and "order" not in placeholders.names(target.metadata):
             yield "`metadata` has no `{order}`, so a second payment could not name its order"
+        if step.checkout > 1 and not (target.checkout or "order" in told or target.knows_buyers):
+            yield "neither `metadata` nor a query could tie a second session to its order"
+        if step.change_plan and len(target.plans) < 2:
+            yield "`prices` has no second price with an `interval`"
 
 
 def _lookup_lacks(target: Target, kind: MoneyKind, scenario: Scenario) -> Iterator[str]:
@@ -95,17 +124,35 @@ def _lookup_lacks(target: Target, kind: MoneyKind, scenario: Scenario) -> Iterat
     def sent(ask: Ask) -> tuple[object, ...]:
         order = (ask.tenant, ask.payment) if kind == "refund" else ask.intent_name
         tenant = ask.tenant if uses & {"tenant", "provider_key"} else None
-        return ask.key if "key" in uses else None, tenant, order if uses & PAYMENT_PLACEHOLDERS else None
+        return (
+            ask.key if "key" in uses else None,
+            tenant,
+            order if uses & (PAYMENT_PLACEHOLDERS | BUYER_PLACEHOLDERS) else None,
+        )
 
     for lookup in (step.settings for step in scenario.all_steps if step.verb == "lookup"):
         if any(ask.intent_name != lookup.intent_name and sent(ask) == sent(lookup) for ask in scenario.asks_made):
             yield "`lookup` is not told what sets this scenario's intents apart"
 
 
+def _subscribe_lacks(target: Target, uses: set[str], asks: list[Ask]) -> Iterator[str]:
+    if "price" in uses and any(
+        (repr(ask.asked_amount), ask.currency) != (repr(Ask().amount), Ask().currency) for ask in asks
+    ):
+        yield "a subscription costs what its price says"
+    if any(ask.price > 1 for ask in asks) and ("price" not in uses or len(target.plans) < 2):
+        yield "`subscribe` takes no `{price}`, or `prices` has no second one with an `interval`"
+    # A tool may rightly keep one customer from subscribing twice.
+    if len({ask.intent_name for ask in asks}) > 1 and uses.isdisjoint({"order", *BUYER_PLACEHOLDERS}):
+        yield "`subscribe` takes neither `{customer_id}` nor `{email}`, so all its subscriptions are one customer's"
+
+
 def _lacks(target: Target, kind: MoneyKind, asks: list[Ask]) -> Iterator[str]:
     operation = target.operations[kind]
     uses = operation.placeholders
     usual = Ask()
+    if kind == "subscribe":
+        yield from _subscribe_lacks(target, uses, asks)
     by_intent: dict[str, set[tuple[str, str]]] = {}
     for ask in asks:
         by_intent.setdefault(ask.intent_name, set()).add((repr(ask.asked_amount), ask.currency))
@@ -118,7 +165,7 @@ def _lacks(target: Target, kind: MoneyKind, asks: list[Ask]) -> Iterator[str]:
         yield f"`{kind}` takes no `{{amount}}`"
     # A tool that is not told a refund's currency has no way to turn it down.
     if "currency" not in uses and any(
-        ask.currency != usual.currency and (kind == "charge" or ask.may_refuse) for ask in asks
+        ask.currency != usual.currency and (kind != "refund" or ask.may_refuse) for ask in asks
     ):
         yield f"`{kind}` takes no `{{currency}}`"
     has_own_price = target.checkout or (target.books_payments and target.amount != "any")

@@ -38,7 +38,7 @@ def variants(target: Target, scenario: Scenario) -> list[Plan]:
     """A scenario with calls makes one case for each operation. One that fits none is still listed, as not covered."""
     shared = [kind for kind in scenario.operations if kind in target.operations and scenario.has_calls]
     plans = [
-        Plan(target, scenario, scenario.name + (".refund" if kind == "refund" and len(shared) > 1 else ""), kind)
+        Plan(target, scenario, scenario.name + (f".{kind}" if kind != "charge" and len(shared) > 1 else ""), kind)
         for kind in shared
     ]
     return plans or [Plan(target, scenario, scenario.name)]

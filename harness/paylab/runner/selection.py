@@ -161,10 +161,15 @@ def _parent(name: str) -> str:
 
 def _default_targets(entry: Entry) -> list[str]:
     """The reference targets that a scenario runs on when none is named."""
-    suite = suites().get(entry.scenario.suite) if entry.built_in else None
     scenario = entry.scenario
-    alike = "webhooks" if not scenario.has_calls else "mixed" if "webhook" in scenario.needs else DEFAULT_SUITE
-    return (suite or suites()[alike]).targets
+    is_like = {
+        "subscriptions": scenario.sales == {"subscription"},
+        "disputes": any(step.dispute for step in scenario.steps),
+        "checkout": "payment" not in scenario.sales,
+        "webhooks": not scenario.has_calls,
+        "mixed": "webhook" in scenario.needs,
+    }
+    return suites()[scenario.suite if entry.built_in else next(filter(is_like.get, is_like), DEFAULT_SUITE)].targets
 
 
 def _shard(plans: list[Plan], shard: tuple[int, int] | None) -> list[Plan]:

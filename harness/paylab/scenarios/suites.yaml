@@ -27,6 +27,15 @@ beyond:
 webhooks:
   about: Events arrive twice, late, forged or at a bad moment, and the app's storage must follow the ledger.
   targets: [shop-seeded, shop-fixed]
+checkout:
+  about: A Checkout Session is paid late, abandoned or opened twice.
+  targets: [shop-sound-sessions]
+subscriptions:
+  about: A subscription goes through its life, and the events of each change come twice, late, forged or at a bad moment.
+  targets: [shop-sound-subscriptions]
+disputes:
+  about: A payment is disputed, and the dispute is won or lost.
+  targets: [shop-sound-sessions]
 mixed:
   about: A target takes calls and events both, and they meet in one case.
   targets: [shop-sound-charging]

@@ -19,21 +19,21 @@ class Reading:
     case: Case
     owners: dict[str, Call | None]
 
-    def of_call(self, call: Call) -> list[ev.ProviderMoved]:
+    def of_call(self, call: Call) -> list[ev.Moved]:
         return [movement for movement in self.case.movements if self.owners[movement.id] is call]
 
-    def of_intent(self, intent: str) -> list[ev.ProviderMoved]:
+    def of_intent(self, intent: str) -> list[ev.Moved]:
         owned = ((movement, self.owners[movement.id]) for movement in self.case.movements)
         return [movement for movement, call in owned if call and call.intent == intent]
 
-    def by_policy(self) -> list[ev.ProviderMoved]:
+    def by_policy(self) -> list[ev.Moved]:
         """What no call asked for, of the kinds that the target lists under `may_move`."""
         return [movement for movement in self._unowned() if movement.kind in self.case.started.may_move]
 
-    def unasked(self) -> list[ev.ProviderMoved]:
+    def unasked(self) -> list[ev.Moved]:
         return [movement for movement in self._unowned() if movement.kind not in self.case.started.may_move]
 
-    def _unowned(self) -> list[ev.ProviderMoved]:
+    def _unowned(self) -> list[ev.Moved]:
         return [movement for movement in self.case.movements if self.owners[movement.id] is None]
 
 
@@ -57,7 +57,7 @@ def calls_behind(case: Case, seen_ms: float) -> list[Call]:
     return [call for call in earlier if call.sent.ms > settled_ms] or earlier
 
 
-def _owners(case: Case, movement: ev.ProviderMoved) -> list[Call | None]:
+def _owners(case: Case, movement: ev.Moved) -> list[Call | None]:
     seen_ms = case.origin(movement).ms
     calls = [call for call in calls_behind(case, seen_ms) if call.sent.operation == movement.kind]
     candidates = [call for call in calls if call.asked_for(movement)]

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from paylab.trace import events as ev
-from paylab.trace.order_events import CheckoutSent, OrderOpened, WritesFailing, WritesRestored
+from paylab.trace.order_events import CheckoutSent, OrderOpened, OrderReopened, WritesFailing, WritesRestored
 from paylab.trace.vocabulary import PROVIDER_HOP, Outcome
 
 E = TypeVar("E", bound=ev.Event)
@@ -62,6 +62,9 @@ class Call:
         )
         same_place = self.sent.payment in (None, movement.payment) and self.sent.account in (None, movement.account)
         same_money = same_amount and currency in (None, movement.currency)
+        if isinstance(movement, ev.ProviderSubscribed):
+            same_money &= self.sent.price in (None, movement.price)
+            same_place &= self.sent.customer in (None, movement.customer)
         return self.sent.operation == movement.kind and same_money and same_place
 
 
@@ -129,27 +132,41 @@ class Case:
         return [event for event in self.of(ev.ProviderMoved) if not event.seeded]
 
     @cached_property
-    def order_payments(self) -> set[str | None]:
-        """The payment that the lab or a checkout made for each order."""
-        opened = {each.order: each.payment for each in self.of(OrderOpened)}
-        payments: set[str | None] = set(filter(None, opened.values()))
-        for checkout in self.of(CheckoutSent):
-            if checkout.order not in opened:
-                # It failed, or named no payment. It could still make one charge.
-                later = (each for each in self.moved_by_target if self.first_seen_ms(each) >= checkout.ms)
-                payments.update([each.payment for each in later if each.kind == "charge"][:1])
-        return payments
+    def made_by_target(self) -> list[ev.Moved]:
+        """A subscription stands for its first charge too, unless the calls ask for a charge. A free one is nothing."""
+        started = [] if self.started.operation == "charge" else self.of(ev.ProviderSubscribed)
+        firsts = {each.payment for each in started if not each.seeded}
+        made: list[ev.Moved] = [each for each in started if each.amount and not each.seeded]
+        made += [each for each in self.moved_by_target if each.kind != "charge" or each.payment not in firsts]
+        return sorted(made, key=lambda each: (each.ms, each.line))
 
     @cached_property
-    def movements(self) -> list[ev.ProviderMoved]:
-        """What the target must account for: all that it moved but the charge of an order's own payment."""
-        return [
-            each for each in self.moved_by_target if each.kind != "charge" or each.payment not in self.order_payments
-        ]
+    def purchases(self) -> set[str | None]:
+        """The payments and subscriptions that the lab or a checkout made for the orders."""
+        opened: list[OrderOpened | OrderReopened] = [*self.of(OrderOpened), *self.of(OrderReopened)]
+        own = {name for each in opened for name in (each.payment, each.session, each.subscription)}
+        own |= {
+            name or "" for each in self.final.sessions if each.id in own for name in (each.payment, each.subscription)
+        }
+        for checkout in self.of(CheckoutSent):
+            if not any(each.order == checkout.order and each.ms > checkout.ms for each in opened):
+                # It failed, or named no payment. It could still make one charge or one subscription.
+                later = (each for each in self.made_by_target if self.first_seen_ms(each) >= checkout.ms)
+                own.update([_bought_with(each) or "" for each in later if each.kind != "refund"][:1])
+        return set(filter(None, own))
+
+    @cached_property
+    def movements(self) -> list[ev.Moved]:
+        """What the target must account for: all that it made but an order's own charge or subscription."""
+        return [each for each in self.made_by_target if _bought_with(each) not in self.purchases]
+
+    @cached_property
+    def final(self) -> ev.LedgerDumped:
+        return next(reversed(self.of(ev.LedgerDumped)), None) or ev.LedgerDumped(when="start")
 
     @cached_property
     def final_payments(self) -> dict[str | None, ev.Payment]:
-        return {payment.id: payment for dump in self.of(ev.LedgerDumped)[-1:] for payment in dump.payments}
+        return {payment.id: payment for payment in self.final.payments}
 
     @cached_property
     def _requests(self) -> dict[str, ev.TapRequest | ev.ProviderReceived]:
@@ -160,11 +177,11 @@ class Case:
     def request(self, request: str | None) -> ev.TapRequest | ev.ProviderReceived | None:
         return self._requests.get(request or "")
 
-    def first_seen_ms(self, event: ev.ProviderMoved | ev.ProviderAnswered | ev.ProviderRefused) -> float:
+    def first_seen_ms(self, event: ev.Moved | ev.ProviderAnswered | ev.ProviderRefused) -> float:
         """When the request behind one of the provider's events was first seen."""
         return (self.request(event.request) or event).ms
 
-    def origin(self, moved: ev.ProviderMoved) -> ev.TapRequest | ev.ProviderReceived | ev.ProviderMoved:
+    def origin(self, moved: ev.Moved) -> ev.TapRequest | ev.ProviderReceived | ev.Moved:
         """The request behind a movement. A charge that is captured after its call began with its payment."""
         own = self.request(moved.request) or moved
         if moved.kind != "charge" or any(call.open_at(own.ms) for call in self.calls):
@@ -204,6 +221,10 @@ class Case:
         hits: list[ev.TapRequest | ev.ProviderFaulted] = [*self.of(ev.TapRequest), *self.of(ev.ProviderFaulted)]
         taken = {hit.fault for hit in hits if call.open_at(hit.ms)}
         return [fault for fault in self.of(ev.FaultArmed) if fault.fault in taken]
+
+
+def _bought_with(moved: ev.Moved) -> str | None:
+    return {"charge": moved.payment, "subscribe": moved.id}.get(moved.kind)
 
 
 def lines(*events: ev.Event | None) -> list[int]:

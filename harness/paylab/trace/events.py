@@ -190,6 +190,51 @@ class Payment(Record):
     payment_method: str | None = Field(default=None, description="The test value that its latest charge was made with.")
     charge_id: str | None = None
     request: str | None = Field(default=None, description="The request that opened it, if the target did.")
+    customer: str | None = None
+
+
+class Session(Record):
+    """A Checkout Session. It gets its payment or its subscription only once the buyer tries to pay."""
+
+    id: str
+    mode: Literal["payment", "subscription", "setup"]
+    status: Literal["open", "processing", "complete", "failed", "expired"]
+    amount: int | None = None
+    currency: str | None = None
+    can_delay: bool = Field(default=True, description="Whether it may offer a delayed payment method.")
+    customer: str | None = None
+    payment: str | None = None
+    subscription: str | None = None
+    request: str | None = None
+
+
+class Subscription(Record):
+    id: str
+    status: Literal["unpaid", "expired", "trialing", "active", "past_due", "paused", "canceled"]
+    price: str
+    amount: int = Field(description="For one period, before any discount.")
+    currency: str
+    period_end: int
+    ends_at: int | None = None
+    customer: str
+    session: str | None = None
+    request: str | None = None
+
+
+class Invoice(Record):
+    """One that is paid."""
+
+    id: str
+    paid: int
+    reason: Literal["first", "renewal", "change", "other"]
+    subscription: str | None = None
+    payment: str | None = None
+
+
+class Dispute(Record):
+    id: str
+    payment: str
+    status: Literal["open", "won", "lost"]
 
 
 class LedgerDumped(Event):
@@ -197,7 +242,15 @@ class LedgerDumped(Event):
     when: Literal["start", "step", "final"]
     movements: list[Movement] = Field(default_factory=list)
     payments: list[Payment] = Field(default_factory=list)
-    unplayed: list[str] = Field(default_factory=list, description="What else it holds, which the lab cannot act on.")
+    sessions: list[Session] = Field(default_factory=list)
+    subscriptions: list[Subscription] = Field(default_factory=list)
+    invoices: list[Invoice] = Field(default_factory=list)
+    disputes: list[Dispute] = Field(default_factory=list)
+    now: int = Field(default=0, description="The provider's clock, in Unix seconds.")
+
+    @property
+    def objects(self) -> list[Payment | Session | Subscription | Invoice | Dispute]:
+        return [*self.payments, *self.sessions, *self.subscriptions, *self.invoices, *self.disputes]
 
 
 # Faults
@@ -249,6 +302,8 @@ class CallSent(Event):
     payment: str | None = Field(default=None, description="The payment to refund, if the call names one.")
     account: str | None = Field(default=None, description="The caller's account, if the call passes its API key.")
     payment_method: str | None = Field(default=None, description="The test value to pay with, if the call passes one.")
+    price: str | None = Field(default=None, description="The price to subscribe to, if the call names one.")
+    customer: str | None = Field(default=None, description="Who is to subscribe, if the call names a customer.")
     together: bool = Field(default=False, description="Whether copies of it were sent at the same instant.")
     instance: int = 1
     must_complete: bool = False
@@ -355,6 +410,18 @@ class ProviderAnswered(Event):
 
 class ProviderMoved(Movement, Event):
     type: Literal["provider.moved"] = "provider.moved"
+
+
+class ProviderSubscribed(Movement, Event):
+    """A subscription has started: its trial has, or its first invoice is paid. `payment` is that invoice's."""
+
+    type: Literal["provider.subscribed"] = "provider.subscribed"
+    kind: MoneyKind = "subscribe"
+    price: str
+    customer: str
+
+
+Moved = ProviderMoved | ProviderSubscribed
 
 
 class ProviderRefused(Event):

@@ -20,9 +20,6 @@ def lab_gaps(case: Case) -> list[Gap]:
         for answer in case.of(ev.ProviderAnswered)
         if answer.result == "unmodelled"
     ]
-    for dump in [each for each in case.of(ev.LedgerDumped) if each.unplayed][:1]:
-        message = f"the lab lacks this: it has no scenarios for the provider's {' and '.join(dump.unplayed)}"
-        gaps.append(Gap(-math.inf, "unmodelled", message, lines(dump)))
     for refused in case.of(ev.TapRefused):
         gaps.append(
             Gap(refused.ms, "unmodelled", f"the proxy could not take a request: {refused.detail}", lines(refused))

@@ -27,7 +27,7 @@ def holds_left(reading: Reading) -> Iterator[Hold]:
     }
     purchases = {payment: _purchases(reading, answer) for payment, answer in opened.items()}
     for name, made in opened.items():
-        if not case.final_payments[name].held or name in case.order_payments:
+        if not case.final_payments[name].held or name in case.purchases:
             continue
         # With several calls open, another purchase's payment must not make this one a stray.
         others = [each for each in opened if each != name and purchases[each] & purchases[name]]

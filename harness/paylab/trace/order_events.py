@@ -8,8 +8,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from paylab.trace.events import Event, Record
+from paylab.trace.vocabulary import Sale
 
-OrderStatus = Literal["unpaid", "paid", "part_refunded", "refunded", "underpaid", "paid_twice"]
+SubscriptionStatus = Literal["unpaid", "trialing", "active", "past_due", "paused", "canceled"]
+DisputeStatus = Literal["disputed", "dispute_lost"]
+OrderStatus = Literal["paid", "part_refunded", "refunded", "underpaid", "paid_twice", SubscriptionStatus, DisputeStatus]
 Forgery = Literal["wrong-secret", "missing-signature", "empty-signature", "stale-signature", "changed-body"]
 # During a rotation the header holds two signatures, and the app's own is the first or the last.
 Genuine = Literal["valid", "rotated-first", "rotated-last"]
@@ -43,13 +46,26 @@ class OrderOpened(Event):
     type: Literal["order.opened"] = "order.opened"
     order: str = Field(description="`order-1`, `order-2`... Every other line names the order so.")
     stored_as: str | int = Field(description="What `:order` is bound to. It differs after a `checkout`.")
-    payment: str = Field(description="Empty if a call is yet to make it.")
+    payment: str = Field(description="Empty if a call or the buyer is yet to make it.")
+    session: str = ""
+    subscription: str = ""
+    sale: Sale = "payment"
     amount: int
     currency: str
     for_call: bool = Field(
         default=False, description="Whether a call opened it, to charge it or to have a payment to refund."
     )
     may_refuse: bool = Field(default=False, description="Whether its price was varied, so the app may turn it down.")
+
+
+class OrderReopened(Event):
+    """An order has got a second checkout or a second payment."""
+
+    type: Literal["order.reopened"] = "order.reopened"
+    order: str
+    payment: str = ""
+    session: str = ""
+    subscription: str = ""
 
 
 class WebhookCaused(Event):
@@ -115,9 +131,18 @@ class Balance(Record):
     refunded: int = 0
     payments: int = Field(default=1, description="With several that succeeded, `paid` and `refunded` are their sums.")
     underpaid: bool = Field(default=False, description="Whether the payment is short, or in another currency.")
+    subscription_id: str | None = None
+    subscription: SubscriptionStatus | None = Field(default=None, description="With one, `paid` is of its invoices.")
+    dispute: DisputeStatus | None = None
+
+    @property
+    def is_bought(self) -> bool:
+        return self.order_status != "unpaid"
 
     @property
     def order_status(self) -> OrderStatus:
+        if standing := self.dispute or self.subscription:
+            return standing
         if not self.paid:
             return "unpaid"
         if self.payments > 1:

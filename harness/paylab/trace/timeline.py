@@ -153,6 +153,11 @@ class Timeline:
         is_short = bool(read.ledger and read.ledger.order_status == "underpaid")
         return is_short and "underpaid" not in self.rules.expect and self.differs(read)
 
+    def lacks_rule(self, read: oe.StateRead) -> bool:
+        """What a subscription or a dispute comes to also depends on the app, so it is known only once it is played."""
+        ledger = read.ledger
+        return bool(ledger and (ledger.subscription or ledger.dispute) and ledger.order_status not in self.rules.expect)
+
     def calls_for(self, order: str) -> list[Call]:
         return [call for call in self.case.calls if call.sent.order == order]
 
@@ -166,14 +171,19 @@ class Timeline:
             # A target that never stored the payment to be refunded cannot store its refund.
             if any(each.ledger and each.ledger.paid and self.differs(each) for each in before):
                 return False
-            if read.ledger and not read.ledger.paid and (is_blank(read) or contents(read) in map(contents, before)):
+            if (
+                read.ledger
+                and not read.ledger.is_bought
+                and (is_blank(read) or contents(read) in map(contents, before))
+            ):
                 return False  # Nothing was paid, and nothing was stored.
         if self.rules.webhook:
             return True
         # With no events, a lost answer leaves it in doubt until it has itself confirmed the payment to its caller.
-        moved = {each.payment for each in self.case.movements if each.ms <= read.ms}
+        moved = {name for each in self.case.movements if each.ms <= read.ms for name in (each.payment, each.id)}
         confirmed = {call.intent for call in calls if call.outcome == "succeeded" and call.ended_ms <= read.ms}
-        in_doubt = self.case.was_disturbed(read.ms) and read.ledger is not None and read.ledger.payment_id in moved
+        own = read.ledger and (read.ledger.subscription_id or read.ledger.payment_id)
+        in_doubt = self.case.was_disturbed(read.ms) and own is not None and own in moved
         return not in_doubt or all(call.intent in confirmed for call in calls)
 
     def is_repeat(self, delivery: Delivery) -> bool:
@@ -230,6 +240,13 @@ class Timeline:
         ended_ms = {each.order: each.ms for each in self.case.of(oe.CheckoutEnded)}
         sent = self.case.of(oe.CheckoutSent)
         return next((each for each in sent if each.ms <= ms <= ended_ms.get(each.order, math.inf)), None)
+
+    def needed_a_second_round(self, read: oe.StateRead) -> bool:
+        """In a baseline: whether wrong storage stayed so, and changed only when the events came under new ids."""
+        twins = (each.ms for each in self.caused.values() if each.twin_of and each.ms > read.ms)
+        again_ms, reads = min(twins, default=math.inf), self.reads[read.order]
+        waited = [each for each in reads if each.ms < again_ms][-1]
+        return self.case.started.baseline and contents(read) == contents(waited) != contents(reads[-1])
 
     def first_mismatch(self) -> oe.StateRead | None:
         return next((read for read in self.judged if self.differs(read)), None)

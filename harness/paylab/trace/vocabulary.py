@@ -14,7 +14,10 @@ Invariant = Literal[
     "forgery-ignored",
     "no-stray-hold",
 ]
-MoneyKind = Literal["charge", "refund"]
+# A subscription commits its customer to pay, so starting one counts as a movement.
+MoneyKind = Literal["charge", "refund", "subscribe"]
+# What an order is bought with: a payment alone, a Checkout Session for a payment, or a subscription.
+Sale = Literal["payment", "checkout", "subscription"]
 # What a target may do by its own policy. A hold is an authorisation that is neither captured nor cancelled.
 PolicyKind = Literal[MoneyKind, "hold"]
 Actor = Literal["target", "lab", "buyer", "timer"]
@@ -30,3 +33,8 @@ EXPLORED_SUITE = "explored"
 
 # Its scenarios sample a race, so reports keep them apart.
 SAMPLED_SUITE = "simultaneous"
+
+
+def noun(kind: str) -> str:
+    """For what an operation makes."""
+    return "subscription" if kind == "subscribe" else kind

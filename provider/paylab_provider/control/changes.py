@@ -1,4 +1,4 @@
-"""Routes that make prices, sessions and subscriptions, and that make or forecast a change to them or to a payment."""
+"""Routes that make what a sale needs, and that make or forecast a change to a sale or to a payment."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +11,7 @@ from paylab_provider.core import fields
 from paylab_provider.core.dialect import Subject
 from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.records import ACCOUNTS, Payment, Record, Refund
-from paylab_provider.core.refusals import Json, Reason, Refusal, invalid, shown
+from paylab_provider.core.refusals import Json, invalid
 from paylab_provider.core.state import current
 
 ID = fields.text(255, min_length=1)
@@ -27,6 +27,7 @@ SALE = {
 # By kind: what makes one, and which of that is required.
 MAKE: dict[str, tuple[fields.Fields, list[str]]] = {
     "prices": ({**MONEY, "id": ID, "interval": fields.one_of("day", "week", "month", "year")}, ["id", *MONEY]),
+    "customers": ({"email": SALE["email"], "card": fields.of_type(bool, "true or false")}, []),
     "sessions": ({**SALE, **MONEY, **dict.fromkeys(("success_url", "cancel_url", "base_url"), fields.text())}, []),
     "subscriptions": (SALE, ["price"]),
 }
@@ -34,6 +35,11 @@ MAKE: dict[str, tuple[fields.Fields, list[str]]] = {
 SETTINGS: dict[str, fields.Fields] = {
     "change_plan": {**PLAN, "prorate": fields.one_of("now", "later", "never")},
     "dispute": {"amount": fields.amount},
+    # What a buyer types into a session's page.
+    **{
+        change: {"email": fields.text(), "name": fields.text()}
+        for change in ("pay", "decline", "processing", "challenge")
+    },
 }
 
 routes = Blueprint("changes", __name__)
@@ -62,7 +68,7 @@ PAYMENT_CHANGES: dict[str, Callable[[Ledger, Payment, Json], object]] = {
 }
 
 
-@routes.post("/<any(prices, sessions, subscriptions):kind>")
+@routes.post("/<any(prices, customers, sessions, subscriptions):kind>")
 def make(kind: str) -> Json:
     store, subject, (table, required) = current().store, _subject(kind), MAKE[kind]
     values = inputs.body({**table, "account": fields.one_of(*ACCOUNTS)}, required)
@@ -93,13 +99,10 @@ def change(kind: str, record_id: str, action: str) -> Json:
 
 
 def _subject(kind: str) -> Subject:
-    dialect = dialects.chosen(current().store)
-    if kind == "payments":
-        subject = dialect.subjects.get(kind, Subject(kind=Payment))
-        return replace(subject, changes={**PAYMENT_CHANGES, **subject.changes})
-    if kind not in dialect.subjects:
-        raise Refusal(Reason.NOT_FOUND, f"The dialect {dialect.name} has no {shown(kind)}")
-    return dialect.subjects[kind]
+    if kind != "payments":
+        return inputs.subject(kind)
+    subject = dialects.chosen(current().store).subjects.get(kind, Subject(kind=Payment))
+    return replace(subject, changes={**PAYMENT_CHANGES, **subject.changes})
 
 
 def _summary(subject: Subject, record: Record) -> Json:

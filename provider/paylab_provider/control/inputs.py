@@ -6,6 +6,7 @@ from flask import request
 
 from paylab_provider import dialects
 from paylab_provider.core import fields
+from paylab_provider.core.dialect import Subject
 from paylab_provider.core.ledger import Ledger, Origin, R
 from paylab_provider.core.records import Cause, Charge, Payment
 from paylab_provider.core.refusals import Json, Reason, Refusal, invalid, shown
@@ -26,6 +27,13 @@ def existing(kind: type[R], record_id: str) -> R:
     if record is None:
         raise Refusal(Reason.NOT_FOUND, f"No such {kind.__name__}: {shown(record_id)}")
     return record
+
+
+def subject(kind: str) -> Subject:
+    dialect = dialects.chosen(current().store)
+    if kind not in dialect.subjects:
+        raise Refusal(Reason.NOT_FOUND, f"The dialect {dialect.name} has no {shown(kind)}")
+    return dialect.subjects[kind]
 
 
 def charge_to_refund(payment: Payment) -> Charge:

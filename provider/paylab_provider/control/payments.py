@@ -16,6 +16,7 @@ PAYMENT = {
     "currency": fields.currency,
     "metadata": fields.of_type(dict, "an object"),
     "account": fields.one_of(*ACCOUNTS),
+    "customer": fields.text(255, min_length=1),
     "outcome": fields.one_of(*ATTEMPT_OUTCOMES, "none"),
 }
 UPDATE = {"amount": fields.amount, "currency": fields.currency, "description": fields.text()}
@@ -48,6 +49,10 @@ def seed_payment() -> Json:
     outcome = values.pop("outcome", "succeeded")
     metadata = {name: str(value) for name, value in values.pop("metadata", {}).items()}
     with ledger.store.transaction():
+        if "customer" in values:
+            values["details"] = {
+                "customer": inputs.existing(inputs.subject("customers").kind, values.pop("customer")).id
+            }
         payment = ledger.open(ledger.create(Payment, metadata=metadata, **values))
         if outcome != "none":
             ledger.attempt(payment, outcome)

@@ -42,6 +42,7 @@ def payment_summary(store: Store, dialect: Dialect, payment: Payment) -> Json:
         "held": payment.amount if payment.status == "authorised" else 0,
         "payment_method": charge and dialect.objects.test_value(store, charge),
         "request": payment.request,
+        "customer": payment.details.get("customer"),
         "ids": {"payment_id": payment_id, "charge_id": charge_id},
     }
 

@@ -12,6 +12,7 @@ KINDS = (
     "hold-in-provider",
     "decline",
     "processing",
+    "challenge",
     "stale-reads",
     "ignore-keys",
 )

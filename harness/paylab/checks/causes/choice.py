@@ -34,6 +34,8 @@ CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
     ("expected-state", "duplicates-by-event-id"): _OF_A_REPEAT,
     ("expected-state", "timestamp-tie"): Circumstance("event", "late-event-wins"),
     ("expected-state", "late-event-wins"): Circumstance(),
+    ("expected-state", "old-event-wins"): Circumstance(),
+    ("expected-state", "other-checkout-wins"): Circumstance(),
     ("expected-state", "lost-in-crash"): Circumstance(),
     ("expected-state", "marked-before-applied"): Circumstance(),
     ("expected-state", "failure-acknowledged"): Circumstance(),

@@ -47,8 +47,8 @@ CAUSES: dict[str, Cause] = {
         "Move money only for a caller's intent. If this is its own policy, such as a fee, list it under `may_move`.",
     ),
     "checkout-charges-again": Cause(
-        "one checkout made more than one payment",
-        "Make one payment for each order, under an idempotency key that is derived from the order.",
+        "one checkout made more than one payment or subscription",
+        "Make one for each order, under an idempotency key that is derived from the order.",
     ),
     "event-moves-money": Cause(
         "the handler of an event moved money that had already moved, or that nobody asked for",
@@ -69,6 +69,10 @@ CAUSES: dict[str, Cause] = {
     "other-payment": Cause(
         "the refund went to another payment than the one that the call named",
         "Take the payment from each call. Do not keep it between calls, or pick the latest.",
+    ),
+    "other-terms": Cause(
+        "the subscription is for another price or customer than the one that the call named",
+        "Take both from each call, and pass them on unchanged.",
     ),
     "other-account": Cause(
         "the request was sent with another tenant's API key",
@@ -107,6 +111,10 @@ CAUSES: dict[str, Cause] = {
         "a payment that was still processing was reported as final",
         "Read the status in the provider's answer, and report pending until it is final.",
     ),
+    "challenge-as-success": Cause(
+        "a payment that was waiting for 3-D Secure was reported as done",
+        "Report success only for the status `succeeded`. For `requires_action`, report pending and show the challenge.",
+    ),
     "key-too-broad": Cause(
         "two different purchases were taken for one",
         "Use the caller's whole key, and the tenant, in your records and in the provider key. Hash it if it is long.",
@@ -141,7 +149,7 @@ CAUSES: dict[str, Cause] = {
 }
 
 
-def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> list[str]:
+def of_repeat(reading: Reading, moved: list[ev.Moved]) -> list[str]:
     case = reading.case
     first, second = map(case.origin, moved[:2])
     calls = [call for each in moved[:2] if (call := reading.owners[each.id])]
@@ -169,23 +177,24 @@ def of_repeat(reading: Reading, moved: list[ev.ProviderMoved]) -> list[str]:
     return those_that_fit(tests, "key-changed")
 
 
-def _confirmed_ms(case: Case, moved: ev.ProviderMoved) -> float:
+def _confirmed_ms(case: Case, moved: ev.Moved) -> float:
     """When the provider's confirmation set out for the target, if it got there."""
     seen = case.exchanges.get(moved.request or "")
     return seen.answered.ms if seen and seen.delivered and seen.answered and seen.answered.status < 300 else math.inf
 
 
-def of_other_movement(call: Call, moved: ev.ProviderMoved) -> list[str]:
+def of_other_movement(call: Call, moved: ev.Moved) -> list[str]:
     tests = {
         "other-account": call.sent.account not in (None, moved.account),
         "other-payment": call.sent.payment not in (None, moved.payment),
+        "other-terms": bool(call.sent.price or call.sent.customer),
     }
     return those_that_fit(tests, "other-amount")
 
 
-def of_unasked(case: Case, moved: ev.ProviderMoved) -> str:
+def of_unasked(case: Case, moved: ev.Moved) -> str:
     seen_ms = case.first_seen_ms(moved)
-    in_checkout = moved.kind == "charge" and case.view(Timeline).checkout_open_at(seen_ms)
+    in_checkout = moved.kind != "refund" and case.view(Timeline).checkout_open_at(seen_ms)
     return _of_handler(case, seen_ms) or ("checkout-charges-again" if in_checkout else "unasked")
 
 
@@ -205,7 +214,7 @@ def _of_handler(case: Case, seen_ms: float) -> str | None:
     )
 
 
-def of_false_failure(reading: Reading, call: Call, paid: ev.ProviderMoved) -> list[str]:
+def of_false_failure(reading: Reading, call: Call, paid: ev.Moved) -> list[str]:
     confirmed, is_own = _confirmed_ms(reading.case, paid) < math.inf, reading.owners[paid.id] is call
     got_an_error = any(each.status >= 500 and call.open_at(each.ms) for each in reading.case.of(ev.ProviderAnswered))
     tests = {
@@ -224,6 +233,7 @@ def of_false_success(reading: Reading, call: Call) -> list[str]:
     if other := [movement for movement in reading.of_call(call) if not call.asked_for(movement)]:
         return of_other_movement(call, other[0])
     tests = {
+        "challenge-as-success": _fired(reading.case, "challenge"),
         "pending-as-final": _fired(reading.case, "processing"),
         "key-unbound": any(not call.asked_for(movement) for movement in moved),
         "key-too-broad": _another_was_paid(reading, call),
@@ -237,7 +247,11 @@ def of_missed_lookup(case: Case, lookup: Call) -> list[str]:
 
 
 def of_phantom_lookup(reading: Reading, lookup: Call) -> list[str]:
-    return those_that_fit({"lookup-too-broad": _another_was_paid(reading, lookup)}, "phantom-lookup")
+    tests = {
+        "challenge-as-success": _fired(reading.case, "challenge"),
+        "lookup-too-broad": _another_was_paid(reading, lookup),
+    }
+    return those_that_fit(tests, "phantom-lookup")
 
 
 def of_unpaid(reading: Reading, last: Call) -> list[str]:

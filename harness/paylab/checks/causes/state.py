@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
+from paylab.checks.causes import life_cycles
 from paylab.checks.causes.cause import Cause, those_that_fit
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
@@ -38,7 +39,7 @@ CAUSES: dict[str, Cause] = {
     ),
     "siblings-counted": Cause(
         "one payment was credited for more than one of its events, or with the wrong amount",
-        "A payment causes both `charge.succeeded` and `payment_intent.succeeded`. Credit once for each payment id.",
+        "A charge, its payment, its session and its invoice each tell of one payment. Credit once for its id.",
     ),
     "duplicates-too-broad": Cause(
         "a new change was taken for one that had been applied",
@@ -138,7 +139,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     since_ms = before[-1].ms if before else 0
     recent = [each for each in timeline.genuine if since_ms < each.sent.ms < read.ms]
     caused = [timeline.caused[each.sent.event] for each in recent if each.sent.event in timeline.caused]
-    changes = {event.change.partition("-")[0] for event in caused}
+    changes = list(dict.fromkeys(event.change.partition("-")[0] for event in sorted(caused, key=lambda each: each.ms)))
     kills = [kill for kill in case.of(ev.PartKilled) if kill.ms < read.ms]
     # After a fault on the webhook hop an event comes again, though nothing failed in the target.
     on_the_way = any(armed.selector.get("hop") == WEBHOOK_HOP for armed in case.of(ev.FaultArmed))
@@ -156,44 +157,54 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     refused = [each for each in recent if each.sent.event in timeline.given_up]
     crashed = not all(each.is_declined for each in refused)
     opened = timeline.opened.get(read.order)
-    steps = (step for step in case.started.definition.get("steps", []) if isinstance(step, dict))
+    steps = [step for step in case.started.definition.get("steps", []) if isinstance(step, dict)]
+    is_session = bool(opened and opened.sale == "checkout")
+    has_life_cycle = bool(read.ledger and read.ledger.subscription) or "dispute-1" in history
+    newest = [each.change for each in timeline.caused.values() if each.ms < read.ms and not each.twin_of][-1:]
+    is_old = bool(caused) and not any(event.change in newest for event in caused)
     tests = {
+        "needs-earlier-event": timeline.needed_a_second_round(read),
         "extra-charge-stored": overcharged and timeline.has_excess(read),
         "call-misrecorded": bool(calls) and not recent,
+        "no-event-heard": unchanged and bool(before) and not recent and timeline.rules.webhook,
         "changed-unprompted": not (recent or unchanged),
         "call-and-event-counted": bool(calls) and timeline.has_excess(read) and not repeated,
         "one-signature-only": any(each.sent.signing != "valid" for each in recent),
         "text-misread": unchanged and not all(event.is_ascii for event in caused),
         "event-refused": crashed or (unchanged and bool(refused) and not any(each.acknowledged for each in recent)),
         "price-unchecked": status == "underpaid",
-        "second-payment-misread": any(_is_second_payment(step) for step in steps),
+        "second-payment-misread": any(_is_second(step, "payment") for step in steps),
         "wrong-order": _has_changed_untold(timeline, read, recent),
         "amount-misread": bool(opened and opened.may_refuse),
         "check-then-act": any(each.sent.together for each in recent),
         "races-own-request": any("deliver" in armed.while_held for armed in case.of(ev.FaultArmed))
         or (bool(calls) and not confirmed and not timeline.has_excess(read)),
+        "old-event-wins": has_life_cycle and repeated and is_old and not timeline.has_excess(read),
         "duplicates-in-memory": repeated and bool(kills) and not unchanged,
         "duplicates-by-event-id": is_twin and not unchanged,
         "no-duplicate-check": (repeated or is_twin) and not unchanged,
         "marked-before-applied": any(not each.acknowledged for each in faulted),
         "failure-acknowledged": bool(faulted) and not any(armed.while_held for armed in case.of(ev.FaultArmed)),
         "lost-in-crash": any(kill.ms > told_ms for kill in kills) and status != "unpaid",
-        "timestamp-tie": bool(case.started.definition.get("same_second")),
+        "other-checkout-wins": any(_is_second(step, "checkout") for step in steps),
+        "timestamp-tie": any(each.get("same_second") for each in (case.started.definition, *steps)),
         "late-event-wins": timeline.is_out_of_order(read.order, read.ms)
         or (len(changes) > 1 and recent[0].sent.together),
+        **dict.fromkeys(life_cycles.of_changes(status, changes), True),
+        "delayed-payment-misread": is_session and "processing-1" in history,
         "failed-refund-ignored": "fail_refund" in changes,
         "nothing-stored": unchanged and case.started.baseline,
         "duplicates-too-broad": unchanged and (bool(history & {"decline-1", "refund-2"}) or len(timeline.reads) > 1),
         "refund-misread": "refund" in changes,
-        "siblings-counted": status == "paid" and timeline.has_excess(read),
+        "siblings-counted": status in ("paid", "active") and timeline.has_excess(read),
         "unpaid-granted": status == "unpaid",
     }
     # An app may turn down some types of event on purpose, so a 4xx beside a 2xx is the last thing to blame.
     return those_that_fit(tests, "event-refused" if unchanged and refused else "event-misread")
 
 
-def _is_second_payment(step: dict[str, Any]) -> bool:
-    return any(isinstance(step.get(verb), dict) and step[verb].get("payment") == 2 for verb in ("pay", "decline"))
+def _is_second(step: dict[str, Any], what: str) -> bool:
+    return any(isinstance(settings, dict) and settings.get(what) == 2 for settings in step.values())
 
 
 def _has_changed_untold(timeline: Timeline, read: oe.StateRead, recent: list[Delivery]) -> bool:

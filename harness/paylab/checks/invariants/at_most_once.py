@@ -11,6 +11,12 @@ from paylab.trace.case import Call, Case
 from paylab.trace.order_events import CheckoutSent
 from paylab.trace.timeline import Timeline
 
+_REPEATED = {
+    "charge": "one purchase was charged",
+    "refund": "one refund was paid out",
+    "subscribe": "one subscription was made",
+}
+
 
 def check(reading: Reading) -> Iterator[Breach]:
     yield from _repeats(reading)
@@ -28,15 +34,19 @@ def check(reading: Reading) -> Iterator[Breach]:
     yield from _repeats_by_policy(reading)
 
 
-def _other_movement(call: Call, movement: ev.ProviderMoved) -> str:
+def _other_movement(call: Call, movement: ev.Moved) -> str:
     if call.sent.account not in (None, movement.account):
         return f"{_words(movement)} was made on the account of {movement.account}, for a call of {call.sent.account}"
     if call.sent.payment not in (None, movement.payment):
         return f"{_words(movement)} was made on {movement.payment}, though the call named {call.sent.payment}"
+    if isinstance(movement, ev.ProviderSubscribed) and call.sent.customer not in (None, movement.customer):
+        return f"{_words(movement)} was made for {movement.customer}, though the call named {call.sent.customer}"
+    if call.sent.price:
+        return f"{_words(movement)} was made, though the call asked for {call.sent.price}"
     return f"{_words(movement)} was made, though the call asked for {spell(call.sent.amount, call.sent.currency)}"
 
 
-def _other_card(case: Case, call: Call, movement: ev.ProviderMoved) -> Iterator[Breach]:
+def _other_card(case: Case, call: Call, movement: ev.Moved) -> Iterator[Breach]:
     """A retry with another card may be paid with either."""
     named = {each.sent.payment_method for each in case.intents[call.intent]}
     used = payment.payment_method if (payment := case.final_payments.get(movement.payment)) else None
@@ -59,7 +69,7 @@ def _repeats(reading: Reading) -> Iterator[Breach]:
     for intent, calls in reading.case.intents.items():
         if len(moved := reading.of_intent(intent)) > 1:
             times = "twice" if len(moved) == 2 else f"{len(moved)} times"
-            what = "one purchase was charged" if moved[0].kind == "charge" else "one refund was paid out"
+            what = _REPEATED[moved[0].kind]
             cause = money.of_repeat(reading, moved)
             yield breach("at-most-once", f"{what} {times}", asked_words(calls[0]), cause, ALWAYS, *moved)
 
@@ -72,11 +82,14 @@ def _repeats_by_policy(reading: Reading) -> Iterator[Breach]:
             yield breach("at-most-once", message, expected, "policy-repeated", ALWAYS, *moved)
 
 
-def _unasked(case: Case, movement: ev.ProviderMoved) -> str:
-    if movement.kind == "charge" and (checkout := case.view(Timeline).checkout_open_at(case.first_seen_ms(movement))):
-        return f"the checkout of {checkout.order} made {_words(movement)} beside the order's own payment"
+def _unasked(case: Case, movement: ev.Moved) -> str:
+    if movement.kind != "refund" and (checkout := case.view(Timeline).checkout_open_at(case.first_seen_ms(movement))):
+        own = "payment" if movement.kind == "charge" else "one"
+        return f"the checkout of {checkout.order} made {_words(movement)} beside the order's own {own}"
     return f"{_words(movement)} was made that no {'call' if case.calls else 'order'} asked for"
 
 
-def _words(movement: ev.ProviderMoved) -> str:
+def _words(movement: ev.Moved) -> str:
+    if isinstance(movement, ev.ProviderSubscribed):
+        return f"a subscription to {movement.price}"
     return f"a {movement.kind} of {spell(movement.amount, movement.currency)}"

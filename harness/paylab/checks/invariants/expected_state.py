@@ -32,9 +32,8 @@ def check(reading: Reading) -> Iterator[Breach]:
     )
     if ledger := read.ledger:
         paid, refunded = spell(ledger.paid, ledger.currency), spell(ledger.refunded, ledger.currency)
-        found.violation.expected += (
-            f" (rule `{ledger.order_status}`: the ledger has {paid} paid and {refunded} refunded)"
-        )
+        money = f"{paid} paid in its invoices" if ledger.subscription else f"{paid} paid and {refunded} refunded"
+        found.violation.expected += f" (rule `{ledger.order_status}`: the ledger has {money})"
     yield found
 
 

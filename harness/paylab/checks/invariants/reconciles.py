@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from paylab.checks.breach import AT_THE_END, Breach, breach
 from paylab.trace.attribution import Reading
+from paylab.trace.vocabulary import noun
 
 
 def check(reading: Reading) -> Iterator[Breach]:
@@ -12,6 +13,6 @@ def check(reading: Reading) -> Iterator[Breach]:
         last = max(calls, key=lambda call: call.ended_ms)
         late = [each for each in reading.of_intent(intent) if reading.case.first_seen_ms(each) > last.ended_ms]
         if last.outcome == "failed" and late:
-            message = f"the caller was last told failed, and the target then made the {late[0].kind} anyway"
+            message = f"the caller was last told failed, and the target then made the {noun(late[0].kind)} anyway"
             proof = (last.last_event, *late)
             yield breach("reconciles", message, "pending or unknown", "paid-after-failed", AT_THE_END, *proof)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from paylab.checks.breach import Breach, breach
 from paylab.checks.causes import money
 from paylab.trace.attribution import Reading
+from paylab.trace.vocabulary import noun
 
 
 def check(reading: Reading) -> Iterator[Breach]:
@@ -15,6 +16,6 @@ def check(reading: Reading) -> Iterator[Breach]:
             causes = money.of_phantom_lookup(reading, lookup)
             yield breach("truthful-lookup", message, "not_found or pending", causes, reply.ms, reply)
         elif lookup.outcome == "not_found" and (paid := [each for each in moved if each.ms < lookup.sent.ms]):
-            message = f"the lookup said not_found, but the {paid[0].kind} had gone through"
+            message = f"the lookup said not_found, but the {noun(paid[0].kind)} had gone through"
             cause = money.of_missed_lookup(reading.case, lookup)
             yield breach("truthful-lookup", message, "found or unknown", cause, reply.ms, reply, *paid)

@@ -6,6 +6,7 @@ from paylab.checks.breach import Breach, asked_words, breach
 from paylab.checks.causes import money
 from paylab.trace import events as ev
 from paylab.trace.attribution import Reading
+from paylab.trace.vocabulary import noun
 
 
 def check(reading: Reading) -> Iterator[Breach]:
@@ -15,7 +16,12 @@ def check(reading: Reading) -> Iterator[Breach]:
         asked = [movement for movement in reading.of_intent(call.intent) if call.asked_for(movement)]
         said, reply = f"call {call.sent.call} said {call.outcome}", call.last_event
         if call.outcome == "succeeded" and not any(movement.ms <= call.ended_ms for movement in asked):
-            message = f"{said}, but that money had not moved"
+            what = (
+                "that subscription had not started"
+                if call.sent.operation == "subscribe"
+                else "that money had not moved"
+            )
+            message = f"{said}, but {what}"
             cause = money.of_false_success(reading, call)
             yield breach("truthful-report", message, f"{asked_words(call)} by then", cause, call.ended_ms, reply, *own)
         elif call.outcome == "failed":
@@ -23,7 +29,7 @@ def check(reading: Reading) -> Iterator[Breach]:
             alike = [each for each in asked if _card_of(reading, each) == call.sent.payment_method]
             if paid := [movement for movement in (*own, *alike) if case.first_seen_ms(movement) <= call.ended_ms]:
                 when = "had gone" if paid[0].ms <= call.ended_ms else "later went"
-                message = f"{said}, but the {paid[0].kind} {when} through"
+                message = f"{said}, but the {noun(paid[0].kind)} {when} through"
                 cause = money.of_false_failure(reading, call, paid[0])
                 yield breach("truthful-report", message, "succeeded or unknown", cause, call.ended_ms, reply, *paid)
         elif call.outcome == "conflict" and own:
@@ -33,5 +39,5 @@ def check(reading: Reading) -> Iterator[Breach]:
             )
 
 
-def _card_of(reading: Reading, movement: ev.ProviderMoved) -> str | None:
+def _card_of(reading: Reading, movement: ev.Moved) -> str | None:
     return owner.sent.payment_method if (owner := reading.owners[movement.id]) else None

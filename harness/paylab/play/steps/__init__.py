@@ -1,20 +1,24 @@
 """The handler of each step, by its verb. A handler gets the context and the step's settings."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from paylab.play.steps import call, deliver, order, send, stage
+from paylab.config.changes import LATER_CHANGES
+from paylab.play.steps import call, deliver, opening, order, send, stage
 
 HANDLERS: dict[str, Callable[[Any, Any], None]] = {
     "call": call.call,
     "retry": call.retry,
     "lookup": call.lookup,
-    "open": order.open_order,
+    "open": opening.open_order,
     "pay": order.pay,
     "decline": order.decline,
     "refund": order.refund,
     "fail_refund": order.fail_refund,
+    **{verb: partial(order.change_later, verb) for verb in LATER_CHANGES},
     "forge": order.forge,
+    "same_second": stage.same_second,
     "deliver": deliver.deliver,
     "redeliver": deliver.deliver,
     "release": stage.release,

@@ -9,7 +9,7 @@ from paylab.config.placeholders import as_text
 from paylab.config.state import AMOUNT_PLACEHOLDERS
 from paylab.money import decimal_text, is_number
 from paylab.play.caller import OpenCall
-from paylab.play.orders import Order
+from paylab.play.order import Order
 from paylab.play.stage_context import StageContext
 from paylab.trace import events as ev
 from paylab.trace.replies import Rule
@@ -39,12 +39,14 @@ def send_ask(
         payment=order.payment if operation == "refund" and uses & PAYMENT_PLACEHOLDERS else None,
         account=values["tenant"] if "provider_key" in uses else None,
         payment_method=values["payment_method"] if "payment_method" in uses and operation == "charge" else None,
+        price=values["price"] if "price" in uses and operation == "subscribe" else None,
+        customer=values["customer_id"] if "customer_id" in uses and operation == "subscribe" else None,
         together=together,
         instance=ask.instance,
         must_complete=ask.must_complete,
         may_refuse=ask.may_refuse,
     )
-    context.orders.clock.catch_up()
+    context.feed.clock.catch_up()
     return context.caller.send(sent, request, values, rules, lost_to)
 
 
@@ -54,17 +56,23 @@ def _values(context: StageContext, ask: Ask, order: Order) -> dict[str, Any]:
         currency, ids = order.currency, context.lab.ids_of(order.payment)
         if ask.malformed_amount is None:
             amount = max(1, amount * order.amount // refunded_payment(context))
-    return ids | {
-        "key": ask.key,
-        "order": order.stored_as,
-        "amount": amount,
-        "amount_decimal": decimal_text(amount, currency) if is_number(amount) else as_text(amount),
-        "currency": currency,
-        "payment_method": context.lab.payment_methods[ask.payment_method],
-        "tenant": f"tenant-{ask.tenant}",
-        "provider_key": context.lab.keys[ask.tenant],
-        "provider_url": context.lab.stage.values["provider_url"],
-    }
+    if context.operation == "subscribe" and "price" in context.target.operations["subscribe"].placeholders:
+        ids["price"] = context.target.plans[ask.price - 1]
+        amount, currency = context.target.cost_of(ids["price"])
+    return (
+        order.values
+        | ids
+        | {
+            "key": ask.key,
+            "amount": amount,
+            "amount_decimal": decimal_text(amount, currency) if is_number(amount) else as_text(amount),
+            "currency": currency,
+            "payment_method": context.lab.payment_methods[ask.payment_method],
+            "tenant": f"tenant-{ask.tenant}",
+            "provider_key": context.lab.keys[ask.tenant],
+            "provider_url": context.lab.stage.values["provider_url"],
+        }
+    )
 
 
 def refunded_payment(context: StageContext) -> int:

@@ -1,19 +1,20 @@
-"""The order that a call is for. A charge opens one for each intent, and a refund needs one that is paid."""
+"""The order that a call is for. A refund needs one that is paid, and any other call opens one for each intent."""
 
 from collections.abc import Sequence
 
 from paylab.config.ask import Ask
 from paylab.config.fault import Fault
-from paylab.config.steps import Open
-from paylab.play.orders import Order
+from paylab.config.steps import Open, Pay
+from paylab.play.order import Order
 from paylab.play.stage_context import StageContext
 from paylab.play.steps.ask import refunded_payment
-from paylab.play.steps.order import attempt, opened
+from paylab.play.steps.opening import opened
+from paylab.play.steps.order import attempt
 
 
 def prepare_order(context: StageContext, ask: Ask) -> None:
     if ask.intent_name not in context.order_of_ask:
-        make = _order_to_charge if context.operation == "charge" else _order_to_refund
+        make = _order_to_refund if context.operation == "refund" else _order_to_buy
         context.order_of_ask[ask.intent_name] = make(context, ask)
 
 
@@ -30,11 +31,17 @@ def prepare_held_orders(context: StageContext, faults: Sequence[Fault]) -> None:
             prepare_order(context, step.settings)
 
 
-def _order_to_charge(context: StageContext, ask: Ask) -> Order:
+def _order_to_buy(context: StageContext, ask: Ask) -> Order:
     orders, target = context.orders, context.target
+    assert context.operation is not None
+    uses = target.operations[context.operation].placeholders
     number = next(each for each in range(1, len(orders.all) + 2) if not orders.numbered(each))
-    order = Order(number, ask.amount, ask.currency, for_call=True, intent=ask.intent_name, is_announced=ask.tenant == 1)
-    if "order" not in target.operations["charge"].placeholders:
+    order = Order(number, ask.amount, ask.currency, for_call=True, intent=ask.intent_name, tenant=ask.tenant)
+    order.sale, order.price_id = "subscription" if context.operation == "subscribe" else "payment", target.price_id
+    if "customer_id" in uses:
+        # Its tenant is the target's own matter, unless the call passes that tenant's API key.
+        orders.make_customer(order, with_card=True, tenant=ask.tenant if "provider_key" in uses else 1)
+    if "order" not in uses:
         # The target knows the purchase by its key alone, so one under two keys has no single name.
         order.stored_as = ask.key
         order.is_distinct = all(
@@ -55,7 +62,7 @@ def _order_to_refund(context: StageContext, ask: Ask) -> Order:
         return known
     own_account = ask.tenant if "provider_key" in target.operations["refund"].placeholders else 1
     if target.checkout and own_account == 1:
-        order = opened(context, number, Open(), pays=True, for_call=True)
+        order = opened(context, number, Open(), Pay(), for_call=True)
     else:
         has_own_price = target.books_payments and not (target.amount == "any" and ask.may_refuse)
         asked = Open(
@@ -64,8 +71,8 @@ def _order_to_refund(context: StageContext, ask: Ask) -> Order:
         )
         order = opened(context, number, asked, for_call=True, tenant=own_account)
     _mark_lookalikes(context, order)
-    attempt(context, order.payment, "succeeded", caused_by="lab")
-    context.orders.collect()
+    attempt(context, order, order.purchases[1], "pay", by="lab")
+    context.feed.collect()
     if context.queue.owed:
         context.queue.deliver_the_rest()
     _read_before_the_call(context)
@@ -73,7 +80,7 @@ def _order_to_refund(context: StageContext, ask: Ask) -> Order:
 
 
 def _mark_lookalikes(context: StageContext, order: Order) -> None:
-    order.is_distinct &= order.is_announced
+    order.is_distinct &= order.tenant == 1
     for other in context.orders.all:
         if other is not order and (other.stored_as == order.stored_as or context.target.shared_fields):
             order.is_distinct = other.is_distinct = False
@@ -81,4 +88,4 @@ def _mark_lookalikes(context: StageContext, order: Order) -> None:
 
 def _read_before_the_call(context: StageContext) -> None:
     if context.target.state:
-        context.observe(patience_s=0 if context.operation == "charge" else None)
+        context.observe(patience_s=None if context.operation == "refund" else 0)

@@ -1,4 +1,4 @@
-"""Has the target make an order and its payment, with the request that its config names."""
+"""Has the target make an order and its payment, session or subscription, with the request that its config names."""
 
 import json
 from collections.abc import Sequence
@@ -10,37 +10,76 @@ from jsonpointer import JsonPointerException, resolve_pointer
 from paylab.clients.http import Answer
 from paylab.config.fault import Fault
 from paylab.config.placeholders import fill, fill_text
-from paylab.config.state import Checkout
+from paylab.config.state import BUYER_PLACEHOLDERS, Checkout
 from paylab.errors import NotApplicable, TargetError
 from paylab.play.lab import start_of
-from paylab.play.orders import Order
+from paylab.play.order import Order, Purchase
 from paylab.play.stage_context import StageContext
 from paylab.play.steps.under_faults import under_faults
 from paylab.trace import order_events as oe
+from paylab.trace.events import LedgerDumped, Payment, Session, Subscription
 from paylab.trace.vocabulary import CALLER_HOP
 
 
-def check_out(context: StageContext, order: Order, checkout: Checkout, pays: bool, faults: Sequence[Fault]) -> None:
-    earlier = {payment.id for payment in context.lab.payments()}
-    # Only a payment that is still processing keeps an order unpaid where the checkout itself pays.
-    delay = context.arm(Fault(kind="processing")) if context.baseline.checkout_pays and not pays else None
+def check_out(context: StageContext, order: Order, number: int, pays: bool, faults: Sequence[Fault]) -> Purchase:
+    """`number` is 2 for the order's second checkout. `pays` says that it is about to be paid."""
+    checkout = context.target.checkout
+    assert checkout is not None
+    if "customer_id" in checkout.placeholders:
+        context.orders.make_customer(order, with_card=True)
     context.ensure_ready()
+    earlier = {each.id for each in context.lab.ledger().objects}
+    # Only a payment that is still processing keeps an order unpaid where the checkout itself pays.
+    must_wait = context.baseline.checkout_pays and context.baseline.sale != "subscription" and not pays
+    delay = context.arm(Fault(kind="processing")) if must_wait else None
     with under_faults(context, faults):
-        status, body = _ask(context, order, checkout)
+        status, body = _ask(context, order, checkout, number)
     if delay:
         context.faults.disarm(delay)
         # A later step pays or declines this one payment, so nothing waits for a `resolve`.
         context.lab.sync()
         context.faults.take_as_resolved()
     if status is None or status >= 400:
-        if order.may_refuse:
-            raise NotApplicable(f"its checkout turned this price down with {status or 'no reply'}")
+        if order.may_refuse or number > 1:
+            what = "a second one for the order" if number > 1 else "this price"
+            raise NotApplicable(f"its checkout turned {what} down with {status or 'no reply'}")
         if delay or faults:
             raise NotApplicable("its checkout fails unless the payment goes through at once, and names no order")
         raise TargetError(f"the app answered `checkout` with {status or 'no reply'}: {_shown(body)}")
-    if checkout.order is not None:
+    ledger = context.lab.ledger()
+    sold = _newest_sale(ledger, earlier)
+    if number > 1:
+        if sold is None:
+            raise NotApplicable("its checkout makes no second session or subscription for one order")
+        _require_same_order(order, checkout, body, sold)
+    elif checkout.order is not None:
         order.stored_as = _pointed_at(body, "order", checkout.order)
-    made = [payment for payment in context.lab.payments() if payment.id not in earlier]
+    made = sold or _new_payment(checkout, body, [each for each in ledger.payments if each.id not in earlier])
+    order.amount, order.currency = made.amount or 0, made.currency or order.currency
+    if isinstance(made, Payment):
+        order.sale = "payment"
+        return Purchase(payment=made.id)
+    order.sale = "checkout" if isinstance(made, Session) and made.mode == "payment" else "subscription"
+    return Purchase(session=made.id) if isinstance(made, Session) else Purchase(subscription=made.id)
+
+
+def _newest_sale(ledger: LedgerDumped, earlier: set[str]) -> Session | Subscription | None:
+    """An earlier one of the same checkout is one whose answer was lost. No buyer gets to see it."""
+    subscriptions = [each for each in ledger.subscriptions if each.amount]
+    sales: list[Session | Subscription] = [*subscriptions, *(each for each in ledger.sessions if each.mode != "setup")]
+    return next((each for each in reversed(sales) if each.id not in earlier), None)
+
+
+def _require_same_order(order: Order, checkout: Checkout, body: bytes, sold: Session | Subscription) -> None:
+    if checkout.order is not None:
+        is_same = _pointed_at(body, "order", checkout.order) == order.stored_as
+    else:
+        is_same = sold.customer == order.customer or bool(checkout.placeholders & {"order", *BUYER_PLACEHOLDERS})
+    if not is_same:
+        raise NotApplicable("each `checkout` makes a new order, so none has two")
+
+
+def _new_payment(checkout: Checkout, body: bytes, made: list[Payment]) -> Payment:
     if checkout.payment_id is not None:
         # A client secret begins with its payment's id.
         named = f"{_pointed_at(body, 'payment_id', checkout.payment_id)}_"
@@ -50,19 +89,21 @@ def check_out(context: StageContext, order: Order, checkout: Checkout, pays: boo
             if named.startswith(tuple(f"{name}_" for name in (each.id, each.charge_id, each.charge)))
         ]
     if len(made) != 1:
-        raise TargetError(f"`checkout` should make and name one new payment at the provider, and not {len(made)}")
-    order.payment, order.amount, order.currency = made[0].id, made[0].amount, made[0].currency
+        wanted = "one new payment" if made else "one new payment, Checkout Session or subscription"
+        raise TargetError(f"`checkout` should make and name {wanted} at the provider, and not {len(made)}")
+    return made[0]
 
 
-def _ask(context: StageContext, order: Order, checkout: Checkout) -> Answer:
-    values = order.values | {"payment_method": context.lab.payment_methods[1], "key": order.name}
+def _ask(context: StageContext, order: Order, checkout: Checkout, number: int) -> Answer:
+    key = order.name if number == 1 else f"{order.name}-{number}"
+    values = order.values | {"payment_method": context.lab.payment_methods[1], "key": key}
     headers = {name: fill_text(text, values) for name, text in checkout.headers.items()}
     path, body = fill_text(checkout.path, values, partial(quote, safe="")), ""
     if checkout.json_ is not None:
         headers, body = {"Content-Type": "application/json", **headers}, json.dumps(fill(checkout.json_, values))
     endpoint = context.host.endpoint(CALLER_HOP)
     # A checkout that adds tax or shipping in its baseline does not pass a price on as it is.
-    is_exact = order.may_refuse and context.baseline.checkout_price == (context.target.price, context.target.currency)
+    is_exact = order.may_refuse and context.baseline.checkout_price == context.target.price
     amount, currency = (order.amount, order.currency) if is_exact else (None, None)
     context.recorder.record(oe.CheckoutSent(order=order.name, amount=amount, currency=currency))
     asked = context.pool.submit(context.host.request, endpoint, checkout.method, path, headers, body)

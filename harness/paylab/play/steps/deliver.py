@@ -9,6 +9,7 @@ from paylab.config.fault import Fault
 from paylab.config.steps import Delivery, Redelivery
 from paylab.errors import NotApplicable
 from paylab.play.stage_context import StageContext
+from paylab.play.standing import Standing
 from paylab.play.state import read_state
 from paylab.play.steps.call_orders import prepare_held_orders
 from paylab.play.steps.under_faults import under_faults
@@ -44,9 +45,7 @@ def deliver(context: StageContext, how: Delivery) -> None:
                 context.queue.send(event, how.signing)
             if context.is_baseline and context.target.state:
                 # This tells an event that is refused and ignored from one that is refused and applied.
-                read_state(
-                    context.host, context.orders.all, context.lab.payments(), context.step, False, may_lack_tables=True
-                )
+                read_state(context, context.orders.all, context.lab.ledger(), False, may_lack_tables=True)
     context.queue.retry([] if how.faults or tables else events, how.signing)
 
 
@@ -60,19 +59,19 @@ def _chosen(context: StageContext, how: Delivery) -> list[PendingEvent]:
     orders = {each.name for each in context.orders.of_this_try if how.order in (None, each.number - offset)}
     chosen = [
         event
-        for event in context.orders.events
+        for event in context.feed.events
         if event.sent == again and event.order in orders and fnmatchcase(event.type, how.type)
         if not how.of or not {event.change, event.change.partition("-")[0]}.isdisjoint(how.of)
     ]
     if not chosen and (how.model_fields_set or again):
         raise NotApplicable(f"step {context.step} finds no such event to {'repeat' if again else 'deliver'}")
-    return [context.orders.twin(event) for event in chosen] if isinstance(how, Redelivery) and how.new_id else chosen
+    return [context.feed.twin(event) for event in chosen] if isinstance(how, Redelivery) and how.new_id else chosen
 
 
 def _tables_of(context: StageContext, field: str, event: PendingEvent) -> dict[Storage, list[str]]:
     assert context.host.storage is not None
     order = next(each for each in context.orders.all if each.name == event.order)
-    parameters = {"order": order.stored_as, "payment_id": order.payment, "charge_id": None}
+    parameters = Standing(order, context.orders.share_of(order, context.lab.ledger())).ids
     with suppress(Unreadable):
         if tables := context.host.storage.tables_read(context.target.state[field], parameters):
             return {context.host.storage: tables}

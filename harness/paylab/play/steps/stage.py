@@ -18,6 +18,10 @@ def advance_clock(context: StageContext, seconds: int) -> None:
     context.lab.advance_clock(seconds)
 
 
+def same_second(context: StageContext, _: bool) -> None:
+    context.feed.stay_in_this_second()
+
+
 def linger(context: StageContext, _: str) -> None:
     """The one wait that no event ends: it watches for work that should not happen."""
     time.sleep(context.target.linger)

@@ -94,7 +94,7 @@ def _overlap(context: StageContext, ask: Ask, *, lookup: bool) -> Future[Any]:
 
 
 def _deliver(context: StageContext, *, again: bool) -> Future[Any]:
-    context.orders.collect()
+    context.feed.collect()
     if not (events := context.queue.refused if again else context.queue.withheld):
         raise NotApplicable("the held request had caused no event to deliver")
     context.queue.connect()

@@ -17,6 +17,7 @@ def call_rows(case: Case) -> Iterator[Row]:
     for call in case.all_calls:
         sent = call.sent
         asked = "look up" if sent.operation == "lookup" else f"{sent.operation} {spell(sent.amount, sent.currency)}"
+        asked = f"subscribe to {sent.price}" if sent.price and sent.operation != "lookup" else asked
         instance = f", to instance {sent.instance}" if sent.instance > 1 else ""
         yield Row(sent, "caller", "target", f"call {sent.call}: {asked}", key_words(sent.key) + instance)
         if call.ended:

@@ -8,10 +8,12 @@ from paylab.faults.table import FAULTS, FaultType
 from paylab.money import spell
 from paylab.reports.diagram.exchange_rows import exchange_rows
 from paylab.reports.diagram.model import Lane, Row
+from paylab.reports.diagram.sale_rows import sale_rows
 from paylab.reports.phrases import key_words
 from paylab.trace import events as ev
 from paylab.trace.case import Case
 
+_HOURS_SHOWN = 48
 _RESULTS = {
     "replayed": "the first result, replayed",
     "conflict": "key used with another payload",
@@ -35,6 +37,7 @@ def provider_rows(case: Case, finding: Finding) -> Iterator[Row]:
             yield Row(seen.left, "target", None, "stops waiting")
     yield from _direct_rows(case, results)
     yield from _money_rows(case, finding)
+    yield from sale_rows(case, finding)
     yield from _part_rows(case)
     for event in case.events:
         match event:
@@ -44,11 +47,16 @@ def provider_rows(case: Case, finding: Finding) -> Iterator[Row]:
             case ev.ProviderReversed():
                 yield Row(event, "provider", None, f"{event.id} reversed", style="money")
             case ev.ClockAdvanced():
-                yield Row(event, "provider", None, f"{event.seconds / 3600:.3g} hours pass", style="fault")
+                yield Row(event, "provider", None, f"{_duration(event.seconds)} pass", style="fault")
             case ev.TapUnreachable() if event.request in {each.request.request for each in case.provider_exchanges}:
                 yield Row(event, "proxy", "provider", "the provider is down", style="fault", lost=True)
             case ev.CaseDoubted():
                 yield Row(event, "target", None, "the case was broken off", event.reason, "fault")
+
+
+def _duration(seconds: float) -> str:
+    hours = seconds / 3600
+    return f"{hours:.3g} hours" if hours < _HOURS_SHOWN else f"{hours / 24:.0f} days"
 
 
 def _direct_rows(case: Case, results: dict[str, str]) -> Iterator[Row]:

@@ -122,7 +122,8 @@ def attempt(
     """The payment's method decides what happens. There is no charge while 3-D Secure is waiting for the buyer."""
     ledger, details = call.ledger, payment.details
     method = ledger.load(PaymentMethod, payment.method)
-    if needs_challenge(method, off_session=off_session) and details.get(AUTHENTICATED) != method.id:
+    is_demanded = needs_challenge(method, off_session=off_session) or (method.card and call.fire("challenge"))
+    if is_demanded and details.get(AUTHENTICATED) != method.id:
         if not can_challenge:
             return ledger.attempt(payment, "declined", "authentication_required")
         payment.details = details | {

@@ -62,7 +62,7 @@ def submit(ledger: Ledger, session: Session, test_value: str) -> None:
     if not _customer_id(session) and (
         session["customer_creation"] == "always" or session["mode"] == "subscription" or is_invoiced
     ):
-        session["_customer"] = payers.new_customer(ledger, session["customer_email"] or BUYER_EMAIL).id
+        session["_customer"] = payers.new_customer(ledger, _email(session)).id
     if session["amount_total"]:
         payment = payment_of(ledger, session)
         payment.method, payment.details["customer"] = method.id, _customer_id(session)
@@ -140,6 +140,10 @@ def _customer_id(session: Session) -> str | None:
     return customer_id
 
 
+def _email(session: Session) -> str:
+    return str(session["customer_email"] or session["_typed_email"] or BUYER_EMAIL)
+
+
 def _require_open(session: Session) -> None:
     if session["status"] != "open":
         raise WrongState(f"This Checkout Session has a status of {session['status']}, and only an open one can change")
@@ -207,17 +211,13 @@ def _complete(ledger: Ledger, session: Session, payment: Payment | None, method_
         session["payment_status"] = "paid" if session["_invoice"] else "no_payment_required"
     session["_is_delayed"] = bool(payment and payment.status == "processing")
     customer_id = _customer_id(session)
-    email = (
-        (ledger.load(Customer, customer_id)["email"] if customer_id else None)
-        or session["customer_email"]
-        or BUYER_EMAIL
-    )
+    email = (ledger.load(Customer, customer_id)["email"] if customer_id else None) or _email(session)
     session.details |= {name: session[f"_{name}"] for name in ("invoice", "subscription")}
     session.details |= {
         "status": "complete",
         "url": None,
         "customer": customer_id,
-        "customer_details": customer_details(email),
+        "customer_details": customer_details(email) | {"name": session["_typed_name"]},
     }
     if payment and payment.status == "paid":
         _invoice_afterwards(ledger, session, payment)

@@ -26,6 +26,7 @@ from paylab_provider.dialects.stripe import (
     versions,
 )
 from paylab_provider.dialects.stripe.endpoints import fetch
+from paylab_provider.dialects.stripe.records import Customer
 from paylab_provider.dialects.stripe.resources import (
     Dispute,
     Invoice,
@@ -56,6 +57,16 @@ def _make_price(ledger: Ledger, values: Json) -> Price:
     catalog.PRICES.prepare(ledger, price := crud.new(ledger, Price, data), data)
     ledger.store.put(price)
     return price
+
+
+def _make_customer(ledger: Ledger, values: Json) -> Customer:
+    customer = payers.new_customer(ledger, values.get("email"), values["metadata"])
+    if values.get("card"):
+        card = payers.attach(ledger, method_types.named_method(ledger, TEST_VALUES["pay"], None), customer.id)
+        customer["invoice_settings"] = customer["invoice_settings"] | {"default_payment_method": card.id}
+        customer["default_source"] = card.id
+        ledger.store.put(customer)
+    return customer
 
 
 def _customer_id(ledger: Ledger, values: Json) -> str:
@@ -113,6 +124,9 @@ def _resolved(ledger: Ledger, payment_id: str | None, change: str) -> bool:
 
 
 def _try_session(change: str, ledger: Ledger, session: Session, values: Json) -> None:
+    session.details |= {f"_typed_{name}": text for name, text in params.picked(values, ["email", "name"]).items()}
+    if "name" in values and session["mode"] != "setup":
+        session["_data"] = {"description": values["name"]} | session["_data"]
     if not _resolved(ledger, session["_payment"], change):
         session_status.submit(ledger, session, TEST_VALUES[change])
 
@@ -210,6 +224,7 @@ def _tries(act: Callable[..., None]) -> dict[str, Change]:
 
 SUBJECTS = {
     "prices": Subject(kind=Price, make=_make_price),
+    "customers": Subject(kind=Customer, make=_make_customer),
     "payments": Subject(
         kind=Payment,
         changes={

@@ -1,7 +1,7 @@
 """Stores a subscription with its events and its timer, and ends it."""
 
 from paylab_provider.core.ledger import Ledger
-from paylab_provider.dialects.stripe import announcements
+from paylab_provider.dialects.stripe import announcements, subscription_items
 from paylab_provider.dialects.stripe.pricing import DAY_S, HOUR_S
 from paylab_provider.dialects.stripe.resources import Invoice, Subscription
 
@@ -13,8 +13,29 @@ def save(ledger: Ledger, subscription: Subscription, *event_types: str) -> None:
     """Its first event is `created`, with whatever status it has by then."""
     first = "customer.subscription.updated" if subscription["_is_announced"] else "customer.subscription.created"
     subscription["_is_announced"] = True
+    if subscription["status"] in ("trialing", "active") and not subscription["_has_started"]:
+        subscription["_has_started"] = True
+        _record_start(ledger, subscription)
     announcements.save(ledger, subscription, first, *event_types)
     ledger.set_timer(subscription, min(deadlines(subscription).values(), default=None))
+
+
+def _record_start(ledger: Ledger, subscription: Subscription) -> None:
+    """It belongs to the request that made it, however much later the buyer pays."""
+    first, request = ledger.find(Invoice, **{"details.subscription": subscription.id})[:1], subscription["_request"]
+    ledger.store.record(
+        "provider.subscribed",
+        id=subscription.id,
+        amount=subscription_items.cost_of(ledger, subscription),
+        price=subscription["_items"][0]["price"],
+        payment=next((invoice["payment_intent"] for invoice in first), None),
+        account=subscription.account,
+        key=subscription["_key"],
+        request=request,
+        seeded=request is None,
+        caused_by="target" if request else "buyer",
+        **{name: subscription[name] for name in ("currency", "customer")},
+    )
 
 
 def deadlines(subscription: Subscription) -> dict[str, int]:

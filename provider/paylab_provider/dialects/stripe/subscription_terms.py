@@ -42,6 +42,7 @@ def start(
         _items=[],
         _session=session,
         _request=ledger.origin.request,
+        _key=ledger.origin.key,
         **members,
     )
     subscription_items.apply(ledger, subscription, values)

@@ -3,10 +3,16 @@
 from paylab_provider.core.records import Payment
 from paylab_provider.core.refusals import Json
 from paylab_provider.core.store import Store
+from paylab_provider.dialects.stripe import pricing
 from paylab_provider.dialects.stripe.records import Resource
-from paylab_provider.dialects.stripe.resources import Dispute, Invoice, Session, Subscription
+from paylab_provider.dialects.stripe.resources import Dispute, Invoice, Price, Session, Subscription
 
 SUBSCRIPTION_STATUSES = {"incomplete": "unpaid", "incomplete_expired": "expired"}
+# With these a session completes before it is known whether the payment succeeds.
+DELAYED_METHODS = frozenset(
+    {"acss_debit", "au_becs_debit", "bacs_debit", "nz_bank_account", "sepa_debit", "us_bank_account"}
+    | {"boleto", "customer_balance", "konbini", "multibanco", "oxxo", "pay_by_bank", "sofort"}
+)
 
 
 def _common(record: Resource, *names: str) -> Json:
@@ -19,19 +25,32 @@ def of_session(store: Store, session: Session) -> Json:
     if status == "complete" and payment and session["payment_status"] == "unpaid":
         status = {"processing": "processing", "unpaid": "failed"}.get(payment.status, status)
     shown = _common(session, "mode", "customer", "payment", "subscription", "currency", "url")
-    return shown | {"status": status, "amount": session["amount_total"], "request": session["_request"]}
+    # Unless its maker named the methods, the dashboard's settings decide, and may offer a delayed one.
+    named = session.details.get("payment_method_types")
+    can_delay = not named or not DELAYED_METHODS.isdisjoint(named)
+    return shown | {
+        "status": status,
+        "amount": session["amount_total"],
+        "can_delay": can_delay,
+        "request": session["_request"],
+    }
 
 
 def of_subscription(store: Store, subscription: Subscription) -> Json:
-    item = subscription["_items"][0]
+    item, *_ = items = subscription["_items"]
     return _common(subscription, "customer", "session", "currency", "request") | {
         "status": SUBSCRIPTION_STATUSES.get(subscription["status"], subscription["status"]),
         "price": item["price"],
         "quantity": item["quantity"],
+        "amount": sum(pricing.cost(_price(store, subscription, each), each["quantity"]) for each in items),
         "period_start": subscription["current_period_start"],
         "period_end": subscription["current_period_end"],
         "ends_at": subscription["ended_at"] or subscription["cancel_at"],
     }
+
+
+def _price(store: Store, subscription: Subscription, item: Json) -> Price:
+    return store.find(Price, id=item["price"], account=subscription.account)[0]
 
 
 def of_invoice(store: Store, invoice: Invoice) -> Json | None:

@@ -1,0 +1,75 @@
+"""An order, and the ways in which its buyer has set out to pay for it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from paylab.money import decimal_text
+from paylab.trace.vocabulary import Sale
+
+Json = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Purchase:
+    """A payment, a Checkout Session or a subscription. Each gets those that follow it once the buyer tries to pay."""
+
+    session: str = ""
+    subscription: str = ""
+    # Of a subscription, the latest that was made.
+    payment: str = ""
+    is_challenged: bool = False
+    # The ledger id and the percentage of each refund that the lab made, and that stands.
+    refunds: list[tuple[str, int]] = field(default_factory=list)
+
+    @property
+    def ids(self) -> dict[str, str]:
+        return {"session": self.session, "subscription": self.subscription, "payment": self.payment}
+
+
+@dataclass(eq=False)
+class Order:
+    number: int
+    amount: int
+    currency: str
+    sale: Sale = "payment"
+    price_id: str | None = None
+    # What `:order` is bound to.
+    stored_as: str | int = ""
+    customer: str = ""
+    # The first, and perhaps a second.
+    purchases: dict[int, Purchase] = field(default_factory=lambda: {1: Purchase()})
+    # The amount and currency that the target takes it to cost. One that a call is for has none.
+    price: tuple[int, str] | None = None
+    may_refuse: bool = False
+    for_call: bool = False
+    # Set if its payment is whatever the calls for this intent make.
+    intent: str | None = None
+    # False where the queries cannot tell it from another order, or the ledger cannot.
+    is_distinct: bool = True
+    # A second tenant's events would go to an endpoint of its own.
+    tenant: int = 1
+    changes: Counter[str] = field(default_factory=Counter)
+    # By change, type and place among those, the ids of forged events, which the real ones will have too.
+    forged_ids: dict[tuple[str, str, int], str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.name = f"order-{self.number}"
+        self.email = f"{self.name}@example.com"
+        self.stored_as = self.stored_as or self.name
+
+    @property
+    def payment(self) -> str:
+        return self.purchases[1].payment
+
+    @property
+    def values(self) -> Json:
+        return {
+            "order": self.stored_as,
+            "amount": self.amount,
+            "amount_decimal": decimal_text(self.amount, self.currency),
+            "currency": self.currency,
+            "price": self.price_id,
+            "email": self.email,
+            "customer_id": self.customer or None,
+        }

@@ -1,0 +1,117 @@
+"""Opens an order, or gives it a second purchase. The target's `checkout` makes that, or else the lab does."""
+
+from collections.abc import Sequence
+
+from paylab.config.fault import Fault
+from paylab.config.placeholders import fill_text
+from paylab.config.state import AMOUNT_PLACEHOLDERS
+from paylab.config.steps import OfCheckout, OfOrder, OfPayment, Open, Pay
+from paylab.config.target import Target
+from paylab.errors import NotApplicable
+from paylab.play.order import Json, Order, Purchase
+from paylab.play.stage_context import StageContext
+from paylab.play.steps.changes import if_possible, underpaid
+from paylab.play.steps.checkout import check_out
+
+_TRIAL_DAYS = 14
+
+
+def open_order(context: StageContext, settings: Open) -> None:
+    order = context.orders.numbered(settings.order)
+    if order and settings.checkout == 1:
+        raise NotApplicable(f"step {context.step} opens order {settings.order}, which a call has opened")
+    order = order or opened(context, settings.order, settings if settings.checkout == 1 else Open())
+    if settings.checkout > 1:
+        _reopen(context, order, settings, by_checkout=True)
+
+
+def purchase_of(context: StageContext, settings: OfOrder) -> tuple[Order, Purchase]:
+    """The one that a step is about. Any step about a new one opens it."""
+    pay = settings if isinstance(settings, Pay) else None
+    checkout = settings.checkout if isinstance(settings, OfCheckout) else 1
+    number = max(checkout, settings.payment if isinstance(settings, OfPayment) else 1)
+    if order := context.orders.numbered(settings.order):
+        if pay and pay.faults and checkout in order.purchases:
+            raise NotApplicable(f"step {context.step} needs a new order, and a call has opened order {settings.order}")
+        context.orders.current = order
+    else:
+        order = opened(context, settings.order, Open(), pay if checkout == 1 else None)
+        # What the order looks like before anything is told of it.
+        context.observe(patience_s=0)
+    if number not in order.purchases:
+        _reopen(context, order, Open(), pay, by_checkout=checkout > 1)
+    return order, order.purchases[number]
+
+
+def opened(
+    context: StageContext, number: int, asked: Open, pay: Pay | None = None, *, for_call: bool = False, tenant: int = 1
+) -> Order:
+    """A new order with its purchase. `pay` is the step that is about to pay it."""
+    orders, target = context.orders, context.target
+    amount, currency = asked.amount or target.price[0], asked.currency or target.price[1]
+    order = orders.add(Order(orders.offset + number, amount, currency, for_call=for_call, tenant=tenant))
+    order.may_refuse = asked.may_refuse
+    if tenant == 1:
+        order.sale, order.price_id = target.sale, target.price_id
+    by_checkout = bool(target.checkout) and tenant == 1
+    order.purchases[1] = _check_out(context, order, pay, 1) if by_checkout else _make(context, order, asked, pay)
+    order.price = None if for_call else _price(target, order)
+    orders.record_opened(order)
+    if by_checkout and not for_call:
+        _require_own_buyer(context, order)
+    context.feed.collect(announce=asked.announce)
+    return order
+
+
+def _reopen(context: StageContext, order: Order, asked: Open, pay: Pay | None = None, *, by_checkout: bool) -> None:
+    context.orders.current = order
+    by_checkout &= bool(context.target.checkout)
+    order.purchases[2] = _check_out(context, order, pay, 2) if by_checkout else _make(context, order, asked, pay)
+    context.orders.record_opened(order, 2)
+    context.feed.collect(announce=asked.announce)
+
+
+def _check_out(context: StageContext, order: Order, pay: Pay | None, number: int) -> Purchase:
+    faults: Sequence[Fault] = pay.faults if pay else ()
+    is_usual = bool(pay and pay.change == "pay" and not (pay.underpay or pay.description))
+    return check_out(context, order, number, is_usual, faults)
+
+
+def _require_own_buyer(context: StageContext, order: Order) -> None:
+    """A checkout may be that of one signed-in user, whatever the order. What it stores is then that of both."""
+    context.orders.follow(context.lab.ledger())
+    by_customer = order.sale == "subscription" or context.target.knows_buyers
+    for other in (each for each in context.orders.all if each is not order and not each.for_call):
+        if other.stored_as == order.stored_as or (by_customer and order.customer and other.customer == order.customer):
+            order.is_distinct = other.is_distinct = False
+            raise NotApplicable("its `checkout` makes every order for one buyer, so two cannot be told apart")
+
+
+def _price(target: Target, order: Order) -> tuple[int, str]:
+    """An app with a price of its own keeps to it, whatever a scenario opens, unless it is told of another."""
+    is_told = target.checkout or target.amount == "any" or target.order_placeholders & AMOUNT_PLACEHOLDERS
+    return (order.amount, order.currency) if is_told else target.price
+
+
+def _make(context: StageContext, order: Order, asked: Open, pay: Pay | None) -> Purchase:
+    target = context.target
+    if order.sale != "payment" or target.knows_buyers:
+        context.orders.make_customer(order, tenant=order.tenant)
+    cost = (order.amount, order.currency)
+    seed: Json = {
+        "amount": order.amount,
+        "currency": order.currency,
+        "customer": order.customer or None,
+        "metadata": {key: fill_text(text, order.values) for key, text in target.metadata.items()},
+        "account": f"tenant-{order.tenant}",
+    }
+    if order.sale == "payment":
+        return Purchase(payment=context.feed.change("/payments", seed | {"outcome": "none"})["id"])
+    if pay and pay.underpay:
+        # A session's total cannot change once it is made.
+        seed |= underpaid(*cost, pay.underpay)
+    elif order.price_id and (order.sale == "subscription" or cost == target.cost_of(order.price_id)):
+        seed |= {"price": order.price_id, "amount": None, "currency": None}
+    with if_possible(context):
+        made = context.feed.change("/sessions", seed | {"trial_days": _TRIAL_DAYS if asked.trial else None})
+    return Purchase(session=made["id"])
