@@ -1,6 +1,6 @@
 """Prints docs/fixing-findings.md. The causes and their fixes come from the tables that the checks use."""
 
-from paylab.checks.causes import money, state
+from paylab.checks.causes import life_cycles, money, state
 from paylab.checks.causes.cause import Cause
 
 OPENING = """\
@@ -45,6 +45,7 @@ For patterns to copy, see [`hardened`](../tool/paylab_tool/hardened.py) and the 
 | the target did not confirm its payment, or acknowledge an event | read its answer and its output |
 | state seems to leak from one case into the next | keep its files in `{state_dir}` |
 | `expect` does not say what should follow a short payment | declare the rule `underpaid`, or `amount: any` |
+| an order is `trialing` or the like, and `expect` has no rule for that | declare that rule |
 | a lease may yet expire | set `recovers_within` to the seconds that the target needs |
 | the target gave up on a request with no fault | the machine is too busy for its timeout; lower `--jobs` |
 | no reply in time, or never settled | raise `timeout`, or look at the target's output in the finding |
@@ -61,6 +62,7 @@ if __name__ == "__main__":
         OPENING,
         table("Causes in money and replies", money.CAUSES),
         table("Causes in storage", state.CAUSES),
+        table("Causes in sessions, subscriptions and disputes", life_cycles.CAUSES),
         sep="\n",
         end="",
     )
