@@ -196,7 +196,7 @@ targets:
       flawed: true
       caught_by: {overlap-before-provider: at-most-once, overlap-in-provider: at-most-once}
       causes: [claim-not-atomic]
-      holds: [lost-after-commit]
+      holds: [lost-after-commit, repeat-after-success]
   flaw-forgets-cancelled:
     <<: *full
     command: ["{python}", -m, paylab_tool, flaw-forgets-cancelled]
@@ -706,7 +706,7 @@ targets:
   shop-sound-subscriptions-checkout:
     <<: *subscription-shop
     checkout: {path: /subscribe, json: {order: "{order}", price: "{price}"}}
-    api_version: 2024-06-20
+    api_version: "2024-06-20"
     events: ["customer.subscription.*", invoice.paid]
     reference:
       about: the same shop makes its own sessions, and gets only some events, in an older API version.

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paylab.config.database import check_query, has_parameters, parse_database, replace_parameters
+from paylab.config.database import check_query, parameters_of, parse_database, replace_parameters
 
 TEXTS = st.lists(st.sampled_from([":other", ";", "'", '"', "\\", "--", "/*", "$$", "$1", " x", "\n"])).map("".join)
 QUOTINGS = [
@@ -33,7 +33,7 @@ PASSWORDS = st.text("@:/?#%[]{}, &=é\\", max_size=4).map(lambda odd: f"{MARK}{o
 def test_only_a_parameter_outside_quotes_and_comments_is_one(parts):
     query = f"select {' '.join(parts)};"
     assert check_query(query, ("order",)) == query
-    assert has_parameters(query) == any(part in PARAMETERS for part in parts)
+    assert bool(parameters_of(query)) == any(part in PARAMETERS for part in parts)
     bound = " ".join(PARAMETERS.get(part, part) for part in parts)
     assert replace_parameters(query, lambda _: "?") == f"select {bound};"
     with pytest.raises(ValueError, match="must be one SELECT"):

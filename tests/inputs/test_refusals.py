@@ -20,7 +20,7 @@ BAD_CONFIGS = [
     ("kind:", "Kind:", 3, "unknown key `Kind`. Did you mean `kind`?"),
     ("env:", "environment:", 7, "Did you mean `env`?"),
     ("arguments:", "args:", 11, "Did you mean `arguments`?"),
-    ("      arguments:", "    arguments:", 11, "It belongs under `charge` or `refund` or `lookup`"),
+    ("      arguments:", "    arguments:", 11, "It belongs under `charge` or `refund` or `subscribe` or `lookup`"),
     ("outcome: unknown", "outcom: unknown", 17, "Did you mean `outcome`?"),
     ("outcome: unknown", "outcome: unkown", 17, "`outcome` cannot be `unkown`. Did you mean `unknown`?"),
     ("tool: create_refund", "path: /refunds", 13, "which a target of kind mcp lacks"),

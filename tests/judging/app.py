@@ -71,11 +71,6 @@ HANDLERS = {"payment_intent.succeeded": paid, "charge.refunded": refunded, "paym
 
 
 def check_out(asked):
-    if FLAW == "hosted-checkout":
-        price = {"currency": "usd", "unit_amount": 1000, "product_data][name": "Mug"}
-        item = {f"line_items[0][price_data][{name}]": value for name, value in price.items()}
-        session = {"mode": "payment", "success_url": "http://localhost/done", "line_items[0][quantity]": 1}
-        return provider("/v1/checkout/sessions", item | session)[0], "{}"
     amount = int(float(asked["price"]) * 100) if FLAW == "float-checkout" else round(float(asked["price"]) * 100)
     provider("/v1/payment_intents", {"amount": amount, "currency": "usd", "metadata[order_id]": asked["order"]})
     return 200, "{}"

@@ -132,11 +132,3 @@ def test_late_work_is_seen_for_as_long_as_linger_says(tmp_path):
 
     assert causes(done.findings["late", "late"]) == {("expected-state", "changed-unprompted")}, done.output
     assert done.verdicts["off", "late"] == "skipped"
-
-
-def test_what_the_provider_answers_and_no_scenario_plays_is_said_first(tmp_path):
-    done = run_targets(tmp_path, {"hosted": target("checkout", "app", "hosted-checkout")}, *only("duplicate"))
-
-    assert done.verdicts == {("hosted", "baseline-payment"): "inconclusive"}, done.output
-    first = done.findings["hosted", "baseline-payment"]["doubts"][0]
-    assert first["message"] == "the lab lacks this: it has no scenarios for the provider's sessions"

@@ -23,6 +23,8 @@ def test_hardened_holds_unless_its_caller_changes_the_key(hardened):
     unfindable += [f"lookup-{which}-{by}" for which in ("other", "earlier") for by in ("key", "tenant")]
     unfindable += ["value-euro", "value-yen", "value-dinar", "value-on-retry-yen", "value-on-retry-dinar"]
     untold = ("lookup-other-tenant", "lookup-earlier-tenant", "two-cards", "card-on-retry", "changed-card")
+    # The native dialect has no 3-D Secure.
+    untold += ("three-d-secure-repeated", "three-d-secure-looked-up")
     assert others == {
         "retry-under-new-key": "violated",
         "retry-under-new-key.refund": "violated",

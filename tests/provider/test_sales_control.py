@@ -2,11 +2,9 @@
 
 import random
 from contextlib import closing
-from unittest.mock import Mock
 
 import pytest
 
-from paylab.play.orders import Order, Orders
 from paylab.trace import events as ev
 from paylab_provider.dialects.stripe.subjects import SUBJECTS
 from support.provider import InProcess
@@ -112,20 +110,27 @@ def test_a_trial_from_a_session_saves_the_card_and_the_harness_reads_it_all(lab)
     assert [ev.ProviderMoved.model_validate(each).id for each in lab.events("provider.moved")] == ["C1", "C2"]
 
 
-def test_the_lab_passes_over_events_that_are_about_no_payment(lab):
-    def ask_provider(method, path, after):
-        return lab.control(f"{method} {path}?after={after}")
+def test_a_subscription_starts_once_and_belongs_to_the_request_that_made_it(lab):
+    customer = lab.control("POST /customers", {"email": "order-1@example.com", "card": True})["id"]
+    asked = {"customer": customer, "items[0][price]": "price_basic", "payment_behavior": "default_incomplete"}
+    made = lab.ok("POST /v1/subscriptions", asked, key="first")
+    assert lab.events("provider.subscribed") == []
 
-    orders = Orders(Mock(ask_provider=ask_provider), Mock(), same_second=False, clock=Mock())
-    orders.add(Order(1, 1000, "usd"))
-    lab.pay(customer=lab.customer(), capture_method="automatic")
-    orders.collect()
-    assert "customer.created" in [event["type"] for event in lab.webhooks()]
-    assert [event.type for event in orders.events] == [
-        "payment_intent.created",
-        "charge.succeeded",
-        "payment_intent.succeeded",
-    ]
+    for change in ("pay", "fail_renewal", "pay"):
+        lab.change("subscriptions", made["id"], change)
+
+    (started,) = map(ev.ProviderSubscribed.model_validate, lab.events("provider.subscribed"))
+    assert (started.id, started.key, started.seeded, started.amount) == (made["id"], "first", False, 1500)
+    assert started.payment == lab.listed("invoices")[0]["payment"]
+
+
+@pytest.mark.parametrize(("off_session", "status"), [({}, 200), ({"off_session": "true"}, 402)])
+def test_the_challenge_fault_leaves_any_card_unpaid(lab, off_session, status):
+    lab.arm("challenge", scope="all")
+    asked = {"amount": 1000, "currency": "usd", "confirm": "true", "payment_method": "pm_card_visa"}
+
+    assert lab.api("POST /v1/payment_intents", asked | off_session).status_code == status
+    assert (lab.moved(), len(lab.events("provider.fault"))) == ([], 1)
 
 
 def test_timers_outlive_a_restart(tmp_path):

@@ -96,6 +96,8 @@ def proves_nothing(timeline: Timeline) -> Iterator[Doubt]:
     """Where the storage was as expected."""
     last = timeline.judged[-1]
     first = timeline.reads[last.order][0]
+    if timeline.lacks_rule(timeline.reads[last.order][-1]):
+        return
     if not (last.ledger and last.ledger.is_bought):
         yield Doubt(code="baseline", message="with no fault the order's payment was never captured", lines=lines(last))
     elif first.ledger and not first.ledger.is_bought and satisfies(first.state, last.expected or {}):

@@ -121,7 +121,7 @@ class Lab:
         return self.recorder.record(dump) if recorded else dump
 
     def ledger(self, when: Literal["start", "step", "final"] = "step") -> ev.LedgerDumped:
-        return ev.LedgerDumped(when=when, **self.ask_provider("GET", "/ledger"))
+        return ev.LedgerDumped(when=when, **self.ask_provider("GET", "/ledger", clock=1))
 
     def ids_of(self, payment_id: str) -> dict[str, str]:
         """`payment_id` and `charge_id`, as a target of the case's dialect names them."""

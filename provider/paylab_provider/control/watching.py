@@ -31,4 +31,6 @@ def ledger() -> Json:
     provider = current()
     with provider.store.lock:
         provider.store.lock.wait_for(lambda: not provider.open_requests, inputs.query_number("wait", MAX_WAIT_S))
-        return {**views.whole_ledger(provider.store), "open": provider.open_requests, "now": provider.store.now_s()}
+        # Only when it is asked for, so that two readings of an unchanged ledger are equal.
+        clock = {"now": provider.store.now_s()} if inputs.query_number("clock") else {}
+        return {**views.whole_ledger(provider.store), "open": provider.open_requests, **clock}

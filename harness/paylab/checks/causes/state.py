@@ -150,7 +150,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     told_ms = recent[0].sent.ms if recent else since_ms
     confirmed = any(call.outcome == "succeeded" and call.ended_ms < told_ms for call in calls)
     charges = [each for each in case.of(ev.ProviderMoved) if each.kind == "charge" and each.ms < read.ms]
-    overcharged = len(charges) > len(timeline.reads) and "charge" not in case.started.may_move
+    overcharged = len(charges) > len(timeline.reads) and bool(case.movements) and "charge" not in case.started.may_move
     unchanged = contents(read) == contents([timeline.reads[read.order][0], *before][-1])
     status = read.ledger.order_status if read.ledger else None
     history = {event.change for event in timeline.caused.values() if event.ms < read.ms}
