@@ -28,6 +28,9 @@ def check_out(context: StageContext, order: Order, number: int, pays: bool, faul
     if "customer_id" in checkout.placeholders:
         context.orders.make_customer(order, with_card=True)
     context.ensure_ready()
+    if number > 1:
+        # An app may take the later `created` for the newer subscription.
+        context.feed.clock.before_change()
     earlier = {each.id for each in context.lab.ledger().objects}
     # Only a payment that is still processing keeps an order unpaid where the checkout itself pays.
     must_wait = context.baseline.checkout_pays and context.baseline.sale != "subscription" and not pays
