@@ -762,6 +762,15 @@ targets:
       caught_by: {cancel-now-same-second-reversed: expected-state, upgrade-same-second-reversed: expected-state}
       causes: [timestamp-tie]
       holds: [cancel-now-late, upgrade-late]
+  shop-flaw-invoice-activates:
+    <<: *subscription-shop
+    command: ["{python}", -m, paylab_shop, shop-flaw-invoice-activates, --host, "{host}", --port, "{port}"]
+    reference:
+      about: a paid invoice makes its subscription active, even one that has ended since.
+      flawed: true
+      caught_by: {cancel-now-late-invoice: expected-state, cancel-now-old-again: expected-state}
+      causes: [late-event-wins, old-event-wins]
+      holds: [cancel-now-late]
   shop-flaw-trial-as-active:
     <<: *subscription-shop
     command: ["{python}", -m, paylab_shop, shop-flaw-trial-as-active, --host, "{host}", --port, "{port}"]

@@ -61,6 +61,7 @@ VARIANTS: dict[str, type[Shop]] = {
     "shop-flaw-checks-renewal-then-acts": subscriptions_flawed.ChecksRenewalThenActs,
     "shop-flaw-trusts-events": subscriptions_flawed.TrustsEvents,
     "shop-flaw-orders-events-by-time": subscriptions_flawed.OrdersEventsByTime,
+    "shop-flaw-invoice-activates": subscriptions_flawed.InvoiceActivates,
     "shop-flaw-trial-as-active": subscriptions_flawed.TrialAsActive,
     "shop-flaw-ignores-past-due": subscriptions_flawed.IgnoresPastDue,
     "shop-flaw-stays-past-due": subscriptions_flawed.StaysPastDue,

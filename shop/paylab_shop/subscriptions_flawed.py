@@ -72,6 +72,16 @@ class OrdersEventsByTime(TrustsEvents):
             super().store(db, subscription, event)
 
 
+class InvoiceActivates(Subscriptions):
+    """It asks the provider on the other events, so one of those mends what a late invoice has broken."""
+
+    listens_to: ClassVar = Subscriptions.listens_to | {"checkout.session.completed": "session"}
+
+    def store(self, db: Db, subscription: Json, event: Json) -> None:
+        is_paid = event["type"] == "invoice.paid" and event["data"]["object"]["amount_paid"]
+        super().store(db, subscription | ({"status": "active"} if is_paid else {}), event)
+
+
 class TrialAsActive(Subscriptions):
     def store(self, db: Db, subscription: Json, event: Json) -> None:
         super().store(db, subscription | {"status": subscription["status"].replace("trialing", "active")}, event)

@@ -67,6 +67,14 @@ def test_a_story_makes_a_scenario_for_each_pattern_that_fits(tmp_path):
     assert twice["s"] == ["pay", "deliver", "renew", "deliver", "renew", "deliver"]
     assert twice["s-late"] == ["pay", "deliver", "renew", "renew", "deliver renew-2", "deliver renew-1"]
     assert list(told("{steps: [open, pay], meets: disorder}")) == ["s", "s-reversed"]
+    assert twice["s-late-invoice"][3:] == [
+        "deliver, withhold invoice.*",
+        "renew",
+        "deliver renew-2",
+        "deliver, type invoice.*",
+    ]
+    assert "s-late-session" not in twice
+    assert "s-late-invoice" not in told("{steps: [pay: {processing: true}, pay], meets: disorder}")
 
 
 @pytest.mark.parametrize(
@@ -78,6 +86,8 @@ def test_a_story_makes_a_scenario_for_each_pattern_that_fits(tmp_path):
         ("steps: [renew]", "step 1 needs a `pay` of order 1 before it"),
         ("steps: [pay, recover]", "step 2 needs a `fail_renewal`"),
         ("steps: [pay, win_dispute]", "step 2 needs a `dispute`"),
+        ("steps: [pay, cancel_now, renew]", "step 3 cannot renew: the subscription of order 1 has ended"),
+        ("steps: [pay, cancel_at_period_end, renew, resume]", "the subscription of order 1 has ended"),
         ("steps: [expire, pay]", "the session of order 1 has expired"),
         ("steps: [pay, renew, refund]", "no order can take all of these steps"),
         ("steps: [pay, forge: {of: renew, signing: wrong-secret}]", "a `renew` must follow"),

@@ -24,7 +24,11 @@ def check_out(asked):
         path, form = "/v1/subscriptions", {"customer": asked["customer"], "items[0][price]": "price_basic"}
         form |= {"payment_behavior": "default_incomplete"} if FLAW == "incomplete" else {}
     key = None if FLAW == "no-key" else asked["key"]
-    return next((200, "") for _ in range(3) if provider(path, form, key)[0] == 200)
+    made = next(body for status, body in (provider(path, form, key) for _ in range(3)) if status == 200)
+    if FLAW == "grants-at-once":
+        with database() as db:
+            db.execute("replace into paid values (?, ?, 1500)", [made["latest_invoice"], made["customer"]])
+    return 200, ""
 
 
 def sync(told):

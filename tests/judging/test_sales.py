@@ -75,16 +75,28 @@ def test_a_checkout_may_start_one_subscription(tmp_path):
     assert all(words in page for words in ("subscription 1: active", "days pass", "subscribed to price_basic"))
 
 
+def test_a_saved_card_may_be_declined_or_challenged_in_the_checkout(tmp_path):
+    names = ("failed-payment", "decline-then-success", "interrupted-checkout", "challenge-passed", "challenge-failed")
+    targets = {way: seller(way, DIRECT) for way in ("saved-card", "grants-at-once")}
+    done = run_sellers(tmp_path, targets, *names)
+
+    assert {done.verdicts["saved-card", name] for name in names} == {"held"}, done.output
+    for name in names:
+        assert causes(done.findings["grants-at-once", name]) == {("expected-state", "unpaid-granted")}
+
+
 def test_what_only_the_baseline_can_show_decides_what_is_run(tmp_path):
     no_trial = {name: rule for name, rule in MONTHLY["expect"].items() if name != "trialing"}
     targets = {
         "trial": seller("trial", MONTHLY),
+        "misspelt": seller("trial", MONTHLY, skip=["trail-end"], api_version="2025-08-27"),
         "unruled": seller("trial", MONTHLY, expect=no_trial),
         "one-buyer": seller("one-buyer", MONTHLY),
         "deaf": seller("trial", MONTHLY, events=["invoice.payed"], linger=0),
     }
     done = run_sellers(tmp_path, targets, "trial-end", "two-orders")
 
+    assert all(words in done.output for words in ("`skip` has `trail-end`", "lacks the name of its release"))
     assert (done.verdicts["trial", "trial-end"], done.verdicts["trial", "two-orders"]) == ("held", "held"), done.output
     assert "gives it no trial" in done.findings["one-buyer", "trial-end"]["skipped_because"]
     assert "for one buyer" in done.findings["one-buyer", "two-orders"]["skipped_because"]
@@ -104,6 +116,8 @@ def test_what_only_the_baseline_can_show_decides_what_is_run(tmp_path):
             "shop-sound-subscriptions",
             "other-checkout-wins",
         ),
+        ("cancel-now-late-invoice", "shop-flaw-invoice-activates", "shop-sound-subscriptions", "late-event-wins"),
+        ("cancel-now-old-again", "shop-flaw-invoice-activates", "shop-sound-subscriptions", "old-event-wins"),
         ("baseline-payment", "shop-flaw-waits-for-the-session", "shop-sound-subscriptions", "needs-earlier-event"),
         ("lost-after-commit", "flaw-subscribes-twice", "sound-subscribing", "key-changed"),
         ("three-d-secure-repeated", "flaw-challenge-as-success", "sound-subscribing", "challenge-as-success"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from paylab.checks.answers import refusal_words
+from paylab.checks.causes.life_cycles import MOVED_MEMBERS
 from paylab.checks.findings import Doubt
 from paylab.checks.rules import Rules
 from paylab.trace import events as ev
@@ -141,6 +142,8 @@ def _with_version_hint(timeline: Timeline, hint: str) -> str:
     said += [end.output for end in timeline.case.of(ev.CaseFinished)]
     if any(map(_NAMES_A_VERSION.search, said)):
         return _VERSION_HINT
+    if timeline.genuine and any(each.sale == "subscription" for each in timeline.opened.values()):
+        hint = f"{hint} {MOVED_MEMBERS}"
     return f"{hint} An SDK for Go, Java or .NET also needs `api_version`." if timeline.genuine else hint
 
 

@@ -23,6 +23,7 @@ class _Purchase:
     changes: list[str] = field(default_factory=list)
     # The percentages that are refunded of it.
     refunds: list[int] = field(default_factory=list)
+    has_ended: bool = False
 
     @property
     def is_paid(self) -> bool:
@@ -98,6 +99,8 @@ def _require_possible(which: str, step: Step, order: str, purchase: _Purchase) -
     for needed in ("pay", _FOLLOWS.get(change, "pay")):
         if needed not in purchase.changes:
             raise ValueError(f"{which} needs a `{needed}` of {order} before it")
+    if change in LATER_CHANGES and LATER_CHANGES[change].subject == "subscriptions" and purchase.has_ended:
+        raise ValueError(f"{which} cannot {step.verb}: the subscription of {order} has ended")
     if change == "fail_refund" and not purchase.refunds:
         raise ValueError(f"{which} needs a `refund` of {order} before it")
     if step.refund and sum(purchase.refunds) + (step.refund.percent or 1) > 100:
@@ -108,7 +111,9 @@ def _follow(step: Step, purchase: _Purchase) -> OrderStatus | None:
     purchase.changes.append(step.change)
     if step.change in LATER_CHANGES:
         ends = step.change in ("renew", "fail_renewal") and purchase.is_ending
-        return "canceled" if ends else LATER_CHANGES[step.change].leads_to
+        status = "canceled" if ends else LATER_CHANGES[step.change].leads_to
+        purchase.has_ended |= status == "canceled"
+        return status
     if step.refund:
         purchase.refunds.append(step.refund.percent or 100 - sum(purchase.refunds))
     elif step.fail_refund:

@@ -91,6 +91,10 @@ class Pay(OfPayment):
         return self
 
 
+class Decline(OfPayment):
+    """The buyer's try at paying fails."""
+
+
 class ChangePlan(OfCheckout):
     invoice_now: bool = Field(False, description="Charge the prorations at once, and not with the next renewal.")
 
@@ -112,6 +116,7 @@ class Forge(OfCheckout):
 class Delivery(Model):
     of: Changes = Field(default_factory=list, description="Only these changes, such as `pay` or `refund-2`.")
     type: str = Field("*", description="Only event types that match this glob.")
+    withhold: str = Field("", description="No event types that match this glob.")
     order: OrderNumber | None = Field(None, description="Only this order's events.")
     reverse: bool = Field(False, description="Newest first.")
     copies: Copies = Field(1, description="How many times each is sent.")
@@ -152,7 +157,7 @@ class Step(BaseStep):
     lookup: Call | None = None
     open: Open | None = Field(None, description="A checkout begins. Any other step about a new order implies it.")
     pay: Pay | None = None
-    decline: OfPayment | None = None
+    decline: Decline | None = None
     refund: Refund | None = None
     fail_refund: OfOrder | None = Field(None, description="The order's last refund fails after it had gone through.")
     expire: OfCheckout | None = Field(None, description="The buyer abandons the Checkout Session.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import Field
 
@@ -12,6 +12,7 @@ from paylab.config.document import Document, nearest
 from paylab.config.model import Model
 from paylab.config.order_steps import numbered_changes
 from paylab.config.scenario import Scenario
+from paylab.trace.vocabulary import Sale
 
 PATTERNS = Path(__file__).parent.parent / "scenarios" / "patterns.yaml"
 Json = dict[str, Any]
@@ -19,6 +20,9 @@ Json = dict[str, Any]
 
 class Pattern(Model):
     asks: str
+    after: list[str] = Field(default_factory=list, description="If any, what the change before the last must be.")
+    sells: list[Sale] = Field([*get_args(Sale)], description="What an order must be bought with.")
+    values: Json = Field(default_factory=dict, description="For placeholders of its own.")
     steps: list[Any] = Field(description="A placeholder that stands for several steps is replaced by them all.")
 
 
@@ -47,13 +51,15 @@ def retold(document: Document, data: Json, meets: Any) -> Iterator[Json]:
     yield data | {"steps": _delivered(data["steps"])}
     for name, pattern in _chosen(document, meets).items():
         # One about two changes has nothing to work on in a story of one.
-        if placeholders.names(pattern.steps) <= values.keys():
-            filled = placeholders.fill(pattern.steps, values)
-            steps = [step for each in filled for step in (each if isinstance(each, list) else [each])]
+        is_filled = placeholders.names(pattern.steps) <= {*values, *pattern.values}
+        sells = [sale for sale in pattern.sells if sale in story.sales]
+        if is_filled and sells and (not pattern.after or story.steps[-2].change in pattern.after):
+            filled = placeholders.fill(pattern.steps, values | pattern.values)
             yield data | {
                 "name": f"{story.name}-{name}",
                 "asks": f"{story.asks} {pattern.asks}".strip(),
-                "steps": steps,
+                **({} if story.sales == {*sells} else {"sells": sells}),
+                "steps": [step for each in filled for step in (each if isinstance(each, list) else [each])],
             }
 
 

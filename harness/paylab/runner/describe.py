@@ -12,6 +12,7 @@ from paylab.trace import events as ev
 from paylab.trace.vocabulary import noun
 
 _GIT_TIMEOUT_S = 10
+_FIRST_NAMED_VERSION = "2024-09-30"
 
 
 def describe(target: Target) -> ev.TargetDescribed:
@@ -66,6 +67,8 @@ def _warnings(target: Target) -> Iterator[str]:
         granted = [*(target.expect.paid or {}).values(), *(target.expect.active or {}).values()]
         if (target.webhook or target.charge) and not any(map(counts_something, granted)):
             yield NO_COUNTING_FIELD
+    if (target.api_version or "") >= _FIRST_NAMED_VERSION and "." not in str(target.api_version):
+        yield "Its `api_version` lacks the name of its release, as in 2025-08-27.basil. An SDK may compare that."
     if target.webhook and not target.is_told_the_secret:
         yield "Nothing gives it `{webhook_secret}`, so it cannot tell a genuine event from a forged one."
 

@@ -58,6 +58,11 @@ class Selection:
         """With what this run plays on it, and what no shard of it does."""
         described = describe(target)
         described.planned = [plan.name for plan in self.plans if plan.target is target]
+        names = {name for entry in self.entries for name in (entry.scenario.name, entry.scenario.family)}
+        for glob in target.skip:
+            # What follows a dot in a case's name is known only once it is planned.
+            if not any(fnmatchcase(name, each) for name in names for each in (glob, glob.partition(".")[0])):
+                described.warnings.append(f"`skip` has `{glob}`, which is no scenario of this run's catalogue.")
         for scenario in (entry.scenario for entry in self.entries):
             if (target.name, scenario.name) in self.chosen:
                 continue

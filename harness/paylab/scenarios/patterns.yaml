@@ -19,6 +19,35 @@ disorder:
   late:
     asks: The change before it is first seen afterwards.
     steps: ["{earlier}", "{previous}", "{last}", deliver: "{last_change}", deliver: "{previous_change}"]
+  # In `late`, the last event may mend what another has broken. Here each object's events are the last in turn.
+  late-invoice: &one-late
+    asks: The invoice's events from the change before it come last.
+    values: {late: "invoice.*"}
+    after: [pay, renew, fail_renewal]
+    sells: [subscription]
+    steps:
+      - "{earlier}"
+      - "{previous}"
+      - deliver: {withhold: "{late}"}
+      - "{last}"
+      - deliver: "{last_change}"
+      - deliver: {type: "{late}"}
+  late-subscription:
+    <<: *one-late
+    asks: The subscription's events from the change before it come last.
+    values: {late: "customer.subscription.*"}
+  late-session:
+    <<: *one-late
+    asks: The session's events from the change before it come last.
+    values: {late: "checkout.session.*"}
+    after: [pay, processing]
+    sells: [checkout, subscription]
+  late-payment:
+    <<: *one-late
+    asks: The payment's events from the change before it come last.
+    values: {late: "payment_intent.*"}
+    after: [pay, processing, fail_renewal]
+    sells: [payment, checkout, subscription]
   old-again:
     asks: The events of the change before it then come again.
     steps: ["{earlier}", "{previous}", deliver, "{last}", deliver, redeliver: "{previous_change}"]

@@ -5,6 +5,10 @@ from collections.abc import Iterable
 from paylab.checks.causes.cause import Cause
 
 _FETCH = "On any event about it, fetch the subscription and store its status, price and period."
+MOVED_MEMBERS = (
+    "Since 2025-03-31.basil an invoice names its subscription under `parent`, and the period is on the subscription's "
+    "items. An app that is older needs `api_version`."
+)
 
 CAUSES: dict[str, Cause] = {
     "needs-earlier-event": Cause(
@@ -20,13 +24,14 @@ CAUSES: dict[str, Cause] = {
         "no event of this change is among the target's `events`", "Add its types to the endpoint, and handle them."
     ),
     "other-checkout-wins": Cause(
-        "the events of one of the order's two checkouts changed what the other had granted",
+        "the order has two checkouts, and one was forgotten or undid what the other had granted",
         "Store each session and subscription by its own id, and derive the order's state from all of them.",
     ),
     "delayed-payment-misread": Cause(
         "a session that a delayed method pays was taken as paid when it completed, or its later result was missed",
         "Grant only when `payment_status` is `paid`, and handle `checkout.session.async_payment_succeeded` too.",
     ),
+    "first-payment-misread": Cause("a subscription's start was stored only in part, or wrongly", MOVED_MEMBERS),
     "trial-misread": Cause(
         "a trial was taken for a paid period, or for no subscription",
         "A trial has the status `trialing`, and a paid invoice of 0.",
@@ -37,7 +42,7 @@ CAUSES: dict[str, Cause] = {
     ),
     "failed-renewal-misread": Cause("a failed renewal, or the recovery from it, was missed or misread", _FETCH),
     "plan-change-misread": Cause(
-        "a change of plan was missed, or the plan was taken from an invoice's prorations", _FETCH
+        "a change of plan was missed, or its invoice, which has prorations for both plans, was misread", _FETCH
     ),
     "notice-misread": Cause(
         "a subscription that is to end with its period was taken to have ended, or the notice was not taken back",

@@ -145,6 +145,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     on_the_way = any(armed.selector.get("hop") == WEBHOOK_HOP for armed in case.of(ev.FaultArmed))
     faulted = [each for each in recent if each.sent.faulted and not on_the_way]
     repeated = any(each.sent.why == "duplicate" for each in recent) or (on_the_way and timeline.has_excess(read))
+    is_race = any(each.sent.together for each in recent)
     is_twin = any(event.twin_of for event in caused)
     calls = [call for call in timeline.calls_for(read.order) if call.sent.ms < read.ms]
     told_ms = recent[0].sent.ms if recent else since_ms
@@ -162,6 +163,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     has_life_cycle = bool(read.ledger and read.ledger.subscription) or "dispute-1" in history
     newest = [each.change for each in timeline.caused.values() if each.ms < read.ms and not each.twin_of][-1:]
     is_old = bool(caused) and not any(event.change in newest for event in caused)
+    has_a_like_change = bool(history & {"decline-1", "refund-2"}) or len(timeline.reads) > 1
     tests = {
         "needs-earlier-event": timeline.needed_a_second_round(read),
         "extra-charge-stored": overcharged and timeline.has_excess(read),
@@ -176,7 +178,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
         "second-payment-misread": any(_is_second(step, "payment") for step in steps),
         "wrong-order": _has_changed_untold(timeline, read, recent),
         "amount-misread": bool(opened and opened.may_refuse),
-        "check-then-act": any(each.sent.together for each in recent),
+        "check-then-act": is_race,
         "races-own-request": any("deliver" in armed.while_held for armed in case.of(ev.FaultArmed))
         or (bool(calls) and not confirmed and not timeline.has_excess(read)),
         "old-event-wins": has_life_cycle and repeated and is_old and not timeline.has_excess(read),
@@ -189,15 +191,16 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
         "other-checkout-wins": any(_is_second(step, "checkout") for step in steps),
         "timestamp-tie": any(each.get("same_second") for each in (case.started.definition, *steps)),
         "late-event-wins": timeline.is_out_of_order(read.order, read.ms)
-        or (len(changes) > 1 and recent[0].sent.together),
+        or (is_race and (len(changes) > 1 or (has_life_cycle and not timeline.has_excess(read)))),
         **dict.fromkeys(life_cycles.of_changes(status, changes), True),
         "delayed-payment-misread": is_session and "processing-1" in history,
         "failed-refund-ignored": "fail_refund" in changes,
         "nothing-stored": unchanged and case.started.baseline,
-        "duplicates-too-broad": unchanged and (bool(history & {"decline-1", "refund-2"}) or len(timeline.reads) > 1),
+        "duplicates-too-broad": unchanged and status != "unpaid" and has_a_like_change,
         "refund-misread": "refund" in changes,
         "siblings-counted": status in ("paid", "active") and timeline.has_excess(read),
         "unpaid-granted": status == "unpaid",
+        "first-payment-misread": status == "active" and case.started.baseline and not refused,
     }
     # An app may turn down some types of event on purpose, so a 4xx beside a 2xx is the last thing to blame.
     return those_that_fit(tests, "event-refused" if unchanged and refused else "event-misread")

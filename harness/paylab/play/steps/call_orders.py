@@ -62,7 +62,7 @@ def _order_to_refund(context: StageContext, ask: Ask) -> Order:
         return known
     own_account = ask.tenant if "provider_key" in target.operations["refund"].placeholders else 1
     if target.checkout and own_account == 1:
-        order = opened(context, number, Open(), Pay(), for_call=True)
+        order = opened(context, number, Pay(), for_call=True)
     else:
         has_own_price = target.books_payments and not (target.amount == "any" and ask.may_refuse)
         asked = Open(

@@ -1,7 +1,6 @@
 """Has the target make an order and its payment, session or subscription, with the request that its config names."""
 
 import json
-from collections.abc import Sequence
 from functools import partial
 from urllib.parse import quote
 
@@ -11,7 +10,9 @@ from paylab.clients.http import Answer
 from paylab.config.fault import Fault
 from paylab.config.placeholders import fill, fill_text
 from paylab.config.state import BUYER_PLACEHOLDERS, Checkout
+from paylab.config.steps import Decline, Forge, OfOrder, Open, Pay
 from paylab.errors import NotApplicable, TargetError
+from paylab.play.baseline import BaselineFacts
 from paylab.play.lab import start_of
 from paylab.play.order import Order, Purchase
 from paylab.play.stage_context import StageContext
@@ -21,8 +22,8 @@ from paylab.trace.events import LedgerDumped, Payment, Session, Subscription
 from paylab.trace.vocabulary import CALLER_HOP
 
 
-def check_out(context: StageContext, order: Order, number: int, pays: bool, faults: Sequence[Fault]) -> Purchase:
-    """`number` is 2 for the order's second checkout. `pays` says that it is about to be paid."""
+def check_out(context: StageContext, order: Order, number: int, step: OfOrder | None) -> Purchase:
+    """`number` is 2 for the order's second checkout. `step` is the one that needs it."""
     checkout = context.target.checkout
     assert checkout is not None
     if "customer_id" in checkout.placeholders:
@@ -32,9 +33,8 @@ def check_out(context: StageContext, order: Order, number: int, pays: bool, faul
         # An app may take the later `created` for the newer subscription.
         context.feed.clock.before_change()
     earlier = {each.id for each in context.lab.ledger().objects}
-    # Only a payment that is still processing keeps an order unpaid where the checkout itself pays.
-    must_wait = context.baseline.checkout_pays and context.baseline.sale != "subscription" and not pays
-    delay = context.arm(Fault(kind="processing")) if must_wait else None
+    faults, hindrance = step.faults if isinstance(step, Pay) else [], _hindrance(context.baseline, step)
+    delay = context.arm(Fault(kind=hindrance)) if hindrance else None
     with under_faults(context, faults):
         status, body = _ask(context, order, checkout, number)
     if delay:
@@ -63,7 +63,22 @@ def check_out(context: StageContext, order: Order, number: int, pays: bool, faul
         order.sale = "payment"
         return Purchase(payment=made.id)
     order.sale = "checkout" if isinstance(made, Session) and made.mode == "payment" else "subscription"
-    return Purchase(session=made.id) if isinstance(made, Session) else Purchase(subscription=made.id)
+    if isinstance(made, Session):
+        return Purchase(session=made.id)
+    return Purchase(subscription=made.id, is_challenged=hindrance == "challenge" and made.status == "unpaid")
+
+
+def _hindrance(baseline: BaselineFacts, step: OfOrder | None) -> str | None:
+    """The fault that keeps an order unpaid for the step, where the checkout itself pays."""
+    is_paid_at_once = isinstance(step, Pay) and step.change == "pay" and not (step.underpay or step.description)
+    if is_paid_at_once or not baseline.checkout_pays:
+        return None
+    if baseline.sale != "subscription":
+        return "processing"
+    # A checkout may well fail unless it is paid at once, so a step that can do without a hindrance gets none.
+    waits = isinstance(step, Forge) or (isinstance(step, Pay) and step.challenge)
+    waits |= isinstance(step, Open) and not step.announce
+    return "decline" if isinstance(step, Decline) else "challenge" if waits else None
 
 
 def _newest_sale(ledger: LedgerDumped, earlier: set[str]) -> Session | Subscription | None:

@@ -10,7 +10,7 @@ from paylab.config.steps import Delivery, Redelivery
 from paylab.errors import NotApplicable
 from paylab.play.stage_context import StageContext
 from paylab.play.standing import Standing
-from paylab.play.state import read_state
+from paylab.play.state import read_if_changed, read_state
 from paylab.play.steps.call_orders import prepare_held_orders
 from paylab.play.steps.under_faults import under_faults
 from paylab.play.steps.writes import LONGEST_STALL_S, failing_writes, stalling_writes
@@ -35,6 +35,8 @@ def deliver(context: StageContext, how: Delivery) -> None:
         raise NotApplicable(f"step {context.step} has no delivery {lacking[0]} to fault")
     context.queue.connect()
     on_calls_back = [fault for fault in how.faults if fault.on_hop != "webhook"]
+    # Any event may be the only one to come again, so it is no excuse that the next one mends what it has broken.
+    may_be_last = isinstance(how, Redelivery) and not (how.faults or tables)
     with under_faults(context, on_calls_back, events=len(events)), failing_writes(context, tables):
         if how.together:
             _send_together(context, events, how.signing)
@@ -46,6 +48,8 @@ def deliver(context: StageContext, how: Delivery) -> None:
             if context.is_baseline and context.target.state:
                 # This tells an event that is refused and ignored from one that is refused and applied.
                 read_state(context, context.orders.all, context.lab.ledger(), False, may_lack_tables=True)
+            elif may_be_last and number < len(events) and not context.queue.owed:
+                read_if_changed(context)
     context.queue.retry([] if how.faults or tables else events, how.signing)
 
 
@@ -61,6 +65,7 @@ def _chosen(context: StageContext, how: Delivery) -> list[PendingEvent]:
         event
         for event in context.feed.events
         if event.sent == again and event.order in orders and fnmatchcase(event.type, how.type)
+        if not fnmatchcase(event.type, how.withhold)
         if not how.of or not {event.change, event.change.partition("-")[0]}.isdisjoint(how.of)
     ]
     if not chosen and (how.model_fields_set or again):

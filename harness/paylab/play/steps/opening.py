@@ -1,8 +1,5 @@
 """Opens an order, or gives it a second purchase. The target's `checkout` makes that, or else the lab does."""
 
-from collections.abc import Sequence
-
-from paylab.config.fault import Fault
 from paylab.config.placeholders import fill_text
 from paylab.config.state import AMOUNT_PLACEHOLDERS
 from paylab.config.steps import OfCheckout, OfOrder, OfPayment, Open, Pay
@@ -20,9 +17,16 @@ def open_order(context: StageContext, settings: Open) -> None:
     order = context.orders.numbered(settings.order)
     if order and settings.checkout == 1:
         raise NotApplicable(f"step {context.step} opens order {settings.order}, which a call has opened")
-    order = order or opened(context, settings.order, settings if settings.checkout == 1 else Open())
+    order = order or opened(context, settings.order, settings if settings.checkout == 1 else None)
     if settings.checkout > 1:
         _reopen(context, order, settings, by_checkout=True)
+    if not settings.announce and context.target.checkout and _has_bought(context, order, settings.checkout):
+        raise NotApplicable("its `checkout` starts the subscription at once, and events would tell of that")
+
+
+def _has_bought(context: StageContext, order: Order, number: int) -> bool:
+    own = (each for each in context.lab.ledger().subscriptions if each.id == order.purchases[number].subscription)
+    return any(each.status in ("trialing", "active") for each in own)
 
 
 def purchase_of(context: StageContext, settings: OfOrder) -> tuple[Order, Purchase]:
@@ -35,26 +39,26 @@ def purchase_of(context: StageContext, settings: OfOrder) -> tuple[Order, Purcha
             raise NotApplicable(f"step {context.step} needs a new order, and a call has opened order {settings.order}")
         context.orders.current = order
     else:
-        order = opened(context, settings.order, Open(), pay if checkout == 1 else None)
+        order = opened(context, settings.order, settings if checkout == 1 else None)
         # What the order looks like before anything is told of it.
         context.observe(patience_s=0)
     if number not in order.purchases:
-        _reopen(context, order, Open(), pay, by_checkout=checkout > 1)
+        _reopen(context, order, settings, by_checkout=checkout > 1)
     return order, order.purchases[number]
 
 
 def opened(
-    context: StageContext, number: int, asked: Open, pay: Pay | None = None, *, for_call: bool = False, tenant: int = 1
+    context: StageContext, number: int, step: OfOrder | None, *, for_call: bool = False, tenant: int = 1
 ) -> Order:
-    """A new order with its purchase. `pay` is the step that is about to pay it."""
-    orders, target = context.orders, context.target
+    """A new order with its purchase. `step` is the one that needs it."""
+    orders, target, asked = context.orders, context.target, _opening(step)
     amount, currency = asked.amount or target.price[0], asked.currency or target.price[1]
     order = orders.add(Order(orders.offset + number, amount, currency, for_call=for_call, tenant=tenant))
     order.may_refuse = asked.may_refuse
     if tenant == 1:
         order.sale, order.price_id = target.sale, target.price_id
     by_checkout = bool(target.checkout) and tenant == 1
-    order.purchases[1] = _check_out(context, order, pay, 1) if by_checkout else _make(context, order, asked, pay)
+    order.purchases[1] = check_out(context, order, 1, step) if by_checkout else _make(context, order, step)
     order.price = None if for_call else _price(target, order)
     orders.record_opened(order)
     if by_checkout and not for_call:
@@ -63,18 +67,16 @@ def opened(
     return order
 
 
-def _reopen(context: StageContext, order: Order, asked: Open, pay: Pay | None = None, *, by_checkout: bool) -> None:
+def _reopen(context: StageContext, order: Order, step: OfOrder, *, by_checkout: bool) -> None:
     context.orders.current = order
     by_checkout &= bool(context.target.checkout)
-    order.purchases[2] = _check_out(context, order, pay, 2) if by_checkout else _make(context, order, asked, pay)
+    order.purchases[2] = check_out(context, order, 2, step) if by_checkout else _make(context, order, step)
     context.orders.record_opened(order, 2)
-    context.feed.collect(announce=asked.announce)
+    context.feed.collect(announce=_opening(step).announce)
 
 
-def _check_out(context: StageContext, order: Order, pay: Pay | None, number: int) -> Purchase:
-    faults: Sequence[Fault] = pay.faults if pay else ()
-    is_usual = bool(pay and pay.change == "pay" and not (pay.underpay or pay.description))
-    return check_out(context, order, number, is_usual, faults)
+def _opening(step: OfOrder | None) -> Open:
+    return step if isinstance(step, Open) else Open()
 
 
 def _require_own_buyer(context: StageContext, order: Order) -> None:
@@ -93,7 +95,7 @@ def _price(target: Target, order: Order) -> tuple[int, str]:
     return (order.amount, order.currency) if is_told else target.price
 
 
-def _make(context: StageContext, order: Order, asked: Open, pay: Pay | None) -> Purchase:
+def _make(context: StageContext, order: Order, step: OfOrder | None) -> Purchase:
     target = context.target
     if order.sale != "payment" or target.knows_buyers:
         context.orders.make_customer(order, tenant=order.tenant)
@@ -107,11 +109,11 @@ def _make(context: StageContext, order: Order, asked: Open, pay: Pay | None) -> 
     }
     if order.sale == "payment":
         return Purchase(payment=context.feed.change("/payments", seed | {"outcome": "none"})["id"])
-    if pay and pay.underpay:
+    if isinstance(step, Pay) and step.underpay:
         # A session's total cannot change once it is made.
-        seed |= underpaid(*cost, pay.underpay)
+        seed |= underpaid(*cost, step.underpay)
     elif order.price_id and (order.sale == "subscription" or cost == target.cost_of(order.price_id)):
         seed |= {"price": order.price_id, "amount": None, "currency": None}
     with if_possible(context):
-        made = context.feed.change("/sessions", seed | {"trial_days": _TRIAL_DAYS if asked.trial else None})
+        made = context.feed.change("/sessions", seed | {"trial_days": _TRIAL_DAYS if _opening(step).trial else None})
     return Purchase(session=made["id"])

@@ -41,6 +41,8 @@ def attempt(
     context: StageContext, order: Order, purchase: Purchase, change: str, typed: Json | None = None, by: str = "buyer"
 ) -> None:
     """The buyer tries to pay. A target whose checkout pays by itself has left nothing to do."""
+    if change == "challenge" and purchase.is_challenged:
+        return
     if order.sale != "payment" or purchase.is_challenged or change == "challenge":
         if asked := for_try(context.lab.ledger(), order, purchase, change):
             _make(context, Asked(asked.path, asked.body | (typed or {})), change)
