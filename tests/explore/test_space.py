@@ -99,11 +99,11 @@ def app_space():
 
 def answering(refund_status):
     story = Story()
-    for number, change in enumerate(["pay-1", "refund-1", "refund-2"], 1):
+    for number, change in enumerate(["open-1", "pay-1", "refund-1", "refund-2"], 1):
         about = {"event": change, "event_type": "any", "order": "order-1"}
         story.add(WebhookCaused(change=change, **about))
         story.add(DeliverySent(delivery=number, **about))
-        story.add(DeliveryEnded(delivery=number, status=200 if change == "pay-1" else refund_status))
+        story.add(DeliveryEnded(delivery=number, status=refund_status if "refund" in change else 200))
     return Case(story.finish().events)
 
 

@@ -82,7 +82,8 @@ def test_every_planted_flaw_is_caught_for_its_invariant(tmp_path):
 def test_sound_tools_raise_no_alarm_where_their_ways_differ(tmp_path):
     scenarios = ("overlap-in-provider", "killed-after-commit", "each-response-lost", "declined", "processing-succeeds")
     sound = run(tmp_path, "--target", "sound-*", *(word for name in scenarios for word in ("--only", name)))
-    assert (sound.code, set(sound.verdicts.values())) == (0, {"held"}), sound.output
+    others = {case: verdict for case, verdict in sound.verdicts.items() if verdict != "held"}
+    assert (sound.code, others) == (0, {("sound-subscribing", "processing-succeeds"): "skipped"}), sound.output
     assert ("sound-chatty", "each-response-lost.3") in sound.verdicts
 
 

@@ -31,6 +31,9 @@ def relayed(start, puppet, listener):
     assert target(DIAL.format("127.0.0.1", port)) == "connected"
     with listener.accept()[0] as outer:
         outer.settimeout(60)
+        # We accept before the relay's `connect` has returned, and a reset in between would make that fail.
+        target("peer.sendall(b'.')")
+        assert outer.recv(1) == b"."
         yield target, outer
 
 

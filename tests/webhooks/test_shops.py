@@ -11,7 +11,8 @@ DEEP = "shop-deep-parks-early-refunds"
 
 
 def test_every_shop_is_a_reference_target():
-    assert {name for name in load_config(REFERENCE_CONFIG).targets if name.startswith("shop-")} == set(VARIANTS)
+    shops = (target for name, target in load_config(REFERENCE_CONFIG).targets.items() if name.startswith("shop-"))
+    assert {shop.command[3] for shop in shops} == set(VARIANTS)
 
 
 def test_the_seeded_shop_is_caught_where_the_fixed_one_holds(tmp_path):
