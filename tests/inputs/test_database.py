@@ -40,6 +40,12 @@ def test_only_a_parameter_outside_quotes_and_comments_is_one(parts):
         check_query(f"{query} delete from orders", ("order",))
 
 
+def test_a_no_break_space_is_refused_outside_quotes():
+    assert check_query("select 'a\u00a0b'")
+    with pytest.raises(ValueError, match="no-break space"):
+        check_query("select\u00a01")
+
+
 @pytest.mark.parametrize("text", ["':order'", "'{order}'", "E':order'"])
 def test_a_parameter_in_quotes_is_taken_for_a_mistake(text):
     with pytest.raises(ValueError, match="only text"):

@@ -126,6 +126,8 @@ def check_query(sql: str, parameters: tuple[str, ...] = ()) -> str:
         words.pop()
     if not words or words[0] not in _READS or ";" in words:
         raise ValueError(f"the query `{sql[:80]}` is refused: it must be one SELECT, as paylab's SQL is read-only")
+    if "\u00a0" in _SQL_TOKEN.sub("", sql):
+        raise ValueError("the query has a no-break space, as in text from a web page. Type a plain space")
     for token in tokens:
         if token["parameter"] and token["parameter"] not in parameters:
             known = f"It can use {', '.join(f':{name}' for name in parameters)}" if parameters else "It can use none"
