@@ -21,6 +21,7 @@ never_run:
   - shop.shop.Shop.pay
   - shop.shop.Shop.ask_provider
   - shop.shop._PROVIDER_TIMEOUT_S
+  - shop.cli.subscribe
   - shop.cli.move  # and no `charge` or `refund`.
   - shop.shop.Shop.is_paid  # The rest belongs to other variants.
   - shop.signatures.standard_matches
