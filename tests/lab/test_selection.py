@@ -1,9 +1,12 @@
+from unittest import mock
+
 import pytest
 
 from paylab.config.catalogue import load_catalogue, suites
 from paylab.config.file import REFERENCE_CONFIG, load_config
 from paylab.errors import InputError
 from paylab.play.baseline import path_glob, seen_requests
+from paylab.runner.needs import missing_capability
 from paylab.runner.selection import Filters, select
 from paylab.trace.case import Case
 from paylab.trace.events import TapRequest
@@ -37,6 +40,16 @@ def test_a_config_runs_every_suite_but_the_opt_in_ones(config):
     assert suites()["beyond"].opt_in
     assert {plan.scenario.suite for plan in selected(config, only=["*"]).plans} == ran
     assert names(selected(config, only=["key-expired"])) == [("mine", "key-expired")]
+
+
+def test_a_scenario_is_compared_only_with_the_reference_targets_of_its_suite():
+    with mock.patch("paylab.runner.selection.missing_capability", wraps=missing_capability) as compare:
+        selected()
+
+    pairs = [call.args for call in compare.call_args_list]
+    others = [(target, scenario) for target, scenario in pairs if "baseline" not in scenario.name]
+    assert others
+    assert all(target.name in suites()[scenario.suite].targets for target, scenario in others)
 
 
 def test_a_pattern_stays_in_core_where_it_can():

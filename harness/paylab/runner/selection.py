@@ -76,12 +76,14 @@ class Selection:
 def select(config: Config, entries: list[Entry], filters: Filters) -> Selection:
     pool = {entry.scenario.name for entry in _by_suite(entries, filters)}
     targets = choose_targets(config, filters.targets) if filters.targets or not config.is_reference else None
+    # Worked out once for each scenario: with the reference targets, there are tens of thousands of pairs.
+    meant_for = [[each.name for each in targets] if targets else _default_targets(entry) for entry in entries]
     candidates = [
         replace(plan, order=(target_index, index, variant))
         for target_index, target in enumerate(targets or config.targets.values())
         for index, entry in enumerate(entries)
-        if entry.scenario.name in pool and (_is_named(entry, filters) or not missing_capability(target, entry.scenario))
-        if targets or (target.name in _default_targets(entry) and not missing_capability(target, entry.scenario))
+        if entry.scenario.name in pool and target.name in meant_for[index]
+        if (targets and _is_named(entry, filters)) or not missing_capability(target, entry.scenario)
         for variant, plan in enumerate(variants(target, entry.scenario))
     ]
     plans = _by_name(config, candidates, filters, {entry.scenario.name for entry in entries if entry.opt_in})
@@ -167,6 +169,8 @@ def _parent(name: str) -> str:
 def _default_targets(entry: Entry) -> list[str]:
     """The reference targets that a scenario runs on when none is named."""
     scenario = entry.scenario
+    if entry.built_in:
+        return suites()[scenario.suite].targets
     is_like = {
         "subscriptions": scenario.sales == {"subscription"},
         "disputes": any(step.dispute for step in scenario.steps),
@@ -174,7 +178,7 @@ def _default_targets(entry: Entry) -> list[str]:
         "webhooks": not scenario.has_calls,
         "mixed": "webhook" in scenario.needs,
     }
-    return suites()[scenario.suite if entry.built_in else next(filter(is_like.get, is_like), DEFAULT_SUITE)].targets
+    return suites()[next(filter(is_like.get, is_like), DEFAULT_SUITE)].targets
 
 
 def _shard(plans: list[Plan], shard: tuple[int, int] | None) -> list[Plan]:
