@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_
 from paylab.config import placeholders
 from paylab.config.database import (
     NAME_PLACEHOLDER,
-    PostgresUrl,
+    SqliteFile,
     check_query,
     parse_database,
     rename_in_argv,
@@ -90,7 +90,9 @@ class Launch(Model):
     allow_ports: list[Port] = Field(default_factory=list, description="Loopback ports that the target may reach.")
     sidecars: list[str] = Field(default_factory=list, description="Compose services made anew beside the target.")
     setup: Argv | None = Field(None, description="Runs once. Each case starts from a copy of the result.")
-    database: Annotated[str, AfterValidator(_database)] | None = Field(None, description="A SQLite or PostgreSQL URL.")
+    database: Annotated[str, AfterValidator(_database)] | None = Field(
+        None, description="A SQLite, PostgreSQL or MySQL URL."
+    )
     settled: Barrier | None = Field(None, description="SQL that is true once no background work is left.")
     timeout: Seconds = Field(30, description="Seconds that a call, a delivery or settling may take.")
     start_timeout: Seconds = Field(30, description="Seconds that starting may take.")
@@ -167,7 +169,7 @@ class Launch(Model):
     def _uses_throwaway_database(self) -> Self:
         """On a server that outlives the case, each case gets a database under a new name."""
         url = parse_database(self.database) if self.database else None
-        if not isinstance(url, PostgresUrl) or url.host in self.sidecars:
+        if url is None or isinstance(url, SqliteFile) or url.host in self.sidecars:
             return self
         self.env = rename_in_env(self.env, url.name)
         for field in ("command", "setup"):

@@ -11,6 +11,7 @@ from paylab.errors import InputError, TargetError
 
 # One is all that a query may give. A few more show the user what went wrong.
 MOST_ROWS = 5
+MOST_TABLE_ROWS = 10_000
 _LONGEST_TEXT = 1000
 
 
@@ -32,6 +33,17 @@ class Storage(ABC):
             if rows and len(rows[0]) != 1:
                 raise InputError(f"The query of `{name}` gives {len(rows[0])} columns, and should give one.")
         return {name: [_plain(row[0]) for row in rows] for name, rows in found.items()}
+
+    def contents(self) -> dict[str, list[dict[str, Any]]]:
+        """The rows of every table, by column, all from one moment. A table's name is spelt as a query needs it."""
+        return {
+            table: [{column: _plain(value) for column, value in row.items()} for row in rows]
+            for table, rows in self._contents().items()
+        }
+
+    @abstractmethod
+    def _contents(self) -> dict[str, list[dict[str, Any]]]:
+        """Up to MOST_TABLE_ROWS of each table, as the driver gives them."""
 
     @abstractmethod
     def _read(self, queries: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, list[Any]]:

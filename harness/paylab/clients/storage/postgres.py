@@ -9,9 +9,10 @@ from typing import Any
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import make_conninfo
+from psycopg.rows import dict_row
 from psycopg.sql import SQL, Identifier
 
-from paylab.clients.storage import MOST_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
+from paylab.clients.storage import MOST_ROWS, MOST_TABLE_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
 from paylab.config.database import PostgresUrl, replace_parameters
 from paylab.errors import InputError, LabError, NotApplicable, TargetError
 from paylab.stages.base import Address
@@ -104,6 +105,12 @@ class PostgresStorage(Storage):
     def _read(self, queries: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, list[Any]]:
         with self._reader() as db:
             return {name: _rows(db, name, query, parameters) for name, query in queries.items()}
+
+    def _contents(self) -> dict[str, list[dict[str, Any]]]:
+        with self._reader() as db:
+            names = sorted(name for (name,) in db.execute(_USER_TABLES))
+            rows = db.cursor(row_factory=dict_row)
+            return {name: rows.execute(f"select * from {name} limit {MOST_TABLE_ROWS}").fetchall() for name in names}
 
     def tables_read(self, query: str, parameters: Mapping[str, Any]) -> list[str]:
         with self._reader() as db:

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from paylab.clients.storage import MOST_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
+from paylab.clients.storage import MOST_ROWS, MOST_TABLE_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
 from paylab.errors import NotApplicable, TargetError
 
 _LOCK_TIMEOUT_S = 2
@@ -44,6 +44,14 @@ class SqliteStorage(Storage):
     def _read(self, queries: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, list[Any]]:
         with self._reader(set()) as db:
             return {name: self._rows(db, name, query, parameters) for name, query in queries.items()}
+
+    def _contents(self) -> dict[str, list[dict[str, Any]]]:
+        names = list(map(_quoted, self.tables()))
+        with self._reader(set()) as db:
+            db.row_factory = sqlite3.Row
+            return {
+                name: [*map(dict, self._rows(db, name, f"select * from {name}", {}, MOST_TABLE_ROWS))] for name in names
+            }
 
     def tables_read(self, query: str, parameters: Mapping[str, Any]) -> list[str]:
         seen: set[str] = set()
@@ -114,10 +122,12 @@ class SqliteStorage(Storage):
             db.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_DEADLINE_CHECKS)
             yield db
 
-    def _rows(self, db: sqlite3.Connection, name: str, query: str, parameters: Mapping[str, Any]) -> list[Any]:
+    def _rows(
+        self, db: sqlite3.Connection, name: str, query: str, parameters: Mapping[str, Any], most: int = MOST_ROWS
+    ) -> list[Any]:
         try:
             with closing(db.execute(query, parameters)) as cursor:
-                return cursor.fetchmany(MOST_ROWS)
+                return cursor.fetchmany(most)
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
             if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
