@@ -13,8 +13,10 @@ TOXIPROXY="$CACHE/toxiproxy-server-$TOXIPROXY_VERSION"
 ENGINE_FLAGS=(--iptables=false --ip-forward=false --ip-masq=false --bridge=none)
 ENGINE_START_S=60
 # What the examples install beside paylab's own dependencies.
-EXAMPLE_WHEELS=(stripe)
-DEBIAN_PACKAGES=python3-venv,ca-certificates,netbase,libstdc++6,postgresql
+# redis needs async-timeout on Debian's Python, which pip cannot see from another one.
+EXAMPLE_WHEELS=(stripe redis async-timeout)
+DEBIAN_PACKAGES=python3-venv,ca-certificates,netbase,libstdc++6,postgresql,mariadb-server,redis-server
+SERVERS=(postgres mariadb redis)
 
 engine_answers() { docker version >/dev/null 2>&1; }
 
@@ -69,11 +71,11 @@ standin() {
 
 build() {
     cp "scripts/standins/$1".* "$CONTEXT"
-    DOCKER_BUILDKIT=0 docker build -q -t "$IMAGE" -f "$CONTEXT/$1.Dockerfile" "${@:2}" "$CONTEXT" >/dev/null 2>"$CACHE/build.log" ||
-        fail "$(cat "$CACHE/build.log")"
+    DOCKER_BUILDKIT=0 docker build -q -t "$IMAGE" -f "$CONTEXT/$1.Dockerfile" "${@:2}" "$CONTEXT" >/dev/null 2>"$CONTEXT.log" ||
+        fail "$(cat "$CONTEXT.log")"
 }
 
-# One root serves the three stand-ins that need a system, because each bootstrap takes about a minute.
+# One root serves all the stand-ins that need a system, because each bootstrap takes about a minute.
 make_debian() {
     apt_install mmdebstrap
     local suite mirror
@@ -86,6 +88,7 @@ make_debian() {
     [ -n "$mirror" ] || fail "This machine's apt has no source for Debian $suite."
     as_root mmdebstrap --quiet --variant=essential --include=$DEBIAN_PACKAGES \
         --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+        --customize-hook='rm -r "$1/var/lib/mysql"' \
         "$suite" "$CONTEXT/root.tar" "deb $mirror $suite main"
     docker import --change 'ENV LANG=C.UTF-8' "$CONTEXT/root.tar" "$IMAGE" >/dev/null
 }
@@ -106,6 +109,8 @@ make_toxiproxy() {
 make_python() {
     local version
     version=$(docker run --rm --network none "$DEBIAN_IMAGE" python3 -c 'import sys; print(*sys.version_info[:2], sep=".")')
+    # As for the official image, which has a late patch release. Debian's keeps the number of an early one.
+    version=$version.99
     # The folder lasts, so only new wheels are fetched.
     python3 -m pip download -q -d "$CACHE/wheels" --python-version "$version" --only-binary :all: \
         -c constraints.txt -r <(requirements) "${EXAMPLE_WHEELS[@]}"
@@ -120,6 +125,8 @@ make_node() {
 }
 
 make_postgres() { build postgres --build-arg "DEBIAN_IMAGE=$DEBIAN_IMAGE"; }
+make_mariadb() { build mariadb --build-arg "DEBIAN_IMAGE=$DEBIAN_IMAGE"; }
+make_redis() { build redis --build-arg "DEBIAN_IMAGE=$DEBIAN_IMAGE"; }
 
 # Names IMAGE in .env, and keeps the file's other lines.
 record() {
@@ -137,13 +144,16 @@ start_engine
 in_background install_compose
 standin debian "$DEBIAN_PACKAGES"
 DEBIAN_IMAGE=$IMAGE
+for server in "${SERVERS[@]}"; do in_background standin "$server" "$DEBIAN_IMAGE"; done
 standin python "$DEBIAN_IMAGE $(requirements) $(cat constraints.txt) ${EXAMPLE_WHEELS[*]}"
 record PYTHON_IMAGE
 await_background
 standin toxiproxy $TOXIPROXY_VERSION
 record TOXIPROXY_IMAGE
-standin postgres "$DEBIAN_IMAGE"
-record POSTGRES_IMAGE
+for server in "${SERVERS[@]}"; do
+    standin "$server" "$DEBIAN_IMAGE"
+    record "${server^^}_IMAGE"
+done
 if command -v node >/dev/null && command -v npm >/dev/null; then
     standin node "$DEBIAN_IMAGE $(node --version)"
     record NODE_IMAGE

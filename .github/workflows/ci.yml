@@ -27,6 +27,10 @@ jobs:
       - name: Install what the tests need
         run: |
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+          sudo apt-get update
+          sudo apt-get install -y mariadb-server redis-server
+          # The tests start servers of their own.
+          sudo systemctl stop mariadb redis-server
           # Ubuntu forbids the user namespaces with which the process runtime cuts a target off.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test
