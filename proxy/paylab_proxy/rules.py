@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from paylab_proxy.sockets import Address
 
+# In the place of a method: all but GET.
+ANY_WRITE = "WRITE"
+
 
 @dataclass
 class Rule:
@@ -22,7 +25,8 @@ class Rule:
 
     def count(self, method: str, path: str) -> bool:
         """Counts a request of the rule's hop, and says whether the rule wants it."""
-        matches = self.method in (None, method) and (self.path is None or matches_glob(self.path, path))
+        is_method = method != "GET" if self.method == ANY_WRITE else self.method in (None, method)
+        matches = is_method and (self.path is None or matches_glob(self.path, path))
         self.seen += matches
         has_room = self.attempts is None or self.taken < self.attempts
         return self.seen >= self.nth and (matches or self.and_later) and has_room

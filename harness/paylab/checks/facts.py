@@ -8,6 +8,7 @@ from paylab.checks.findings import Claim, LedgerEntry, Reconciled, Remark
 from paylab.money import spell
 from paylab.trace import events as ev
 from paylab.trace import replies
+from paylab.trace.app_events import HostUnreached
 from paylab.trace.attribution import Reading
 from paylab.trace.case import lines
 from paylab.trace.holds import holds_left
@@ -38,6 +39,7 @@ def facts(reading: Reading) -> dict[str, Any]:
             )
             for call in case.all_calls
         ],
+        "unreached_hosts": sorted({each.host for each in case.of(HostUnreached)}),
         "exercises": set(exercises(case)),
         "reconciliation": list(_reconciliation(reading)),
     }
@@ -61,6 +63,12 @@ def notes(reading: Reading) -> Iterator[Remark]:
                 f"what was stored for {order} in the end was not judged: it has no rule, or the target could not know"
             )
             yield Remark(message=message, lines=lines(reads[-1]))
+    first_repeats = {name: each for each in reversed(timeline.judged) for name in each.repeated}
+    for name, read in first_repeats.items():
+        message = f"`{name}` of {read.order} was sent again after a kill, which no app can rule out"
+        yield Remark(message=message, lines=lines(read))
+    for asked in {each.host: each for each in reversed(case.of(HostUnreached))}.values():
+        yield Remark(message=f"the target tried to reach {asked.host}, which `stubs` lacks", lines=lines(asked))
     for exited in case.of(ev.PartExited):
         message = f"{exited.name} exited by itself with code {exited.code}, and was started again"
         yield Remark(message=message, lines=lines(exited))

@@ -16,6 +16,7 @@ _HELD_STEP_WITNESSES: dict[str, Callable[[ev.Event], bool]] = {
     "redeliver": lambda event: isinstance(event, DeliverySent),
     "fail_writes": lambda event: isinstance(event, WritesFailing),
     "kill": lambda event: isinstance(event, ev.PartKilled),
+    "kill_worker": lambda event: isinstance(event, ev.PartKilled),
     "cancel": lambda event: isinstance(event, ev.CallEnded) and event.how == "cancelled",
 }
 

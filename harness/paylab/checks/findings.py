@@ -102,6 +102,7 @@ class Finding(Record):
     notes: list[Remark] = Field(default_factory=list)
     skipped_because: str | None = None
     output: str = Field(default="", description="The end of the target's own output, if it could not be tested.")
+    unreached_hosts: list[str] = Field(default_factory=list, description="Those that it tried, and `stubs` lacks.")
     claims: list[Claim] = Field(default_factory=list)
     reconciliation: list[Reconciled] = Field(default_factory=list)
     provider_keys: dict[str, str | None] = Field(default_factory=dict, description="By ledger id.")

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from paylab.checks.findings import Doubt, Judgement
+from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
-from paylab.trace.case import lines
+from paylab.trace.case import Case, lines
 from paylab.trace.timeline import Delivery, Timeline, contents
-from paylab.trace.vocabulary import WEBHOOK_HOP
+from paylab.trace.vocabulary import PROVIDER_HOP
 
 
 def unjudged_state(timeline: Timeline) -> Iterator[Doubt]:
@@ -75,6 +76,8 @@ def add_coverage(timeline: Timeline, judgement: Judgement) -> None:
             judgement.doubts.append(Doubt(code="unfired", message="the tap never saw two deliveries open at once"))
     elif together := {call.intent for call in case.all_calls if call.sent.together}:
         judgement.tries = len(together)
+    elif raced := _steps_with_copies(case):
+        judgement.tries = len(raced)
     elif timeline.turned_down:
         judgement.skipped_because = f"the app turned this price down: it booked nothing for {timeline.turned_down[0]}"
     elif timeline.unknown_orders:
@@ -90,9 +93,16 @@ def add_coverage(timeline: Timeline, judgement: Judgement) -> None:
             judgement.skipped_because = f"no {what} was seen to fail while writes to {tables} did"
 
 
+def _steps_with_copies(case: Case) -> set[int]:
+    """Those in which a click, a visit or a job was sent several times at once."""
+    sent_ms = [each.ms for each in case.of(ae.FlowSent) if each.together]
+    sent_ms += [each.ms for each in case.of(oe.CheckoutSent) if each.clicks > 1]
+    return {sum(step.ms <= ms for step in case.of(ev.StepBegan)) for ms in sent_ms}
+
+
 def _tries_that_overlapped(timeline: Timeline) -> int:
     steps = timeline.case.of(ev.StepBegan)
-    seen = (each for each in timeline.case.exchanges.values() if each.request.hop == WEBHOOK_HOP)
+    seen = (each for each in timeline.case.exchanges.values() if each.request.hop != PROVIDER_HOP)
     spans = sorted((each.passed.ms, each.answered.ms) for each in seen if each.passed and each.answered)
     tries = set()
     for (_, answered_ms), (passed_ms, _) in pairwise(spans):

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from types import MappingProxyType
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -25,15 +27,32 @@ class Answer(NamedTuple):
     # None if the connection ended with no answer.
     status: int | None
     body: bytes = b""
+    # By their names in lower case.
+    headers: Mapping[str, str] = MappingProxyType({})
+
+
+class _OneSite(DefaultCookiePolicy):
+    """Every request goes to the app, whichever domain and scheme it takes itself to be served from."""
+
+    def _any_domain(self, *_: Any, **__: Any) -> bool:
+        return True
+
+    set_ok_domain = return_ok_domain = domain_return_ok = return_ok_secure = _any_domain
+
+
+def new_cookies() -> CookieJar:
+    return CookieJar(_OneSite())
 
 
 class Endpoint(NamedTuple):
     address: Address
     headers: dict[str, str]
 
-    def client(self) -> httpx2.AsyncClient:
+    def client(self, cookies: CookieJar | None = None) -> httpx2.AsyncClient:
         """For calls, which can be cancelled. The player keeps their deadline."""
-        return httpx2.AsyncClient(base_url=f"http://{self.address}", headers=self.headers, timeout=None, **_PLAIN)
+        return httpx2.AsyncClient(
+            base_url=f"http://{self.address}", headers=self.headers, cookies=cookies, timeout=None, **_PLAIN
+        )
 
     def request(
         self,
@@ -43,6 +62,7 @@ class Endpoint(NamedTuple):
         body: str,
         timeout_s: float,
         most_bytes: int = limits.REPLY_BYTES,
+        cookies: CookieJar | None = None,
     ) -> Answer:
         """On a connection of its own. Raises TimeoutError."""
         every = httpx2.Headers(self.headers, encoding="utf-8")
@@ -50,7 +70,7 @@ class Endpoint(NamedTuple):
         content = bytearray()
         try:
             with (
-                httpx2.Client(timeout=timeout_s, **_PLAIN) as client,
+                httpx2.Client(cookies=cookies, timeout=timeout_s, **_PLAIN) as client,
                 client.stream(method, f"http://{self.address}{path}", headers=every, content=body.encode()) as response,
             ):
                 # The status is the acknowledgement, whatever becomes of the body.
@@ -59,7 +79,7 @@ class Endpoint(NamedTuple):
                         content += chunk
                         if len(content) > most_bytes:
                             break
-                return Answer(response.status_code, bytes(content))
+                return Answer(response.status_code, bytes(content), dict(response.headers))
         except (httpx2.LocalProtocolError, httpx2.InvalidURL) as error:
             raise TargetError(f"the request in the config is not valid HTTP: {error}") from error
         except httpx2.TimeoutException as error:
@@ -91,7 +111,7 @@ class HttpDriver(Driver):
         body = bytearray()
         try:
             async with (
-                self._endpoint.client() as client,
+                self._endpoint.client(prepared.get("cookies")) as client,
                 client.stream(prepared["method"], prepared["path"], headers=headers, json=prepared["json"]) as response,
             ):
                 async for chunk in response.aiter_bytes():

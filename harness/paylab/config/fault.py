@@ -6,8 +6,7 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from paylab.config.ask import Ask
 from paylab.config.document import nearest
-from paylab.config.launch import Method
-from paylab.config.model import BaseStep, Mismatch, Model
+from paylab.config.model import BaseStep, Method, Mismatch, Model
 from paylab.faults.table import FAULTS, FaultType, Hop
 
 if TYPE_CHECKING:
@@ -29,13 +28,13 @@ class RequestPattern(Model):
 
 
 def _request_choice(value: Any) -> Any:
-    if isinstance(value, str) and value not in (words := ("commit", "any", "each")):
+    if isinstance(value, str) and value not in (words := ("commit", "any", "each", "write")):
         raise ValueError(f"`request` cannot be `{value}`. {nearest(value, words)}")
     return value
 
 
 RequestChoice = Annotated[
-    Literal["commit", "any", "each"] | Position | RequestPattern, BeforeValidator(_request_choice)
+    Literal["commit", "any", "each", "write"] | Position | RequestPattern, BeforeValidator(_request_choice)
 ]
 
 
@@ -103,6 +102,7 @@ class HeldStep(BaseStep):
     call: Ask | None = None
     lookup: Ask | None = None
     kill: Literal["target"] | None = None
+    kill_worker: str | None = Field(None, description="Its name, or `each`.")
     cancel: Literal["call"] | None = None
     deliver: Literal["events"] | None = Field(None, description="Every event that has not been sent yet.")
     redeliver: Literal["events"] | None = Field(
@@ -113,7 +113,7 @@ class HeldStep(BaseStep):
     @classmethod
     def bare(cls, verb: str) -> Any:
         alone = {"kill": "target", "cancel": "call", "deliver": "events", "redeliver": "events", "fail_writes": True}
-        return alone.get(verb, {})
+        return "each" if verb == "kill_worker" else alone.get(verb, {})
 
 
 class StepFault(Fault):

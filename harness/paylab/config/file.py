@@ -9,14 +9,18 @@ from pydantic import Field
 
 from paylab.config import placeholders
 from paylab.config.document import Document
+from paylab.config.flows import saved_by
 from paylab.config.model import FileModel, Name
 from paylab.config.source import near_path
+from paylab.config.state import QUERY_PARAMETERS, RULE_PLACEHOLDERS
 from paylab.config.target import Target
 
 REFERENCE_CONFIG = Path(__file__).parent.parent / "reference.yaml"
 
 # A shorter text would be cut out of every word and number that has it.
 _LEAST_SECRET_CHARACTERS = 4
+# An app may have its own idea of these.
+_MAY_BE_SAVED = frozenset(QUERY_PARAMETERS) - {"now"}
 
 
 class ConfigFile(FileModel):
@@ -75,7 +79,28 @@ def _target(document: Document, name: str, data: dict[str, Any]) -> Target:
     at = ("targets", name)
     target = document.validate(Target, data, at)
     for field, known in target.placeholders_by_field().items():
-        for place, text in placeholders.texts(data.get(field), (*at, field)):
-            if "outcomes" not in place[3:4]:
-                document.check_placeholders(place, text, known)
+        for place, text in placeholders.texts(data.get(field), (field,)):
+            if not _is_taken_as_typed(place):
+                document.check_placeholders((*at, *place), text, known | _saved_before(target, place))
+    for number, request in enumerate(target.checkout or []):
+        for name in request.save.keys() & (target.start_placeholders | RULE_PLACEHOLDERS | {"now"}) - _MAY_BE_SAVED:
+            message = f"paylab gives `{{{name}}}` a value of its own. Save this one under another name."
+            raise document.error((*at, "checkout", number, "save", name), message)
     return target
+
+
+def _is_taken_as_typed(place: placeholders.Path) -> bool:
+    """SQL, an outcome rule and the pattern of a value may have braces of their own."""
+    is_sql = place == ("settled",) or (place[0] == "state" and len(place) == 2)
+    is_pattern = place[-1] == "pattern" and (place[-2:-1] == ("value",) or place[-3:-2] == ("save",))
+    return is_sql or is_pattern or "outcomes" in place[1:2]
+
+
+def _saved_before(target: Target, place: placeholders.Path) -> set[str]:
+    """By the earlier requests of the flow that this place is in."""
+    flow, rest = getattr(target, str(place[0])), place[1:]
+    if place[0] in ("actions", "jobs"):
+        flow, rest = flow[rest[0]], rest[1:]
+    elif place[0] not in ("checkout", "return_url"):
+        return set()
+    return saved_by(flow[: rest[0]]) if rest and isinstance(rest[0], int) else set()

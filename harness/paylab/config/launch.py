@@ -5,40 +5,34 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Final, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from paylab.config import placeholders
 from paylab.config.database import (
     NAME_PLACEHOLDER,
     SqliteFile,
-    check_query,
     parse_database,
     rename_in_argv,
     rename_in_env,
 )
-from paylab.config.model import Argv, Mismatch, Model
+from paylab.config.effects import Effect, Stub, StubHost
+from paylab.config.model import Argv, HostName, Mismatch, Model, Port, Seconds, UrlPath
+from paylab.config.settling import Settled
+from paylab.config.typo_hints import shortened
 from paylab.trace.vocabulary import Invariant
 
 DEFAULT_DIALECT: Final = "stripe"
+# In a scenario, this stands for every worker or every field in turn.
+EACH: Final = "each"
 
-Port = Annotated[int, Field(ge=1, le=65535)]
-Seconds = Annotated[float, Field(gt=0, le=3600)]
-HostName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
-_Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
-Method = Annotated[
-    _Method,
-    BeforeValidator(
-        lambda value: value.upper() if isinstance(value, str) else value,
-        json_schema_input_type=Literal[_Method, "get", "post", "put", "patch", "delete"],
-    ),
-]
-UrlPath = Annotated[str, Field(pattern=r"^/")]
-Barrier = Annotated[str, AfterValidator(check_query)]
+# These end up in the names of containers and of placeholders.
+PartName = Annotated[str, AfterValidator(lambda name: _part_name(name))]
 ModuleName = Annotated[str, Field(pattern=r"^\w+(\.\w+)*$")]
 
 START_PLACEHOLDERS = frozenset(
-    {"python", "provider_url", "provider_direct_url", "provider_key", "state_dir", "host", "port"}
+    {"python", "provider_url", "provider_direct_url", "provider_key", "state_dir", "host", "port", "app_url"}
 )
+SMTP_PLACEHOLDERS = frozenset({"smtp_host", "smtp_port"})
 DATABASE_PLACEHOLDERS = frozenset({"database_url", "database_name"})
 
 _PYTHON = re.compile(r"\{python\}|(.*/)?python[\d.]*t?")
@@ -58,6 +52,14 @@ def split_python_command(argv: Sequence[str]) -> tuple[list[str], list[str]]:
         if argv[at].endswith(".py"):
             return list(argv[:at]), [argv[at]]
     return [], []
+
+
+def _part_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w-]{0,23}", name, re.ASCII) or name == EACH:
+        raise ValueError(
+            f"the name `{shortened(name)}` should be up to 24 letters, digits, `-` and `_`, and not `each`"
+        )
+    return name
 
 
 def _database(text: str) -> str:
@@ -88,12 +90,18 @@ class Launch(Model):
     headers: dict[str, str] = Field(default_factory=dict, description="Sent with every HTTP request to the target.")
     intercept: list[HostName] = Field(default_factory=list, description="HTTPS hosts to lead into the proxy.")
     allow_ports: list[Port] = Field(default_factory=list, description="Loopback ports that the target may reach.")
-    sidecars: list[str] = Field(default_factory=list, description="Compose services made anew beside the target.")
+    sidecars: list[str] | dict[PartName, Argv] = Field(
+        default_factory=list,
+        description="Compose services made anew beside it, or by name their commands on processes.",
+    )
+    workers: dict[PartName, Argv] = Field(default_factory=dict, description="Started and stopped with the target.")
+    stubs: dict[StubHost, Stub] = Field(default_factory=dict, description="Other HTTPS hosts, and what they answer.")
+    effects: dict[str, Effect] = Field(default_factory=dict, description="Fields that count mails and requests.")
     setup: Argv | None = Field(None, description="Runs once. Each case starts from a copy of the result.")
     database: Annotated[str, AfterValidator(_database)] | None = Field(
         None, description="A SQLite, PostgreSQL or MySQL URL."
     )
-    settled: Barrier | None = Field(None, description="SQL that is true once no background work is left.")
+    settled: Settled | None = Field(None, description="What is true once no background work is left, or a delay.")
     timeout: Seconds = Field(30, description="Seconds that a call, a delivery or settling may take.")
     start_timeout: Seconds = Field(30, description="Seconds that starting may take.")
     setup_timeout: Seconds = Field(600, description="Seconds that `setup` may take.")
@@ -122,10 +130,36 @@ class Launch(Model):
         """Whether it serves HTTP on its port."""
         return not self.stdio
 
+    @property
+    def stubbed(self) -> dict[str, Stub]:
+        """A host whose requests are counted needs no stub of its own."""
+        return {each.host: Stub() for each in self.effects.values() if each.host} | self.stubs
+
+    @property
+    def https_hosts(self) -> tuple[str, ...]:
+        """Those that are led into the proxy."""
+        return (*self.intercept, *self.stubbed)
+
+    @property
+    def sends_mail(self) -> bool:
+        return not SMTP_PLACEHOLDERS.isdisjoint(self.given_at_start)
+
+    @property
+    def given_at_start(self) -> set[str]:
+        return placeholders.names([self.command, self.setup, self.env, self.workers])
+
+    @property
+    def start_placeholders(self) -> frozenset[str]:
+        of_sidecars = {f"{name}_{part}" for name in self.sidecars for part in ("host", "port")}
+        of_database = DATABASE_PLACEHOLDERS if self.database else set()
+        return START_PLACEHOLDERS | SMTP_PLACEHOLDERS | of_sidecars | of_database
+
     def placeholders_by_field(self) -> dict[str, frozenset[str]]:
-        at_start = START_PLACEHOLDERS | DATABASE_PLACEHOLDERS if self.database else START_PLACEHOLDERS
-        known = dict.fromkeys(("command", "builtin", "setup", "env"), at_start)
-        return known | {"database": frozenset({"state_dir"}), "headers": frozenset({"provider_key"})}
+        return dict.fromkeys(("command", "builtin", "setup", "env", "workers"), self.start_placeholders) | {
+            "database": frozenset({"state_dir"}),
+            "headers": frozenset({"provider_key", "app_url"}),
+            "sidecars": frozenset({"python", "host", "port"}),
+        }
 
     def place(self, name: str, folder: Path) -> Self:
         self._name, self._folder = name, folder
@@ -161,8 +195,22 @@ class Launch(Model):
             raise ValueError("a target needs `command`, or `service` under Compose")
         if self.command_in_service and not self.command:
             raise Mismatch("`command_in_service` needs `command`", "command_in_service")
-        if self.settled and not self.database:
+        if isinstance(self.settled, str) and not self.database:
             raise Mismatch("`settled` needs `database`, to say where the query runs", "settled")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> Self:
+        for name, argv in self.sidecars.items() if isinstance(self.sidecars, dict) else []:
+            if "port" not in placeholders.names(argv):
+                raise Mismatch(f"the sidecar `{name}` must be told to listen on `{{port}}`", "sidecars", name)
+        for host in self.stubbed.keys() & map(str.lower, self.intercept):
+            raise Mismatch(f"`intercept` leads {host} to the provider, so it cannot be stubbed too", "intercept")
+        for name in (name for name, effect in self.effects.items() if effect.smtp and not self.sends_mail):
+            message = (
+                f"`{name}` counts mails, and nothing in `env` gives the target `{{smtp_host}}` and `{{smtp_port}}`"
+            )
+            raise Mismatch(message, "effects", name)
         return self
 
     @model_validator(mode="after")
@@ -172,6 +220,7 @@ class Launch(Model):
         if url is None or isinstance(url, SqliteFile) or url.host in self.sidecars:
             return self
         self.env = rename_in_env(self.env, url.name)
+        self.workers = {name: rename_in_argv(argv, url.name) for name, argv in self.workers.items()}
         for field in ("command", "setup"):
             if argv := getattr(self, field):
                 setattr(self, field, rename_in_argv(argv, url.name))

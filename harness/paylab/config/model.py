@@ -4,7 +4,7 @@ import re
 import shlex
 import unicodedata
 from decimal import Decimal
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -137,3 +137,15 @@ Argv = Annotated[list[str], Field(min_length=1), BeforeValidator(_words, json_sc
 Currency = Annotated[str, AfterValidator(_currency)]
 # Names end up in file names, so they hold no separators.
 Name = Annotated[str, AfterValidator(_name)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+HostName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
+_Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+Method = Annotated[
+    _Method,
+    BeforeValidator(
+        lambda value: value.upper() if isinstance(value, str) else value,
+        json_schema_input_type=Literal[_Method, "get", "post", "put", "patch", "delete"],
+    ),
+]
+UrlPath = Annotated[str, Field(pattern=r"^/")]

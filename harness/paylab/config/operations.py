@@ -5,8 +5,7 @@ from typing import Any, Self
 from pydantic import Field, StrictBool, model_validator
 
 from paylab.config import placeholders
-from paylab.config.launch import Method, UrlPath
-from paylab.config.model import Model
+from paylab.config.model import Method, Model, UrlPath
 from paylab.config.state import ORDER_PLACEHOLDERS
 from paylab.trace.vocabulary import LookupOutcome, MoneyKind, ReportedOutcome
 

@@ -72,12 +72,16 @@ def _in_turn(steps: Sequence[Step], subscribes: bool) -> Iterator[OrderStatus]:
         if not step.about:
             continue
         order = step.about.order
-        if (order, step.checkout) in purchases and (step.open or step.faults):
+        if (order, step.checkout) in purchases and (step.open or (step.pay and (step.faults or step.pay.double_click))):
             raise ValueError(f"step {number} needs a new order, and order {order} is already open")
         changes["open"] += (order, step.purchase) not in purchases
         changes[step.change] += not step.open
         purchases.setdefault((order, 1), _Purchase())
         purchase = purchases.setdefault((order, step.purchase), _Purchase())
+        if step.visit:
+            if not purchase.is_paid:
+                yield "unpaid"
+            continue
         _require_possible(f"step {number}", step, f"order {order}", purchase)
         if not step.forge and (status := _follow(step, purchase)) and step.payment == 1:
             yield status

@@ -89,7 +89,17 @@ class Scenario(FileModel):
     @property
     def needs(self) -> list[str]:
         """The keys that a target must have, beside an operation for the calls."""
-        return list(dict.fromkeys(key for step in self.all_steps for key in NEEDS.get(step.verb, ())))
+        keys = [key for step in self.all_steps for key in NEEDS.get(step.verb, ())]
+        keys += ["checkout" for step in self.steps if step.pay and step.pay.double_click]
+        keys += ["actions" for step in self.steps if step.is_by_app]
+        for kill in filter(None, (delivery.kill for delivery in self.deliveries)):
+            keys += ["workers"] if kill.at == "queued" else ["effects"] if kill.at == "effect" else []
+        return list(dict.fromkeys([*keys, *(["workers"] if self.workers_named else [])]))
+
+    @property
+    def workers_named(self) -> list[str]:
+        named = [delivery.kill.worker for delivery in self.deliveries if delivery.kill]
+        return [*filter(None, [*named, *(step.kill_worker for fault in self.all_faults for step in fault.held_steps)])]
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -116,6 +126,8 @@ class Scenario(FileModel):
             )
         statuses_reached(self.steps)
         for number, step in enumerate(self.steps, 1):
+            if step.drop and not any(each.job for each in self.steps[number:]):
+                raise ValueError(f"step {number} drops events, so a `job` must follow, or the app could never know")
             if not (forged := step.forge):
                 continue
             later = [each.change for each in self.steps[number:] if each.about and each.about.order == forged.order]

@@ -7,8 +7,7 @@ from pydantic import Field, model_validator
 
 from paylab import limits
 from paylab.config.document import Document, nearest
-from paylab.config.launch import Seconds
-from paylab.config.model import FileModel, Model, Name
+from paylab.config.model import FileModel, Model, Name, Seconds
 from paylab.config.state import Rule, Scheme
 from paylab.trace.order_events import Signing
 

@@ -1,12 +1,10 @@
-"""How a target's orders are made, how its storage is read, and what that should hold."""
+"""How a target's storage is read, and what that should hold."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
+from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, StrictStr, Tag, model_validator
 
-from paylab.config import placeholders
-from paylab.config.database import check_query
-from paylab.config.launch import Method, UrlPath
+from paylab.config.flows import Reader
 from paylab.config.model import Model
 
 # All but the last tell one order from another.
@@ -20,31 +18,10 @@ RULE_PLACEHOLDERS = ORDER_PLACEHOLDERS | _MONEY_PLACEHOLDERS | {"periods", "peri
 Scheme = Literal["both", "stripe", "standard-webhooks"]
 Value = StrictBool | StrictInt | StrictFloat | StrictStr | None
 Rule = Annotated[dict[str, Value | Annotated[list[Value], Field(min_length=1)]], Field(min_length=1)]
-StateQuery = Annotated[str, AfterValidator(lambda sql: check_query(sql, QUERY_PARAMETERS))]
-
-
-def _pointer(text: str) -> str:
-    if text and not text.startswith("/"):
-        raise ValueError(f"`{text}` is not a JSON pointer. Write /{text.removeprefix('$.').replace('.', '/')}")
-    return text
-
-
-Pointer = Annotated[str, AfterValidator(_pointer)]
-
-
-class Checkout(Model):
-    """The request that makes the app create an order, and its payment, Checkout Session or subscription."""
-
-    method: Method = "POST"
-    path: UrlPath
-    headers: dict[str, str] = Field(default_factory=dict)
-    json_: Any = Field(None, alias="json")
-    order: Pointer | None = Field(None, description="Where its reply has the order's id. Without it, `{order}`.")
-    payment_id: Pointer | None = Field(None, description="Where its reply has the payment's id.")
-
-    @property
-    def placeholders(self) -> set[str]:
-        return placeholders.names([self.path, self.headers, self.json_])
+StateField = Annotated[
+    Annotated[str, Tag("<sql>")] | Annotated[Reader, Tag("<reader>")],
+    Discriminator(lambda value: "<reader>" if isinstance(value, dict | Reader) else "<sql>"),
+]
 
 
 class Rules(Model):

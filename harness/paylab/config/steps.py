@@ -21,6 +21,8 @@ else:
 # By verb, the keys that a target must have. A call needs the case's own operation.
 NEEDS: dict[str, tuple[str, ...]] = {
     "lookup": ("lookup",),
+    **dict.fromkeys(("drop", "job"), ("webhook", "jobs")),
+    "visit": ("webhook", "state"),
     **dict.fromkeys(("deliver", "redeliver", "same_second"), ("webhook",)),
     **dict.fromkeys(("open", "pay", "decline", "refund", "fail_refund", "forge", *LATER_CHANGES), ("webhook", "state")),
 }
@@ -79,6 +81,7 @@ class Pay(OfPayment):
     underpay: Literal["amount", "currency"] | None = Field(None, description="Pay half, or in another currency.")
     description: str | None = Field(None, max_length=1000, description="Text for the payment, and so for its events.")
     faults: list[OrderFault] = Field(default_factory=list, max_length=5, description="On the target's `checkout`.")
+    double_click: bool = Field(False, description="The last request of its `checkout` is sent twice at once.")
 
     @property
     def change(self) -> str:
@@ -95,11 +98,24 @@ class Decline(OfPayment):
     """The buyer's try at paying fails."""
 
 
-class ChangePlan(OfCheckout):
+class Startable(OfCheckout):
+    """A change that the app may start too."""
+
+    by: Literal["provider", "app"] = Field("provider", description="With `app`, the target's `actions` make it.")
+    faults: list[OrderFault] = Field(default_factory=list, max_length=5, description="On the app's own request.")
+
+    @model_validator(mode="after")
+    def _has_a_request_to_fault(self) -> Self:
+        if self.faults and self.by != "app":
+            raise ValueError("these `faults` hit the app's own request, so they need `by: app`")
+        return self
+
+
+class ChangePlan(Startable):
     invoice_now: bool = Field(False, description="Charge the prorations at once, and not with the next renewal.")
 
 
-class Refund(OfPayment):
+class Refund(OfPayment, Startable):
     percent: Annotated[StrictInt, Field(ge=1, le=100)] | None = Field(None, description="By default all that is left.")
 
 
@@ -113,6 +129,26 @@ class Forge(OfCheckout):
         return {"signing": value} if isinstance(value, str) else value
 
 
+class Visit(OfCheckout):
+    copies: Copies = Field(1, description="So many are sent at the same instant.")
+    with_events: bool = Field(False, description="The events that have not been sent yet come at that instant too.")
+
+
+class Job(Model):
+    name: str | None = Field(None, description="By default each of the target's `jobs`, in turn.")
+    copies: Copies = Field(1, description="So many run at the same instant.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+
+class Kill(Model):
+    at: Literal["queued", "write", "effect"] = Field(description="How far the work on the events has got.")
+    worker: str | None = Field(None, description="Its name, or `each`. By default the app with all of its workers.")
+
+
 class Delivery(Model):
     of: Changes = Field(default_factory=list, description="Only these changes, such as `pay` or `refund-2`.")
     type: str = Field("*", description="Only event types that match this glob.")
@@ -123,6 +159,7 @@ class Delivery(Model):
     together: bool = Field(False, description="All at the same instant.")
     signing: Genuine = "valid"
     kill_on_ack: bool = Field(False, description="Kill and restart the target after each 2xx.")
+    kill: Kill | None = Field(None, description="Kill a worker or the app in the middle of its work, and restart it.")
     fail_writes: str | None = Field(None, description="A state field whose tables refuse writes meanwhile, or `each`.")
     faults: list[OrderFault] = Field(
         default_factory=list,
@@ -139,6 +176,8 @@ class Delivery(Model):
     def _one_thing_at_a_time(self) -> Self:
         if self.together and (self.kill_on_ack or self.fail_writes):
             raise ValueError("`together` cannot be combined with `kill_on_ack` or `fail_writes`")
+        if self.kill and (self.together or self.kill_on_ack or self.fail_writes or self.faults):
+            raise ValueError("`kill` cannot be combined with `together`, `kill_on_ack`, `fail_writes` or `faults`")
         taken = [str(fault.request) for fault in self.faults if fault.on_hop == "webhook"]
         if self.together and taken:
             raise ValueError("`together` cannot be combined with a fault on the webhook hop")
@@ -149,6 +188,10 @@ class Delivery(Model):
 
 class Redelivery(Delivery):
     new_id: bool = Field(False, description="Tell of the same change under a new event id.")
+
+
+def _words(value: Any) -> str:
+    return " ".join(f"{name} {each}" for name, each in value.items()) if isinstance(value, dict) else as_text(value)
 
 
 class Step(BaseStep):
@@ -166,15 +209,18 @@ class Step(BaseStep):
     recover: OfCheckout | None = Field(None, description="The provider's next try of that charge succeeds.")
     lapse: OfCheckout | None = Field(None, description="Every further try fails, and the subscription ends.")
     change_plan: ChangePlan | None = Field(None, description="The subscription moves to the second of `prices`.")
-    cancel_now: OfCheckout | None = None
-    cancel_at_period_end: OfCheckout | None = None
-    resume: OfCheckout | None = Field(None, description="Takes `cancel_at_period_end` back.")
+    cancel_now: Startable | None = None
+    cancel_at_period_end: Startable | None = None
+    resume: Startable | None = Field(None, description="Takes `cancel_at_period_end` back.")
     dispute: OfCheckout | None = Field(None, description="The buyer disputes the latest payment.")
     win_dispute: OfCheckout | None = None
     lose_dispute: OfCheckout | None = None
     same_second: Literal[True] | None = Field(None, description="Later events have the `created` of the last one.")
     deliver: Delivery | None = Field(None, description="Events that have not been sent yet.")
     redeliver: Redelivery | None = Field(None, description="Events that have been sent before.")
+    drop: Literal["events"] | None = Field(None, description="The events that have not been sent yet never come.")
+    job: Job | None = Field(None, description="Runs the target's `jobs`.")
+    visit: Visit | None = Field(None, description="The buyer opens the return URL.")
     forge: Forge | None = Field(None, description="The events that a change would cause, badly signed.")
     release: Literal["holds"] | None = Field(None, description="Lets late commits through, and waits for them.")
     resolve: Literal["succeeded", "failed"] | None = Field(None, description="Ends `processing` payments.")
@@ -184,7 +230,7 @@ class Step(BaseStep):
 
     @classmethod
     def bare(cls, verb: str) -> Any:
-        alone = {"release": "holds", "resolve": "succeeded", "restart": "target", "linger": "target"}
+        alone = {"release": "holds", "resolve": "succeeded", "restart": "target", "linger": "target", "drop": "events"}
         return True if verb == "same_second" else alone.get(verb, {})
 
     @property
@@ -195,6 +241,10 @@ class Step(BaseStep):
     def about(self) -> OfOrder | None:
         """The settings of a step about an order."""
         return self.settings if isinstance(self.settings, OfOrder) else None
+
+    @property
+    def is_by_app(self) -> bool:
+        return isinstance(self.settings, Startable) and self.settings.by == "app"
 
     @property
     def payment(self) -> int:
@@ -240,7 +290,7 @@ class Step(BaseStep):
             return self.verb if self.settings == self.bare(self.verb) else f"{self.verb} {self.settings}"
         # These may be long, and the case's heading has them.
         given = self.settings.model_dump(exclude_unset=True, exclude={"of", "faults", "key", "description"})
-        words = [name if value is True else f"{name} {as_text(value)}" for name, value in given.items()]
+        words = [name if value is True else f"{name} {_words(value)}" for name, value in given.items()]
         forged = [self.forge.of] if self.forge and "of" in self.forge.model_fields_set else []
         what = " ".join([self.verb, *(self.delivery.of if self.delivery else forged)])
         return ", ".join([what, *words, *(fault.kind for fault in self.faults)])

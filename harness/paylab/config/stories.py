@@ -39,7 +39,7 @@ def retold(document: Document, data: Json, meets: Any) -> Iterator[Json]:
     """First the plain scenario, in which each change's events come once and in order."""
     story = document.validate(Scenario, data)
     for index, step in enumerate(story.steps):
-        if not step.about or step.forge:
+        if not step.about or step.forge or step.visit:
             raise document.error(
                 ("steps", index), f"with `meets`, each step changes an order, and `{step.verb}` does not."
             )

@@ -7,28 +7,32 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from paylab.config import placeholders
 from paylab.config.ask import DEFAULT_AMOUNT
-from paylab.config.database import parameters_of
+from paylab.config.database import check_query, parameters_of
 from paylab.config.document import nearest
-from paylab.config.launch import Launch, Seconds, UrlPath
-from paylab.config.model import Currency, MinorUnits, Mismatch
+from paylab.config.flows import Flow, Reader, placeholders_of, saved_by
+from paylab.config.launch import Launch, PartName
+from paylab.config.model import Currency, MinorUnits, Mismatch, Seconds, UrlPath
 from paylab.config.operations import CALL_PLACEHOLDERS, Lookup, Operation, OutcomeRule, Request
 from paylab.config.prices import MOST_PRICES, Price, PriceId
+from paylab.config.settling import Delay
 from paylab.config.state import (
     BUYER_PLACEHOLDERS,
     ORDER_PLACEHOLDERS,
+    QUERY_PARAMETERS,
     RULE_PLACEHOLDERS,
-    Checkout,
     Rules,
     Scheme,
-    StateQuery,
+    StateField,
 )
 from paylab.config.typo_hints import shortened
-from paylab.trace.vocabulary import MoneyKind, Sale
+from paylab.trace.vocabulary import Action, MoneyKind, Sale
 
 # Each of these does nothing without the other key.
 _NEEDS = {
     "state": ("expect", "to say what those fields should hold"),
+    "effects": ("expect", "to say how many there should be"),
     "expect": ("state", "to say how its fields are read"),
+    "jobs": ("webhook", "to say which deliveries a job makes up for"),
     "signature": ("webhook", "to say where events are delivered"),
     "events": ("webhook", "to say where they are delivered"),
 }
@@ -51,6 +55,9 @@ def _event_type(text: str) -> str:
 EventTypes = Annotated[
     list[Annotated[str, AfterValidator(_event_type)]],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str),
+]
+ReturnUrl = Annotated[
+    Flow, BeforeValidator(lambda value: {"method": "GET", "path": value} if isinstance(value, str) else value)
 ]
 ApiVersion = Annotated[str, AfterValidator(_api_version)]
 AnyAmount = Annotated[Literal["any"], BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)]
@@ -79,8 +86,11 @@ class Target(Launch):
     metadata: dict[str, str] = Field(default_factory=dict, description="Put on what paylab creates for an order.")
     amount: MinorUnits | AnyAmount = Field(DEFAULT_AMOUNT, description="The price of an order, or `any`.")
     currency: Currency = "usd"
-    checkout: Checkout | None = None
-    state: dict[str, StateQuery] = Field(default_factory=dict, description="Each field, and the query that reads it.")
+    checkout: Flow | None = Field(None, description="Makes the app create an order, and what it is bought with.")
+    return_url: ReturnUrl | None = Field(None, description="Where the buyer comes back. By default the session's.")
+    actions: dict[Action, Flow] = Field(default_factory=dict, description="Each makes the app start that change.")
+    jobs: dict[PartName, Flow] = Field(default_factory=dict, description="Reconciliation and expiry, run on demand.")
+    state: dict[str, StateField] = Field(default_factory=dict, description="Each field, and what reads it.")
     expect: Rules | None = None
     may_move: list[MoneyKind] = Field(default_factory=list, description="Money that it moves by its own policy.")
     recovers_within: Seconds | None = Field(
@@ -127,14 +137,30 @@ class Target(Launch):
     @property
     def order_placeholders(self) -> set[str]:
         """What it is told of an order that no call makes."""
-        return self.checkout.placeholders if self.checkout else placeholders.names(self.metadata)
+        return placeholders_of(self.checkout) if self.checkout else placeholders.names(self.metadata)
 
     @property
     def knows_buyers(self) -> bool:
         """Whether it finds an order by its customer, so that even a plain payment needs one."""
         rules = self.expect.declared if self.expect else {}
-        used = placeholders.names([self.metadata, rules]).union(*map(parameters_of, self.state.values()))
+        used = placeholders.names([self.metadata, rules]).union(*map(self.parameters_of, self.state))
+        used = used.union(*map(placeholders_of, (self.return_url, *self.actions.values())))
         return not BUYER_PLACEHOLDERS.isdisjoint(used)
+
+    @property
+    def fields(self) -> list[str]:
+        """All that `expect` may name."""
+        return [*self.state, *self.effects]
+
+    @property
+    def queries(self) -> dict[str, str]:
+        """The fields that SQL reads."""
+        return {name: query for name, query in self.state.items() if isinstance(query, str)}
+
+    def parameters_of(self, field: str) -> set[str]:
+        """What ties a field to an order."""
+        source = self.state.get(field, "")
+        return parameters_of(source) if isinstance(source, str) else source.placeholders - self.start_placeholders
 
     @property
     def stdio(self) -> bool:
@@ -157,21 +183,31 @@ class Target(Launch):
     @property
     def has_orders(self) -> bool:
         """Whether it knows of payments beyond a single call."""
-        return bool(self.webhook or self.state)
+        return bool(self.webhook or self.fields)
 
     @property
     def books_payments(self) -> bool:
         """Whether it stores a payment that it only hears of, and so may compare it with a price."""
-        return bool(self.webhook and self.state)
+        return bool(self.webhook and self.fields)
 
     @property
     def shared_fields(self) -> list[str]:
         """Those whose query cannot tell one order from another."""
-        return [name for name, query in self.state.items() if parameters_of(query) <= {"now"}]
+        # A request carries the cookies of the order's own buyer.
+        signs_in = not placeholders_of(self.checkout).isdisjoint({"order", "key", *BUYER_PLACEHOLDERS})
+        return [
+            name
+            for name, source in self.state.items()
+            if self.parameters_of(name) <= {"now"} and not (signs_in and isinstance(source, Reader) and source.path)
+        ]
 
     @property
     def is_told_the_secret(self) -> bool:
-        return "webhook_secret" in placeholders.names([self.command, self.setup, self.env])
+        return "webhook_secret" in self.given_at_start
+
+    def has(self, key: str) -> bool:
+        """`effects` alone is a state too."""
+        return bool(self.fields if key == "state" else getattr(self, key))
 
     def is_keyed(self, kind: MoneyKind) -> bool:
         """Whether a call tells it which purchase or refund is meant. An order is charged once, and refunded often."""
@@ -188,20 +224,29 @@ class Target(Launch):
             return kind == "refund"  # A caller whose confirmation was lost knows no id of its charge.
         return kind == ("charge" if self.charge else "subscribe" if self.subscribe else "refund")
 
+    @property
+    def start_placeholders(self) -> frozenset[str]:
+        return super().start_placeholders | {"webhook_secret"}
+
     def placeholders_by_field(self) -> dict[str, frozenset[str]]:
-        at_start = super().placeholders_by_field()
-        of_a_payment = CALL_PLACEHOLDERS | {"payment_id", "charge_id"}
-        return {
-            field: known | {"webhook_secret"} if "port" in known else known for field, known in at_start.items()
-        } | {
+        """Those in a flow are checked in more detail as it is loaded."""
+        saved = saved_by(self.checkout)
+        of_a_payment = CALL_PLACEHOLDERS | {"payment_id", "charge_id"} | saved
+        of_an_order = self.start_placeholders | ORDER_PLACEHOLDERS | {*QUERY_PARAMETERS, *saved}
+        return super().placeholders_by_field() | {
             "charge": CALL_PLACEHOLDERS,
             "refund": of_a_payment,
             "subscribe": CALL_PLACEHOLDERS,
             "lookup": of_a_payment,
             "webhook": frozenset(),
             "metadata": ORDER_PLACEHOLDERS,
-            "checkout": ORDER_PLACEHOLDERS | {"payment_method", "key"},
-            "expect": RULE_PLACEHOLDERS,
+            "checkout": self.start_placeholders | ORDER_PLACEHOLDERS | {"payment_method", "key"},
+            "return_url": of_an_order,
+            "actions": of_an_order | {"key"},
+            "jobs": self.start_placeholders | {"now"},
+            "state": of_an_order,
+            "settled": self.start_placeholders,
+            "expect": RULE_PLACEHOLDERS | saved | {"app_url"},
         }
 
     @model_validator(mode="after")
@@ -220,20 +265,41 @@ class Target(Launch):
         return self
 
     @model_validator(mode="after")
+    def _queries_only_read(self) -> Self:
+        for name, query in self.queries.items():
+            try:
+                check_query(query, tuple(dict.fromkeys([*QUERY_PARAMETERS, *sorted(saved_by(self.checkout))])))
+            except ValueError as error:
+                raise Mismatch(str(error), "state", name) from error
+        return self
+
+    @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
         for key, (needed, why) in _NEEDS.items():
-            if key in self.model_fields_set and getattr(self, key) and not getattr(self, needed):
+            if key in self.model_fields_set and getattr(self, key) and not self.has(needed):
                 raise Mismatch(f"`{key}` needs `{needed}`, {why}", key)
         if not self.operations and (self.kind == "app" or self.webhook):
             for key in ("webhook", "state"):
-                if not getattr(self, key):
+                if not self.has(key):
                     raise ValueError(f"with no `charge` or `refund`, it needs `{key}`, or there is nothing to judge")
-        if self.state and not self.database:
+        if self.queries and not self.database:
             raise Mismatch("`state` needs `database`, to say where its queries run", "state")
         for status, rule in self.expect.declared.items() if self.expect else []:
-            for name in rule.keys() - self.state.keys():
-                message = f"`{status}` expects `{name}`, which `state` lacks. {nearest(name, self.state)}"
+            for name in rule.keys() - self.fields:
+                message = f"`{status}` expects `{name}`, which `state` lacks. {nearest(name, self.fields)}"
                 raise Mismatch(message, "expect", status, name)
+        for name in self.effects.keys() & self.state.keys():
+            raise Mismatch(f"`{name}` is in `state` already", "effects", name)
+        return self
+
+    @model_validator(mode="after")
+    def _waits_for_its_workers(self) -> Self:
+        """A worker acts after the reply, so without a wait every one of them would seem to lose its events."""
+        if self.workers and not self.settled and self.linger:
+            self.settled = Delay(after=self.linger)
+            self.model_fields_set.discard("settled")
+        if isinstance(self.settled, Delay) and self.settled.after >= self.timeout:
+            raise Mismatch(f"the delay must be shorter than `timeout`, which is {self.timeout:g} s", "settled")
         return self
 
     @model_validator(mode="after")
@@ -247,8 +313,8 @@ class Target(Launch):
         example = "such as {price_basic: {amount: 1500, interval: month}}"
         if subscribes and self.books_payments and not (self.checkout or self.plans):
             raise Mismatch(f"to sell a subscription it needs `prices` with an `interval`, {example}", "expect")
-        for name, request in {**self.requests, "checkout": self.checkout, "metadata": self.metadata}.items():
-            uses = placeholders.names(request) if isinstance(request, dict | None) else request.placeholders
+        of_orders = {"checkout": placeholders_of(self.checkout), "metadata": placeholders.names(self.metadata)}
+        for name, uses in ({name: each.placeholders for name, each in self.requests.items()} | of_orders).items():
             if "price" in uses and not (self.plans if name == "subscribe" else self.price_id or self.plans):
                 raise Mismatch(f"`{name}` uses `{{price}}`, so the target needs `prices`, {example}", name)
         return self

@@ -43,6 +43,7 @@ class BaselineFacts:
     # What its order was bought with, and whether that began with a trial.
     sale: Sale | None = None
     has_trial: bool = False
+    has_session: bool = False
     checkout_pays: bool = False
     checkout_price: tuple[int, str] | None = None
     # The request of its checkout that pays the payment, or else opens it.
@@ -70,6 +71,7 @@ class BaselineFacts:
             step_s=max((later.ms - step.ms for step, later in pairwise(steps)), default=0) / 1000,
             calls_back=len(_between(case, told_ms, math.inf)),
             sale=next((each.sale for each in case.of(oe.OrderOpened) if not each.for_call), None),
+            has_session=any(each.session for each in case.of(oe.OrderOpened)),
             has_trial=any(each.status == "trialing" for each in case.final.subscriptions),
             checkout_pays=any(moved.ms <= opened_ms for moved in case.moved_by_target),
             checkout_price=next(((each.amount, each.currency) for each in case.of(oe.OrderOpened)), None),
@@ -90,6 +92,9 @@ class BaselineFacts:
             raise NotApplicable("its call only authorises, and an authorisation is never left processing")
         if fault.request == "any" or fault.type.is_condition:
             taken = RequestFilter()
+        elif fault.request == "write":
+            # The proxy's word for every method but GET.
+            taken = RequestFilter(method="WRITE")
         elif isinstance(fault.request, RequestPattern):
             taken = RequestFilter(**fault.request.model_dump())
             seen = next((each for each in self.requests if each.filter == taken), None)

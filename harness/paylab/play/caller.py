@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
+from http.cookiejar import CookieJar
 from typing import Any, Literal
 
 from paylab.clients.driver import Driver
@@ -87,12 +88,13 @@ class Caller:
         values: Mapping[str, Any],
         rules: Sequence[replies.Rule],
         lost_to: str | None = None,
+        cookies: CookieJar | None = None,
     ) -> OpenCall:
-        """`lost_to` names a fault that swallows the reply."""
+        """`lost_to` names a fault that swallows the reply. `cookies` stay out of the trace."""
         driver = self.connect(sent.instance)
         prepared = sent.request = driver.prepare(request, values)
         call = OpenCall(self._recorder, self._recorder.record(sent), rules, lost_to)
-        call.follow(driver.send(prepared))
+        call.follow(driver.send(prepared | {"cookies": cookies} if cookies else prepared))
         self.calls.append(call)
         return call
 

@@ -1,13 +1,15 @@
 """The target's instances in one case: starting, reaching, watching and killing them."""
 
 import socket
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from http.cookiejar import CookieJar
 from typing import Any
 
 from paylab import limits
 from paylab.clients.http import Answer, Endpoint
-from paylab.clients.storage import Locked, Storage
+from paylab.clients.storage import Storage
 from paylab.clients.storage.sqlite import SqliteStorage, sqlite_files
 from paylab.config.placeholders import fill_text
 from paylab.config.target import Target
@@ -15,7 +17,8 @@ from paylab.errors import TargetError
 from paylab.play.lab import Lab, last_lines
 from paylab.play.setup import Snapshot
 from paylab.play.waiting import polls
-from paylab.stages.base import Instance, instance_name
+from paylab.play.workers import Workers
+from paylab.stages.base import Instance, Output, instance_name, is_targets_own, listening_values
 from paylab.trace import events as ev
 
 _PROBE_TIMEOUT_S = 2
@@ -37,14 +40,21 @@ class Host:
         self.may_have_died = False
         self._listening: set[Instance] = set()
         self._endpoints: dict[tuple[str, Instance], Endpoint] = {}
+        # By instance, as it knows them itself.
+        self._ports: dict[int, int] = {}
         self._stdout = bytearray()
+        self.workers = Workers(lab, target.workers)
+        # The longest that an instance took to listen. A worker gives no such sign, and is taken to need as long.
+        self.start_s = 0.0
+        self._started: dict[Instance, float] = {}
 
     def open(self, clock_behind_s: int = 0) -> None:
         """Start the lab and the first instance, without waiting for the instance."""
         self.lab.start()
         # A target may call the provider as it starts.
         target = self.target
-        self.lab.await_ready(target.provider, target.intercept, api_version=target.api_version, events=target.events)
+        self.lab.await_ready(target.provider, target.https_hosts, api_version=target.api_version, events=target.events)
+        self.lab.open_stubs(target)
         if clock_behind_s:
             self.lab.ask_provider("POST", "/clock", {"behind_s": clock_behind_s})
         for name, price in target.prices.items():
@@ -58,6 +68,9 @@ class Host:
 
     def start(self, instance: int = 1) -> None:
         self.running[instance] = self.lab.stage.start_target(self.values, instance)
+        self._started[self.running[instance]] = time.monotonic()
+        if address := self.running[instance].address:
+            self._ports[instance] = self.target.port or address.port
         self.lab.record_part(self.running[instance].part, self.lab.stage.isolated)
 
     def ensure_started(self, instance: int = 1) -> None:
@@ -76,6 +89,9 @@ class Host:
             self.start(instance)
 
     def kill(self, instance: int = 1) -> None:
+        # First, so that they do not get on with their work while the app dies.
+        if instance == 1:
+            self.workers.kill()
         self.lab.kill(instance_name(instance))
         del self.running[instance]
 
@@ -99,6 +115,8 @@ class Host:
         else:
             raise TargetError(f"after {self.target.start_timeout:g} s the target {problem}")
         self._listening.add(running)
+        if running in self._started:
+            self.start_s = max(self.start_s, time.monotonic() - self._started.pop(running))
 
     def endpoint(self, hop: str, instance: int = 1) -> Endpoint:
         """Where to reach it through the proxy."""
@@ -108,20 +126,44 @@ class Host:
             self._endpoints[hop, running] = Endpoint(self.lab.open_hop(hop, running.address), self._headers(instance))
         return self._endpoints[hop, running]
 
-    def request(self, endpoint: Endpoint, method: str, path: str, headers: dict[str, str], body: str) -> Answer:
+    def request(
+        self,
+        endpoint: Endpoint,
+        method: str,
+        path: str,
+        headers: dict[str, str],
+        body: str,
+        cookies: CookieJar | None = None,
+    ) -> Answer:
         """May be called from any thread."""
         try:
-            answer = endpoint.request(method, path, headers, body, self.target.timeout)
+            answer = endpoint.request(method, path, headers, body, self.target.timeout, cookies=cookies)
         except TimeoutError as error:
             raise TargetError(f"the app gave no reply within {self.target.timeout:g} s (`timeout`)") from error
         self.may_have_died |= answer.status is None
         return answer
 
+    def direct(self) -> Endpoint | None:
+        """For the lab's own questions, which no fault may hit."""
+        address = self.running[1].address
+        return address and Endpoint(address, self._headers(1))
+
+    def execute(self, argv: Sequence[str], given: Mapping[str, Any]) -> Output:
+        """May be called from any thread."""
+        try:
+            return self.lab.stage.execute(argv, self.values, given)
+        except TimeoutError as error:
+            raise TargetError(f"`{' '.join(argv)}` did not end within {self.target.timeout:g} s (`timeout`)") from error
+
+    @property
+    def all_values(self) -> dict[str, Any]:
+        """With the stage's own, as the target was given them."""
+        return self.values | self.lab.stage.values | listening_values(self._ports.get(1, 0))
+
     def _headers(self, instance: int) -> dict[str, str]:
         """For every request to it. Servers that guard against DNS rebinding accept only their own name."""
-        address = self.running[instance].address
-        own = {name: fill_text(text, self.values) for name, text in self.target.headers.items()}
-        return {"Host": f"localhost:{self.target.port or (address and address.port)}", **own}
+        own = {name: fill_text(text, self.all_values) for name, text in self.target.headers.items()}
+        return {"Host": f"localhost:{self._ports[instance]}", **own}
 
     def check_alive(self, instance: int, when: str) -> None:
         self.check_output()
@@ -138,18 +180,6 @@ class Host:
             return [self.storage]
         return [SqliteStorage(path, self.target.timeout) for path in sqlite_files(self.lab.stage.state_dir)]
 
-    def is_settled(self) -> bool:
-        """Whether no background work is left. A target that declares no `settled` is taken to have none."""
-        if not (self.target.settled and self.storage):
-            return True
-        try:
-            rows = self.storage.read({"settled": self.target.settled}, {})["settled"]
-        except Locked:
-            return False
-        if rows not in ([True], [False], [None], []):
-            raise TargetError(f"`settled` should give one true or false, as `count(*) = 0` does, and it gave {rows}")
-        return rows == [True]
-
     def close(self) -> None:
         self._closing.close()
         self.lab.close()
@@ -165,5 +195,5 @@ class Host:
 
 def own_output(logs: Mapping[str, str]) -> str:
     """The end of what the target printed."""
-    texts = (text for name, text in logs.items() if name == "setup" or name.startswith("target"))
+    texts = (text for name, text in logs.items() if is_targets_own(name))
     return "\n".join(filter(None, map(last_lines, texts)))

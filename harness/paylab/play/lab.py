@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from paylab.clients.control import Control
 from paylab.clients.toxics import Lane, Toxic
-from paylab.config.launch import DEFAULT_DIALECT
+from paylab.config.launch import DEFAULT_DIALECT, Launch
 from paylab.errors import LabError, TargetError
 from paylab.play.waiting import polls
 from paylab.stages import intercept
@@ -81,6 +81,10 @@ class Lab:
         if (dump := self.dump("start")).movements or dump.payments:
             raise LabError("The provider's ledger was not empty at the start of the case.")
 
+    def open_stubs(self, target: Launch) -> None:
+        if target.stubbed:
+            self.proxy.call("PUT", "/stubs", {host: stub.model_dump() for host, stub in target.stubbed.items()})
+
     def record_part(self, part: Part, isolated: bool | None = None) -> None:
         self.recorder.record(ev.PartStarted(name=part.name, id=part.id, image=part.image, isolated=isolated))
 
@@ -127,6 +131,11 @@ class Lab:
         """`payment_id` and `charge_id`, as a target of the case's dialect names them."""
         ids = next(each["ids"] for each in self.ask_provider("GET", "/ledger")["payments"] if each["id"] == payment_id)
         return {name: value or "" for name, value in ids.items()}
+
+    def return_url(self, session_id: str) -> str | None:
+        """Where the provider sends its buyer. It may hold a token, so the trace's ledger leaves it out."""
+        sessions = self.ask_provider("GET", "/ledger")["sessions"]
+        return next((each.get("return_url") for each in sessions if each["id"] == session_id), None)
 
     def requests_since(self, ms: float) -> int:
         """To the provider, as of the last sync."""

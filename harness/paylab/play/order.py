@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from http.cookiejar import CookieJar
 from typing import Any
 
+from paylab.clients.http import new_cookies
 from paylab.money import decimal_text
 from paylab.trace.vocabulary import Sale
 
@@ -49,6 +51,9 @@ class Order:
     is_distinct: bool = True
     # A second tenant's events would go to an endpoint of its own.
     tenant: int = 1
+    # What its buyer's browser holds, and what the target's `checkout` has saved.
+    cookies: CookieJar = field(default_factory=new_cookies)
+    saved: Json = field(default_factory=dict)
     changes: Counter[str] = field(default_factory=Counter)
     # By change, type and place among those, the ids of forged events, which the real ones will have too.
     forged_ids: dict[tuple[str, str, int], str] = field(default_factory=dict)
@@ -64,12 +69,18 @@ class Order:
 
     @property
     def values(self) -> Json:
-        return {
-            "order": self.stored_as,
-            "amount": self.amount,
-            "amount_decimal": decimal_text(self.amount, self.currency),
-            "currency": self.currency,
-            "price": self.price_id,
-            "email": self.email,
-            "customer_id": self.customer or None,
-        }
+        return self.with_saved(
+            {
+                "order": self.stored_as,
+                "amount": self.amount,
+                "amount_decimal": decimal_text(self.amount, self.currency),
+                "currency": self.currency,
+                "price": self.price_id,
+                "email": self.email,
+                "customer_id": self.customer or None,
+            }
+        )
+
+    def with_saved(self, values: Json) -> Json:
+        """What was saved takes the place of the lab's own value. What was not saved yet is null."""
+        return self.saved | values | {name: value for name, value in self.saved.items() if value is not None}

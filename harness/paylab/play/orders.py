@@ -1,5 +1,6 @@
 """The orders of one case, and which of the provider's objects belong to each."""
 
+from paylab.config.flows import saved_by
 from paylab.config.target import Target
 from paylab.play.lab import Lab
 from paylab.play.order import Order
@@ -31,6 +32,7 @@ class Orders:
         return self._by_number.get(self.offset + number)
 
     def add(self, order: Order) -> Order:
+        order.saved = dict.fromkeys(saved_by(self._target.checkout) - {"order", "payment_id"})
         self._by_number[order.number] = self.current = order
         return order
 

@@ -16,11 +16,13 @@ from paylab.play.caller import Caller, caller_hop
 from paylab.play.change_clock import ChangeClock
 from paylab.play.context import Context
 from paylab.play.deliveries import DeliveryQueue
+from paylab.play.effects import Effects
 from paylab.play.event_feed import EventFeed
 from paylab.play.faults import Armed, Faults, RequestFilter
 from paylab.play.host import Host
 from paylab.play.order import Order
 from paylab.play.orders import Orders
+from paylab.play.settling import Settling
 from paylab.play.state import read_state
 from paylab.play.waiting import polls
 from paylab.trace import events as ev
@@ -63,6 +65,8 @@ class StageContext(Context):
             host.lab, self.orders, clock, is_heard=bool(self.target.webhook), same_second=scenario.same_second
         )
         self.queue = DeliveryQueue(self)
+        self.effects = Effects(host.lab, self.target)
+        self._settling = Settling(host, self.effects)
         # Those that no request has reached yet.
         self.holds: list[Hold] = []
         # By intent.
@@ -74,8 +78,9 @@ class StageContext(Context):
             expect = target.expect.declared if target.expect else {}
             self.recorder.record(
                 oe.RulesDeclared(
-                    queries=target.state,
-                    settled=target.settled,
+                    queries={name: str(source) for name, source in target.state.items()},
+                    effects=list(target.effects),
+                    settled=str(target.settled) if target.settled else None,
                     expect=expect,
                     checkout=bool(target.checkout),
                     webhook=bool(target.webhook),
@@ -105,7 +110,7 @@ class StageContext(Context):
         ledger = self.lab.dump("step", recorded=self.try_number is None)
         self.orders.follow(ledger)
         self.feed.collect()
-        if self.target.state:
+        if self.target.fields:
             # A target may make its tables only when it first has something to store.
             confirmed = any(each.outcome == "succeeded" for each in self.recorder.of(ev.CallEnded))
             is_early = self.queue.owed or (self.scenario.has_calls and not confirmed and not self.feed.events)
@@ -155,6 +160,8 @@ class StageContext(Context):
         if self.target.stdio or self.scenario.has_calls:
             self.caller.connect(instance)
         self.host.await_listening(instance)
+        # Only now, since the app may make the tables that they need.
+        self.host.workers.ensure_started(self.host.values)
 
     def arm(self, fault: Fault, instance: int = 1) -> Armed:
         if fault.on_hop == "provider":
@@ -167,8 +174,10 @@ class StageContext(Context):
             fault, RequestFilter(caller_hop(instance), "POST" if self.target.kind == "mcp" else None)
         )
 
-    def kill(self, instance: int = 1) -> None:
-        if instance in self.host.running:
+    def kill(self, instance: int = 1, worker: str | None = None) -> None:
+        if worker:
+            self.host.workers.kill(worker)
+        elif instance in self.host.running:
             self.host.kill(instance)
         self.queue.excuse_refusals()
 
@@ -210,7 +219,7 @@ class StageContext(Context):
                 self.attend([])
             # A target may make its tables only when its first event comes.
             with suppress(*([Unreadable] if self.queue.withheld else [])):
-                if self.host.is_settled():
+                if self._settling.has_ended():
                     self.recorder.record(ev.TargetSettled())
                     return True
             self.host.check_output()

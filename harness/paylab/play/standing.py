@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from paylab.config.database import parameters_of
 from paylab.config.placeholders import fill
 from paylab.config.target import Target
 from paylab.money import decimal_text
@@ -44,23 +43,25 @@ class Standing:
         sessions, balance = self._own.sessions, self.balance
         bought = (balance.subscription_id or balance.payment_id) if balance.is_bought else ""
         chosen = [each for each in sessions if bought in (each.subscription, each.payment)] or sessions
-        return {
-            "order": self._order.stored_as,
-            "payment_id": balance.payment_id or None,
-            "charge_id": balance.charge_id,
-            "customer_id": self._order.customer or None,
-            "session_id": chosen[-1].id if chosen else None,
-            "subscription_id": balance.subscription_id,
-            "email": self._order.email,
-            "now": self._own.now,
-        }
+        return self._order.with_saved(
+            {
+                "order": self._order.stored_as,
+                "payment_id": balance.payment_id or None,
+                "charge_id": balance.charge_id,
+                "customer_id": self._order.customer or None,
+                "session_id": chosen[-1].id if chosen else None,
+                "subscription_id": balance.subscription_id,
+                "email": self._order.email,
+                "now": self._own.now,
+            }
+        )
 
     @property
     def can_be_judged(self) -> bool:
         # A provider's own totals may count a refund that is pending, or not.
         return self._order.is_distinct and not any(payment.refund_pending for payment in self._own.payments)
 
-    def expected(self, target: Target) -> Json | None:
+    def expected(self, target: Target, app_url: str = "") -> Json | None:
         """The product rule for what the ledger says, filled in from the ledger."""
         assert target.expect is not None
         rules, status, amount = target.expect.declared, self.balance.order_status, self.balance.amount
@@ -71,7 +72,13 @@ class Standing:
         if status not in rules:
             return None
         return {
-            name: _any_of(template, [fill(template, values) for values in self._readings(amount, target.state[name])])
+            name: _any_of(
+                template,
+                [
+                    fill(template, values | {"app_url": app_url})
+                    for values in self._readings(amount, target.parameters_of(name))
+                ],
+            )
             for name, template in rules[status].items()
         }
 
@@ -93,11 +100,11 @@ class Standing:
             underpaid=named.amount < amount or named.currency != currency,
         )
 
-    def _readings(self, amount: int, query: str) -> Iterator[Json]:
+    def _readings(self, amount: int, parameters: set[str]) -> Iterator[Json]:
         """The placeholders' values. Where an app may rightly count invoices in several ways, there is one for each."""
         balance, running, invoices = self.balance, self.subscription, self._own.invoices
         totals = [(balance.paid, invoices)]
-        if running and parameters_of(query) & {"subscription_id", "session_id"}:
+        if running and parameters & {"subscription_id", "session_id"}:
             own = [each for each in invoices if each.subscription == running.id]
             totals.append((sum(each.paid for each in own), own))
         for paid, counted in totals:

@@ -104,7 +104,7 @@ class WebhookSender:
         if start:
             start.wait()
         began = time.monotonic()
-        status, body = self._post(request)
+        status, body, _ = self._post(request)
         ended = oe.DeliveryEnded(
             delivery=sent.delivery, status=status, elapsed_ms=round((time.monotonic() - began) * 1000, 3)
         )

@@ -12,7 +12,7 @@ _WIDTH = 116
 NEVER_TESTED = (
     "Any real provider, or its sandbox: not run. The provider here is a mock, with a native and a Stripe dialect.",
     "Other providers and their idempotency rules.",
-    "Real payment networks, settlement, payouts, and reconciliation jobs that run outside a call.",
+    "Real payment networks, settlement, payouts, and scheduled jobs that the config does not list under `jobs`.",
     "Model behaviour: whether an agent keeps its key, retries, or believes a reply.",
     "The target's own authentication and authorization of its callers.",
     "Production: its load, its configuration, and a loss of power or of the disk. A kill here is a SIGKILL.",

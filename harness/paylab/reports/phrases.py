@@ -66,7 +66,10 @@ def _line_words(lines: list[int]) -> str:
 
 def rows(finding: Finding) -> list[tuple[str, str]]:
     """All that follows the gist, by label."""
-    return [*(_violation_rows if finding.violations else _doubt_rows)(finding), ("rerun", finding.rerun)]
+    own = (_violation_rows if finding.violations else _doubt_rows)(finding)
+    hosts = ", ".join(finding.unreached_hosts)
+    unreached = hosts and f"The target could not reach {hosts}. If it needs a host, list that under `stubs`."
+    return [*own, ("network", unreached), ("rerun", finding.rerun)]
 
 
 def _violation_rows(finding: Finding) -> Iterator[tuple[str, str]]:

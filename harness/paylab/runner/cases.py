@@ -23,6 +23,7 @@ from paylab.runner.plan import Plan
 from paylab.runner.turns import Turns
 from paylab.stages.base import Runtime, Stage
 from paylab.trace import events as ev
+from paylab.trace.app_events import HostUnreached
 from paylab.trace.attribution import readings
 from paylab.trace.case import Case
 from paylab.trace.holds import holds_left
@@ -151,6 +152,8 @@ class CaseRunner:
         recorder = host.lab.recorder
         play_on_stage(host, plan.scenario, plan.operation, plan.baseline)
         host.lab.check()
+        for name, clock_ns in host.lab.stage.unreached_hosts():
+            recorder.record(HostUnreached(host=name), clock_ns)
         logs = host.logs()
         # Only to decide what is worth keeping. The verdict comes from the finished trace.
         end = ev.CaseFinished(ms=max(event.ms for event in recorder.events))

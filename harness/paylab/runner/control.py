@@ -6,7 +6,8 @@ from paylab.config.ask import Ask
 from paylab.config.scenario import Scenario
 from paylab.config.steps import Call, Step
 
-_CALM_DELIVERY = {"faults": [], "copies": 1, "together": False, "kill_on_ack": False, "fail_writes": None}
+_CALM_DELIVERY = {"faults": [], "copies": 1, "together": False, "kill_on_ack": False, "kill": None, "fail_writes": None}
+_CALM = {"faults": [], "copies": 1, "double_click": False, "with_events": False}
 
 
 def control_of(scenario: Scenario) -> Scenario:
@@ -22,9 +23,12 @@ def _calm_steps(scenario: Scenario) -> Iterator[Step]:
                 if step.deliver.model_fields_set
                 else step.deliver
             )
-        elif step.pay:
-            yield Step(pay=step.pay.model_copy(update={"faults": []}))
-        elif not (isinstance(step.settings, Ask) or step.redeliver or step.forge or step.restart):
+        elif step.about or step.job:
+            calm = {name: value for name, value in _CALM.items() if name in step.settings.model_fields_set}
+            yield from (
+                [] if step.forge else [step.model_copy(update={step.verb: step.settings.model_copy(update=calm)})]
+            )
+        elif not (isinstance(step.settings, Ask) or step.redeliver or step.restart):
             yield step
         for ask in (step.call or step.retry, *(held.call for fault in step.faults for held in fault.while_held)):
             if ask and ask.intent_name not in intents:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from paylab.config.counting import NO_COUNTING_FIELD, counts_something
+from paylab.config.settling import Delay
 from paylab.config.target import Target
 from paylab.runner.plan import Plan
 from paylab.trace import events as ev
@@ -31,7 +32,7 @@ def heading(plan: Plan) -> ev.CaseStarted:
     target, scenario = plan.target, plan.scenario
     promised = Counter({"fault.armed": len(scenario.all_faults)})
     for step in scenario.steps:
-        promised["part.killed"] += bool(step.restart or (step.delivery and step.delivery.kill_on_ack))
+        promised["part.killed"] += bool(step.restart or ((sent := step.delivery) and (sent.kill_on_ack or sent.kill)))
         promised["clock.advanced"] += bool(step.advance_clock_s)
     return ev.CaseStarted(
         target=target.name,
@@ -62,7 +63,7 @@ def _warnings(target: Target) -> Iterator[str]:
     if target.expect:
         ruled = {name for rule in target.expect.declared.values() for name in rule}
         yield from (
-            f"No rule names `{name}`, so only forgeries are judged by it." for name in target.state.keys() - ruled
+            f"No rule names `{name}`, so only forgeries are judged by it." for name in set(target.fields) - ruled
         )
         granted = [*(target.expect.paid or {}).values(), *(target.expect.active or {}).values()]
         if (target.webhook or target.charge) and not any(map(counts_something, granted)):
@@ -76,12 +77,14 @@ def _warnings(target: Target) -> Iterator[str]:
 def _assumptions(target: Target) -> Iterator[str]:
     if target.operations:
         yield "Its replies mean what the config's `outcomes` say, and its caller keeps one key for each purchase."
-    if target.state:
+    if target.fields:
         yield "The config's `expect` is the product's rules, and its `state` queries read all that matters."
     if target.may_move:
         yield f"It may make a {' or a '.join(map(noun, target.may_move))} by its own policy, as `may_move` says."
     if not target.settled:
         yield f"It declares no `settled`, so it is taken to start no work later than {target.linger:g} s after a reply."
+    if isinstance(target.settled, Delay):
+        yield f"It is taken to have finished its background work after {target.settled}."
     if not target.repeat_baseline:
         yield "It keeps no state from one case to the next."
 

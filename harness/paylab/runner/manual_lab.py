@@ -11,8 +11,7 @@ from pydantic import Field, StrictInt
 from paylab.config.ask import DEFAULT_CURRENCY
 from paylab.config.document import validate_settings
 from paylab.config.fault import DEFAULT_HOLD_MS, Fault, Position
-from paylab.config.launch import Method, UrlPath
-from paylab.config.model import Currency, MinorUnits, Model
+from paylab.config.model import Currency, Method, MinorUnits, Model, UrlPath
 from paylab.errors import InputError, InputWarning
 from paylab.evidence.folder import TRACE
 from paylab.faults.table import FAULTS

@@ -7,6 +7,7 @@ from typing import get_args
 
 from paylab.config import placeholders
 from paylab.config.ask import Ask
+from paylab.config.flows import placeholders_of
 from paylab.config.operations import PAYMENT_PLACEHOLDERS
 from paylab.config.order_steps import statuses_reached
 from paylab.config.scenario import Scenario
@@ -19,6 +20,7 @@ from paylab.trace.order_events import DisputeStatus
 from paylab.trace.vocabulary import MoneyKind, Sale, noun
 
 _UNFIT_FOR_A_HEADER = re.compile(r"[\x00-\x1f\x7f]|^\s|\s$")
+_OF_SOME_APPS = ("checkout", "actions", "jobs", "workers", "effects")
 _PLAIN_KEY = re.compile(r"[a-z0-9-]{1,20}")
 
 
@@ -30,6 +32,11 @@ def missing_capability(target: Target, scenario: Scenario) -> str | None:
         return "`charge` or `refund`"
     if scenario.has_calls and scenario.operations == ["subscribe"] and not target.subscribe:
         return "`subscribe`"
+    lacking = (key for key in scenario.needs if key in _OF_SOME_APPS and not target.has(key))
+    if key := next(lacking, None):
+        return f"`{key}`"
+    if any(step.visit for step in scenario.steps) and not (target.checkout or target.return_url):
+        return "`checkout` or `return_url`"
     return _missing_sale(target, scenario)
 
 
@@ -55,7 +62,7 @@ def missing_key(plan: Plan) -> str | None:
         return f"the target has no {' or '.join(f'`{kind}`' for kind in scenario.operations[:2])}"
     if "lookup" in scenario.needs and plan.operation and not target.looks_up(plan.operation):
         return f"the target has no `lookup` that finds a {noun(plan.operation)} by what its caller knows"
-    keys = [f"`{key}`" for key in scenario.needs if not getattr(target, key)]
+    keys = [f"`{key}`" for key in scenario.needs if not target.has(key)]
     return next((f"the target has no {key}" for key in (*keys, _missing_sale(target, scenario)) if key), None)
 
 
@@ -71,6 +78,7 @@ def _unfit(plan: Plan) -> Iterator[str]:
     if target.checkout and not (plan.baseline and plan.baseline.has_trial) and _has_trial(scenario):
         yield "its `checkout` makes the subscription, and gives it no trial"
     yield from _orders_lack(target, scenario)
+    yield from _flows_lack(target, scenario, plan.baseline, sale)
     if any(step.linger for step in scenario.steps) and (target.settled or not target.linger):
         yield "`settled` already waits for the target's late work" if target.settled else "the target's `linger` is 0"
     for status in statuses_reached(scenario.steps, subscribes=sale == "subscription"):
@@ -87,8 +95,8 @@ def _unfit(plan: Plan) -> Iterator[str]:
         except NotApplicable as lack:
             yield str(lack)
     for delivery in scenario.deliveries:
-        if delivery.fail_writes and delivery.fail_writes not in target.state:
-            yield f"`state` has no field `{delivery.fail_writes}`"
+        if delivery.fail_writes and delivery.fail_writes not in target.queries:
+            yield f"`state` has no field `{delivery.fail_writes}`" if target.queries else "no field is read by SQL"
 
 
 def _has_trial(scenario: Scenario) -> bool:
@@ -115,6 +123,25 @@ def _orders_lack(target: Target, scenario: Scenario) -> Iterator[str]:
             yield "neither `metadata` nor a query could tie a second session to its order"
         if step.change_plan and len(target.plans) < 2:
             yield "`prices` has no second price with an `interval`"
+
+
+def _flows_lack(target: Target, scenario: Scenario, baseline: BaselineFacts | None, sale: Sale) -> Iterator[str]:
+    for name in (name for name in scenario.workers_named if name not in target.workers):
+        yield f"`workers` has no `{name}`"
+    for step in scenario.steps:
+        if step.job and step.job.name not in (None, *target.jobs):
+            yield f"`jobs` has no `{step.job.name}`"
+        if step.is_by_app and step.verb not in target.actions:
+            yield f"`actions` has no `{step.verb}`"
+        is_partial = step.is_by_app and step.refund and step.refund.percent not in (None, 100)
+        if is_partial and not placeholders_of(target.actions.get("refund")) & AMOUNT_PLACEHOLDERS:
+            yield "`actions.refund` takes no `{amount}`"
+        if step.visit and not target.return_url and not (target.checkout and (not baseline or baseline.has_session)):
+            yield "the target has no `return_url`, and no Checkout Session of its own that names one"
+        if step.pay and step.pay.double_click and target.checkout and not target.checkout[1:]:
+            telling = {"order", "key", *(BUYER_PLACEHOLDERS if sale == "subscription" else ())}
+            if telling.isdisjoint(target.order_placeholders):
+                yield "nothing in `checkout` tells a second click from a second purchase"
 
 
 def _lookup_lacks(target: Target, kind: MoneyKind, scenario: Scenario) -> Iterator[str]:

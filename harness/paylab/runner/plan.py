@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from paylab.config.fault import OrderFault
+from paylab.config.launch import EACH
 from paylab.config.scenario import Scenario
 from paylab.config.target import Target
 from paylab.play.baseline import BaselineFacts
@@ -45,19 +46,20 @@ def variants(target: Target, scenario: Scenario) -> list[Plan]:
 
 
 def expand(plan: Plan, baseline: BaselineFacts) -> list[Plan]:
-    """`each` makes a case for every request that the baseline showed, or for every declared field."""
+    """`each` makes a case for every request that the baseline showed, or for every declared field or worker."""
     plan = replace(plan, baseline=baseline)
     counts = [
         min(baseline.calls_back, _MOST_CALLS_BACK_FAULTED) if isinstance(fault, OrderFault) else len(baseline.requests)
         for fault in plan.scenario.all_faults
         if fault.request == "each"
     ]
-    counts += [len(plan.target.state) for delivery in plan.scenario.deliveries if delivery.fail_writes == "each"]
+    counts += [len(plan.target.queries) for delivery in plan.scenario.deliveries if delivery.fail_writes == "each"]
+    counts += [len(plan.target.workers) for name in plan.scenario.workers_named if name == EACH]
     return [_numbered(plan, number) for number in range(1, max(counts, default=0) + 1)] or [plan]
 
 
 def _numbered(plan: Plan, number: int) -> Plan:
-    scenario, fields = plan.scenario.model_copy(deep=True), list(plan.target.state)
+    scenario, fields = plan.scenario.model_copy(deep=True), list(plan.target.queries)
     for fault in scenario.all_faults:
         if fault.request == "each":
             fault.request = number
@@ -68,4 +70,9 @@ def _numbered(plan: Plan, number: int) -> Plan:
     for delivery in scenario.deliveries:
         if delivery.fail_writes == "each" and fields:
             delivery.fail_writes = fields[(number - 1) % len(fields)]
+    for worker in list(plan.target.workers)[number - 1 : number]:
+        for kill in (each.kill for each in scenario.deliveries if each.kill and each.kill.worker == EACH):
+            kill.worker = worker
+        for step in (step for fault in scenario.all_faults for step in fault.held_steps if step.kill_worker == EACH):
+            step.kill_worker = worker
     return replace(plan, scenario=scenario, name=f"{plan.name}.{number}", order=(*plan.order, number))

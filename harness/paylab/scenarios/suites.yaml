@@ -36,6 +36,15 @@ subscriptions:
 disputes:
   about: A payment is disputed, and the dispute is won or lost.
   targets: [shop-sound-sessions]
+buyers:
+  about: The buyer comes back to the return URL early, late, twice or unpaid, or clicks twice.
+  targets: [shop-sound-checkout]
+actions:
+  about: The app itself starts a refund or a cancellation, and the events of it race the app's request.
+jobs:
+  about: Events never come, and the app's reconciliation or expiry job must make up for them.
+workers:
+  about: A worker or the app is killed in the middle of its work on an event.
 mixed:
   about: A target takes calls and events both, and they meet in one case.
   targets: [shop-sound-charging]

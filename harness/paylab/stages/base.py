@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from paylab.config.launch import Launch
 from paylab.errors import LabError
+from paylab.trace.vocabulary import WORKER_PREFIX
 
 # Below this, a write may have failed a moment ago, before another case freed its files.
 _LEAST_FREE_BYTES = 8 * 2**20
@@ -45,12 +46,19 @@ class Instance:
     stdio: socket.socket | None
 
 
+class Output(NamedTuple):
+    """Of a command that has ended."""
+
+    code: int
+    stdout: bytes
+
+
 class Stage(ABC):
     """The provider, proxy and target of one case, all new. Methods raise LabError when the lab is at fault."""
 
     provider_control: Address
     proxy_control: Address
-    # `provider_url`, `provider_direct_url`, `state_dir` and `python`, as the target must use them.
+    # `provider_url`, `provider_direct_url`, `state_dir`, `python` and each sidecar's address, as the target needs them.
     values: dict[str, Any]
     # Whether the target is cut off from every network but the lab's.
     isolated: bool
@@ -75,12 +83,23 @@ class Stage(ABC):
         """
 
     @abstractmethod
+    def start_worker(self, name: str, values: Mapping[str, Any]) -> Part:
+        """As `start_target`, for one of its `workers`. The part has the name that `worker_name` gives."""
+
+    @abstractmethod
+    def execute(self, argv: Sequence[str], values: Mapping[str, Any], given: Mapping[str, Any]) -> Output:
+        """Run a command beside the running target, with its env. Its stderr is logged as `command`.
+
+        The command alone is also filled from `given`. May be called from any thread, and raises TimeoutError.
+        """
+
+    @abstractmethod
     def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
         """Run a command where the target would run, with its env, and log it as `setup`. None means a timeout."""
 
     @abstractmethod
     def kill(self, name: str) -> None:
-        """SIGKILL `provider`, `target` or `target-2` with all that it started, and return once it is dead."""
+        """SIGKILL `provider`, `target`, `target-2` or a worker with all that it started, and return once it is dead."""
 
     @abstractmethod
     def restart_provider(self) -> Part:
@@ -97,6 +116,10 @@ class Stage(ABC):
     def run_in_sidecar(self, name: str, argv: Sequence[str], files: Mapping[str, bytes]) -> bytes:
         """Put files at these paths in a sidecar, run a command there and return its stdout."""
         raise LabError("This runtime has no sidecars.")
+
+    def unreached_hosts(self) -> list[tuple[str, int]]:
+        """Each name that the target asked for and the lab does not stand in for, with that time in `monotonic_ns`."""
+        return []
 
     def check(self) -> None:
         """Raise LabError if what the target did in this case may have been the lab's doing."""
@@ -152,3 +175,17 @@ class Runtime(ABC):
 
 def instance_name(instance: int) -> str:
     return "target" if instance == 1 else f"target-{instance}"
+
+
+def worker_name(name: str) -> str:
+    return f"{WORKER_PREFIX}{name}"
+
+
+def is_targets_own(part: str) -> bool:
+    """Whether that part runs the user's code."""
+    return part in ("setup", "command") or part.startswith(("target", WORKER_PREFIX))
+
+
+def listening_values(port: int) -> dict[str, Any]:
+    """The target's address as it is to know it. The lab's requests name that host, whichever way they take."""
+    return {"port": port, "app_url": f"http://localhost:{port}"}

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from paylab.trace import events as ev
+from paylab.trace.app_events import FlowSent
 from paylab.trace.order_events import CheckoutSent, OrderOpened, OrderReopened, WritesFailing, WritesRestored
 from paylab.trace.vocabulary import PROVIDER_HOP, Outcome
 
@@ -157,8 +158,14 @@ class Case:
 
     @cached_property
     def movements(self) -> list[ev.Moved]:
-        """What the target must account for: all that it made but an order's own charge or subscription."""
-        return [each for each in self.made_by_target if _bought_with(each) not in self.purchases]
+        """What the target must account for: all that it made but an order's own purchase, and an action's refund."""
+        made = [each for each in self.made_by_target if _bought_with(each) not in self.purchases]
+        for action in (each for each in self.of(FlowSent) if each.payment):
+            later = (each for each in made if each.kind == "refund" and self.first_seen_ms(each) >= action.ms)
+            asked = (each for each in later if each.payment == action.payment and action.amount in (None, each.amount))
+            if own := next(asked, None):
+                made.remove(own)
+        return made
 
     @cached_property
     def final(self) -> ev.LedgerDumped:

@@ -10,6 +10,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 
@@ -88,7 +89,7 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
     ev.ProviderRefused: {"kept": "request", "text": "detail"},
     ev.ProviderReversed: {"kept": "id"},
     ev.ProviderFaulted: {"kept": "fault request"},
-    oe.RulesDeclared: {"named": "queries", "text": "settled", "rules": "expect"},
+    oe.RulesDeclared: {"kept": "effects", "named": "queries", "text": "settled", "rules": "expect"},
     oe.CheckoutSent: {"kept": "order currency"},
     oe.CheckoutEnded: {"kept": "order"},
     oe.OrderOpened: {"kept": "order payment session subscription currency"},
@@ -98,7 +99,12 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
     oe.DeliveryEnded: {"text": "reply"},
     oe.WritesFailing: {"text": "tables"},
     oe.Balance: {"kept": "payment_id charge_id subscription_id currency"},
-    oe.StateRead: {"kept": "order", "state": "state several expected"},
+    oe.StateRead: {"kept": "order repeated", "state": "state several expected"},
+    ae.FlowSent: {"kept": "name order payment"},
+    ae.FlowEnded: {"kept": "answer"},
+    ae.WebhookDropped: {"kept": "event"},
+    ae.EffectSeen: {"kept": "fields orders", "text": "what"},
+    ae.HostUnreached: {"text": "host"},
 }
 
 

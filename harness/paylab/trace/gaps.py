@@ -4,7 +4,10 @@ import math
 from typing import Literal, NamedTuple
 
 from paylab.trace import events as ev
+from paylab.trace.app_events import HostUnreached
 from paylab.trace.case import Case, Exchange, lines
+from paylab.trace.timeline import Timeline
+from paylab.trace.vocabulary import WORKER_PREFIX
 
 
 class Gap(NamedTuple):
@@ -29,7 +32,21 @@ def lab_gaps(case: Case) -> list[Gap]:
             message = f"the target gave up on {seen.request.method} {seen.request.path}, which had no fault on it"
             began_ms = min([seen.request.ms, *_sent_ms_of_last_call(case, seen)])
             gaps.append(Gap(began_ms, "timeout", message, lines(seen.request, seen.left)))
-    return gaps
+    return gaps + _unreached_hosts(case)
+
+
+def _unreached_hosts(case: Case) -> list[Gap]:
+    """Only one that a delivery failed on. An app that gets by without a host, as for its metrics, is judged."""
+    gaps: dict[str, Gap] = {}
+    for asked in case.of(HostUnreached):
+        timeline = case.view(Timeline)
+        failed = (each for each in timeline.genuine if each.sent.event in timeline.given_up and not each.is_declined)
+        if delivery := next((each for each in failed if each.open_at(asked.ms)), None):
+            message = (
+                f"the app failed on {delivery.sent.event_type} as it tried to reach {asked.host}, which `stubs` lacks"
+            )
+            gaps.setdefault(asked.host, Gap(delivery.sent.ms, "unmodelled", message, lines(delivery.sent, asked)))
+    return list(gaps.values())
 
 
 def first_gap_ms(case: Case) -> float:
@@ -50,8 +67,9 @@ def _timed_out_unfaulted(case: Case, seen: Exchange) -> bool:
         return False
     # The tap may see the last request of a killed target only after the kill.
     lives: list[ev.PartKilled | ev.PartStarted] = [*case.of(ev.PartKilled), *case.of(ev.PartStarted)]
-    earlier = [event for event in lives if event.name == "target" and event.ms <= seen.request.ms]
-    if isinstance(max(earlier, key=lambda e: e.ms, default=None), ev.PartKilled):
+    own = (event for event in lives if event.name == "target" or event.name.startswith(WORKER_PREFIX))
+    latest = {event.name: event for event in sorted(own, key=lambda e: e.ms) if event.ms <= seen.request.ms}
+    if any(isinstance(event, ev.PartKilled) for event in latest.values()):
         return False
     # An unread answer is only a hint of a timeout, and a call that then succeeded refutes it.
     calls = [call for call in case.all_calls if call.open_at(seen.request.ms)]

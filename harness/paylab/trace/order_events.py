@@ -27,6 +27,7 @@ class RulesDeclared(Event):
     expect: dict[OrderStatus, dict[str, Any]] = Field(default_factory=dict, description="The product rules, unfilled.")
     checkout: bool = Field(default=False, description="Whether the app makes its own orders.")
     webhook: bool = Field(default=True, description="Whether it receives the provider's events.")
+    effects: list[str] = Field(default_factory=list, description="The fields that count mails and requests.")
 
 
 class CheckoutSent(Event):
@@ -34,12 +35,14 @@ class CheckoutSent(Event):
     order: str
     amount: int | None = Field(default=None, description="The price that it must pass on. Null if the app sets it.")
     currency: str | None = None
+    clicks: int = Field(default=1, description="How often its last request was sent, at the same instant.")
 
 
 class CheckoutEnded(Event):
     type: Literal["checkout.ended"] = "checkout.ended"
     order: str
-    status: int | None = Field(description="Null if the connection ended with no answer.")
+    status: int | None = Field(description="Null if the connection ended with no answer, or it was a command.")
+    exit_code: int | None = None
 
 
 class OrderOpened(Event):
@@ -170,4 +173,7 @@ class StateRead(Event):
     expected: dict[str, Any] | None = Field(
         default=None,
         description="The rule for the order's status, filled in, or what a sequence expects. A list means any of.",
+    )
+    repeated: list[str] = Field(
+        default_factory=list, description="The effects that a kill has excused a repeat of. `expected` allows for it."
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from paylab.trace import order_events  # noqa: F401  (Importing it defines its events.)
+from paylab.trace import app_events, order_events  # noqa: F401  (Importing them defines their events.)
 from paylab.trace.events import Event
 
 EVENT_MODELS: dict[str, type[Event]] = {model.model_fields["type"].default: model for model in Event.__subclasses__()}

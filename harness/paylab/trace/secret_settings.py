@@ -20,9 +20,10 @@ ROUTE_KEYS = ("path", "webhook", "ready")
 # These say how the target is judged, so their words are also those of its replies and its storage.
 _RULE_KEYS = ("outcomes", "state", "expect", "settled", "reference")
 _COMMAND_KEYS = ("command", "setup")
+_NAMED_COMMAND_KEYS = ("workers", "sidecars")
 _NAMED_VALUE_KEYS = ("env", "headers")
 # The names inside these are the target's own. One may mark a secret, and none is a key of paylab's.
-_REQUEST_KEYS = ("arguments", "json", "metadata")
+_REQUEST_KEYS = ("arguments", "json", "form", "metadata")
 _OWN_WORDS = " ".join([*get_args(Outcome), *get_args(OrderStatus), "order-1 order-2 order-3 caller-1 caller-2"])
 
 _SECRET_NAME = re.compile(
@@ -48,7 +49,12 @@ _SHELL_WORD = re.compile(r"""(?:"[^"]*+"|'[^']*+'|[^\s"';])++""")
 
 def rewrite_settings(config: Any, rewrite: Rewrite, key: str = "", named: str = "") -> Any:
     """The config with each of its texts rewritten. `named` is the name of a secret field that holds this part."""
-    if key in _RULE_KEYS:
+    if isinstance(config, dict) and key == "state":
+        return {name: rewrite_settings(each, rewrite, "settled") for name, each in config.items()}
+    if isinstance(config, dict) and key in _NAMED_COMMAND_KEYS:
+        return {name: rewrite_settings(argv, rewrite, "command") for name, argv in config.items()}
+    # In the place of SQL there may be a request or a command, with a secret of its own.
+    if key in _RULE_KEYS and not (isinstance(config, dict) and key == "settled"):
         return _rewrite_texts(config, lambda text: rewrite(text, key, []))
     if isinstance(config, dict) and key in _NAMED_VALUE_KEYS:
         return {

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, get_args
 
+from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Call, Case
@@ -106,7 +107,23 @@ class Timeline:
             refusals[event] += not (delivery.acknowledged or delivery.sent.faulted)
             if delivery.ended and (delivery.acknowledged or refusals[event] >= MOST_REFUSALS):
                 delivered[event] = min(delivery.ended.ms, delivered.get(event, math.inf))
+        for dropped in self.case.of(ae.WebhookDropped):
+            if job := next((each for each in self.jobs_ended if each.ms > dropped.ms), None):
+                delivered[dropped.event] = job.ms
         return delivered
+
+    def flows(self, purpose: ae.Purpose) -> list[ae.FlowSent]:
+        return [each for each in self.case.of(ae.FlowSent) if each.purpose == purpose]
+
+    @cached_property
+    def jobs_ended(self) -> list[ae.FlowEnded]:
+        jobs = {each.flow for each in self.flows("job")}
+        return [each for each in self.case.of(ae.FlowEnded) if each.flow in jobs and each.succeeded]
+
+    @property
+    def awaits_a_job(self) -> bool:
+        """Whether an event was dropped, and no job has run since."""
+        return any(each.event not in self.delivered_ms for each in self.case.of(ae.WebhookDropped))
 
     @cached_property
     def refused_for_good(self) -> list[Delivery]:

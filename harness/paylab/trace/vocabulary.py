@@ -20,6 +20,8 @@ MoneyKind = Literal["charge", "refund", "subscribe"]
 Sale = Literal["payment", "checkout", "subscription"]
 # What a target may do by its own policy. A hold is an authorisation that is neither captured nor cancelled.
 PolicyKind = Literal[MoneyKind, "hold"]
+# The changes that an app may start by a request of its own.
+Action = Literal["refund", "cancel_now", "cancel_at_period_end", "resume", "change_plan"]
 Actor = Literal["target", "lab", "buyer", "timer"]
 ReportedOutcome = Literal["succeeded", "failed", "unknown", "pending", "conflict"]
 LookupOutcome = Literal["found", "not_found", "pending", "unknown"]
@@ -27,6 +29,9 @@ Outcome = Literal[ReportedOutcome, LookupOutcome, "unmatched"]
 
 # The hops, as the tap and the trace name them. A second instance of the target has a caller hop of its own.
 PROVIDER_HOP, WEBHOOK_HOP, CALLER_HOP = "provider", "app", "caller"
+
+# Begins the name of a part that is one of the target's workers.
+WORKER_PREFIX = "worker-"
 
 # The suite of the scenarios that `paylab explore` writes.
 EXPLORED_SUITE = "explored"

@@ -41,6 +41,9 @@ CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
     ("expected-state", "failure-acknowledged"): Circumstance(),
     ("expected-state", "races-own-request"): Circumstance(),
     ("expected-state", "amount-misread"): Circumstance(),
+    ("expected-state", "action-misrecorded"): Circumstance(),
+    ("expected-state", "job-applied-again"): Circumstance(),
+    ("expected-state", "job-lost-with-worker"): Circumstance(),
 }
 # It has held, or no other case would have been played. It need not be among the findings.
 _OF_THE_BASELINE: set[Exercise] = {("event", "open"), ("event", "pay")}

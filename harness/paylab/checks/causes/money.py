@@ -4,6 +4,7 @@ import math
 
 from paylab.checks.causes.cause import Cause, those_that_fit
 from paylab.trace import events as ev
+from paylab.trace.app_events import FlowSent
 from paylab.trace.attribution import Reading
 from paylab.trace.case import Call, Case
 from paylab.trace.order_events import CheckoutSent
@@ -45,6 +46,14 @@ CAUSES: dict[str, Cause] = {
     "unasked": Cause(
         "the target moved money that nobody asked for",
         "Move money only for a caller's intent. If this is its own policy, such as a fee, list it under `may_move`.",
+    ),
+    "double-click": Cause(
+        "two copies of the checkout's request each paid",
+        "Derive the provider's idempotency key from the order or the cart, so that both copies send the same one.",
+    ),
+    "action-refunds-again": Cause(
+        "one request for a refund paid out more than once, or another amount",
+        "Store an idempotency key with the request before calling the provider, and use it for every retry.",
     ),
     "checkout-charges-again": Cause(
         "one checkout made more than one payment or subscription",
@@ -194,7 +203,14 @@ def of_other_movement(call: Call, moved: ev.Moved) -> list[str]:
 
 def of_unasked(case: Case, moved: ev.Moved) -> str:
     seen_ms = case.first_seen_ms(moved)
-    in_checkout = moved.kind != "refund" and case.view(Timeline).checkout_open_at(seen_ms)
+    in_checkout = None if moved.kind == "refund" else case.view(Timeline).checkout_open_at(seen_ms)
+    if in_checkout and in_checkout.clicks > 1:
+        return "double-click"
+    if (
+        any(each.payment == moved.payment and each.ms < seen_ms for each in case.of(FlowSent))
+        and moved.kind == "refund"
+    ):
+        return _of_handler(case, seen_ms) or "action-refunds-again"
     return _of_handler(case, seen_ms) or ("checkout-charges-again" if in_checkout else "unasked")
 
 
@@ -202,7 +218,7 @@ def _of_handler(case: Case, seen_ms: float) -> str | None:
     """For a request that only a delivery can have caused."""
     timeline = case.view(Timeline)
     deliveries = timeline.deliveries_behind(seen_ms)
-    asked: list[ev.Event] = [*(call.sent for call in case.calls), *case.of(CheckoutSent)]
+    asked: list[ev.Event] = [*(call.sent for call in case.calls), *case.of(CheckoutSent), *case.of(FlowSent)]
     asked_ms = max((each.ms for each in asked if each.ms <= seen_ms), default=0)
     busy = any(call.open_at(seen_ms) for call in case.calls) or timeline.checkout_open_at(seen_ms)
     if busy or not deliveries or deliveries[-1].sent.ms < asked_ms:

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-from paylab.checks.causes import life_cycles
+from paylab.checks.causes import beside_events, life_cycles
 from paylab.checks.causes.cause import Cause, those_that_fit
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
@@ -167,6 +167,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     tests = {
         "needs-earlier-event": timeline.needed_a_second_round(read),
         "extra-charge-stored": overcharged and timeline.has_excess(read),
+        **beside_events.that_fit(timeline, read, since_ms),
         "call-misrecorded": bool(calls) and not recent,
         "no-event-heard": unchanged and bool(before) and not recent and timeline.rules.webhook,
         "changed-unprompted": not (recent or unchanged),

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from paylab.config.changes import LATER_CHANGES
-from paylab.play.steps import call, deliver, opening, order, send, stage
+from paylab.play.steps import call, deliver, jobs, opening, order, send, stage, visit
 
 HANDLERS: dict[str, Callable[[Any, Any], None]] = {
     "call": call.call,
@@ -21,6 +21,9 @@ HANDLERS: dict[str, Callable[[Any, Any], None]] = {
     "same_second": stage.same_second,
     "deliver": deliver.deliver,
     "redeliver": deliver.deliver,
+    "drop": jobs.drop,
+    "job": jobs.job,
+    "visit": visit.visit,
     "release": stage.release,
     "resolve": stage.resolve,
     "restart": stage.restart,

@@ -87,5 +87,5 @@ def _mark_lookalikes(context: StageContext, order: Order) -> None:
 
 
 def _read_before_the_call(context: StageContext) -> None:
-    if context.target.state:
+    if context.target.fields:
         context.observe(patience_s=None if context.operation == "refund" else 0)

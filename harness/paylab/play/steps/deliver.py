@@ -1,6 +1,5 @@
 """`deliver` and `redeliver`: sends the chosen events in the way that the step says."""
 
-from concurrent.futures import wait
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
@@ -12,15 +11,11 @@ from paylab.play.stage_context import StageContext
 from paylab.play.standing import Standing
 from paylab.play.state import read_if_changed, read_state
 from paylab.play.steps.call_orders import prepare_held_orders
+from paylab.play.steps.kills import deliver_and_kill
+from paylab.play.steps.together import send_together
 from paylab.play.steps.under_faults import under_faults
-from paylab.play.steps.writes import LONGEST_STALL_S, failing_writes, stalling_writes
-from paylab.play.waiting import polls
+from paylab.play.steps.writes import failing_writes
 from paylab.play.webhooks import PendingEvent
-from paylab.trace import events as ev
-from paylab.trace import order_events as oe
-from paylab.trace.vocabulary import WEBHOOK_HOP
-
-_LEAST_STALL_S = 0.05
 
 
 def deliver(context: StageContext, how: Delivery) -> None:
@@ -34,18 +29,22 @@ def deliver(context: StageContext, how: Delivery) -> None:
     ]:
         raise NotApplicable(f"step {context.step} has no delivery {lacking[0]} to fault")
     context.queue.connect()
+    if how.kill:
+        deliver_and_kill(context, events, how.signing, how.kill)
+        context.queue.retry([], how.signing)
+        return
     on_calls_back = [fault for fault in how.faults if fault.on_hop != "webhook"]
     # Any event may be the only one to come again, so it is no excuse that the next one mends what it has broken.
     may_be_last = isinstance(how, Redelivery) and not (how.faults or tables)
     with under_faults(context, on_calls_back, events=len(events)), failing_writes(context, tables):
         if how.together:
-            _send_together(context, events, how.signing)
+            send_together(context, events, how.signing)
         for number, event in enumerate([] if how.together else events, 1):
             if how.kill_on_ack:
                 context.queue.kill_on_ack.add(event)
             with under_faults(context, [fault for fault in on_deliveries if _takes(fault, number)]):
                 context.queue.send(event, how.signing)
-            if context.is_baseline and context.target.state:
+            if context.is_baseline and context.target.fields:
                 # This tells an event that is refused and ignored from one that is refused and applied.
                 read_state(context, context.orders.all, context.lab.ledger(), False, may_lack_tables=True)
             elif may_be_last and number < len(events) and not context.queue.owed:
@@ -78,25 +77,6 @@ def _tables_of(context: StageContext, field: str, event: PendingEvent) -> dict[S
     order = next(each for each in context.orders.all if each.name == event.order)
     parameters = Standing(order, context.orders.share_of(order, context.lab.ledger())).ids
     with suppress(Unreadable):
-        if tables := context.host.storage.tables_read(context.target.state[field], parameters):
+        if tables := context.host.storage.tables_read(context.target.queries[field], parameters):
             return {context.host.storage: tables}
     raise NotApplicable(f"the query of `{field}` reads no table that exists by then")
-
-
-def _send_together(context: StageContext, events: list[PendingEvent], signing: oe.Signing) -> None:
-    with stalling_writes(context, context.try_number or 1) as is_stalled:
-        began_ms = context.recorder.events[-1].ms
-        futures = context.queue.sender.send_together(context.pool, events, signing)
-        for _ in polls(LONGEST_STALL_S if is_stalled else 0):
-            context.lab.sync()
-            if _arrived_since(context, began_ms) >= len(events):
-                break
-        if is_stalled:
-            wait(futures, min(max(_LEAST_STALL_S, 2 * context.baseline.delivery_s), LONGEST_STALL_S))
-    context.attend([*futures])
-    context.queue.kill_if_acknowledged()
-
-
-def _arrived_since(context: StageContext, ms: float) -> int:
-    sent = {seen.request for seen in context.recorder.of(ev.TapRequest) if seen.hop == WEBHOOK_HOP and seen.ms > ms}
-    return sum(passed.request in sent for passed in context.recorder.of(ev.TapPassed))

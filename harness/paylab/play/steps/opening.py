@@ -35,7 +35,7 @@ def purchase_of(context: StageContext, settings: OfOrder) -> tuple[Order, Purcha
     checkout = settings.checkout if isinstance(settings, OfCheckout) else 1
     number = max(checkout, settings.payment if isinstance(settings, OfPayment) else 1)
     if order := context.orders.numbered(settings.order):
-        if pay and pay.faults and checkout in order.purchases:
+        if pay and (pay.faults or pay.double_click) and checkout in order.purchases:
             raise NotApplicable(f"step {context.step} needs a new order, and a call has opened order {settings.order}")
         context.orders.current = order
     else:
@@ -83,8 +83,12 @@ def _require_own_buyer(context: StageContext, order: Order) -> None:
     """A checkout may be that of one signed-in user, whatever the order. What it stores is then that of both."""
     context.orders.follow(context.lab.ledger())
     by_customer = order.sale == "subscription" or context.target.knows_buyers
+    used = (context.target.parameters_of(field) - {"now"} for field in context.target.state)
+    by_saved_values = [names for names in used if names and names <= order.saved.keys()]
     for other in (each for each in context.orders.all if each is not order and not each.for_call):
-        if other.stored_as == order.stored_as or (by_customer and order.customer and other.customer == order.customer):
+        is_alike = any(all(other.saved[name] == order.saved[name] for name in names) for names in by_saved_values)
+        is_alike |= other.stored_as == order.stored_as
+        if is_alike or (by_customer and order.customer and other.customer == order.customer):
             order.is_distinct = other.is_distinct = False
             raise NotApplicable("its `checkout` makes every order for one buyer, so two cannot be told apart")
 

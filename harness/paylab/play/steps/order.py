@@ -3,10 +3,11 @@
 import time
 
 from paylab.config.changes import LATER_CHANGES, TRIES
-from paylab.config.steps import ChangePlan, Forge, OfCheckout, OfOrder, OfPayment, Pay, Refund
+from paylab.config.steps import ChangePlan, Forge, OfCheckout, OfOrder, OfPayment, Pay, Refund, Startable
 from paylab.errors import NotApplicable
 from paylab.play.order import Json, Order, Purchase
 from paylab.play.stage_context import StageContext
+from paylab.play.steps.actions import start_change, start_refund
 from paylab.play.steps.changes import Asked, for_later, for_try, if_possible, underpaid
 from paylab.play.steps.opening import purchase_of
 from paylab.trace.events import ClockAdvanced, Payment
@@ -60,7 +61,7 @@ def attempt(
 
 
 def refund(context: StageContext, settings: Refund) -> None:
-    _, purchase = purchase_of(context, settings)
+    order, purchase = purchase_of(context, settings)
     payment, percent = _payment(context, purchase.payment), settings.percent
     left, percent_left = payment.paid - payment.refunded, 100 - sum(each for _, each in purchase.refunds)
     amount = left if percent is None or percent == percent_left else payment.paid * percent // 100
@@ -68,26 +69,38 @@ def refund(context: StageContext, settings: Refund) -> None:
         raise NotApplicable(
             f"the payment has {left - payment.refund_pending} minor units left, too little for this refund"
         )
-    with if_possible(context):
-        made = context.feed.change("/refunds", {"payment": payment.id, "amount": amount})
-    purchase.refunds.append((made["id"], percent or percent_left))
+    if settings.by == "app":
+        earlier = _refunds_of(context, purchase)
+        start_refund(context, settings, order, payment.id, amount)
+        made = _refunds_of(context, purchase)[len(earlier) :]
+    else:
+        with if_possible(context):
+            made = [context.feed.change("/refunds", {"payment": payment.id, "amount": amount})["id"]]
+    purchase.refunds += [(each, percent or percent_left) for each in made[:1]]
+
+
+def _refunds_of(context: StageContext, purchase: Purchase) -> list[str]:
+    movements = context.lab.dump("step", recorded=False).movements
+    return [
+        each.id
+        for each in movements
+        if each.kind == "refund" and each.payment == purchase.payment and not each.reversed
+    ]
 
 
 def fail_refund(context: StageContext, settings: OfOrder) -> None:
-    (_, purchase), ledger = purchase_of(context, settings), context.lab.dump("step", recorded=False)
-    made = [
-        each.id
-        for each in ledger.movements
-        if each.kind == "refund" and each.payment == purchase.payment and not each.reversed
-    ]
-    if not made:
+    _, purchase = purchase_of(context, settings)
+    if not (made := _refunds_of(context, purchase)):
         raise NotApplicable(f"step {context.step} finds no refund that could fail")
     context.feed.change(f"/refunds/{purchase.refunds.pop()[0] if purchase.refunds else made[-1]}/fail")
 
 
 def change_later(verb: str, context: StageContext, settings: OfCheckout) -> None:
-    _, purchase = purchase_of(context, settings)
-    if asked := for_later(context, context.lab.ledger(), purchase, verb):
+    order, purchase = purchase_of(context, settings)
+    asked = for_later(context, context.lab.ledger(), purchase, verb)
+    if asked and isinstance(settings, Startable) and settings.by == "app":
+        start_change(context, settings, order, verb, asked.body.get("price"))
+    elif asked:
         at_once = isinstance(settings, ChangePlan) and settings.invoice_now
         _make(context, Asked(asked.path, asked.body | ({"prorate": "now"} if at_once else {})), verb)
 

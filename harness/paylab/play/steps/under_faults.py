@@ -57,8 +57,8 @@ def _take_held_steps(
     running: list[Future[Any]] = []
     for step in hold.fault.held_steps:
         match step.verb:
-            case "kill":
-                context.kill(instance)
+            case "kill" | "kill_worker":
+                context.kill(instance, step.kill_worker)
                 _await_hang_up(context, hold, _LEAST_CANCEL_GRACE_S)
             case "cancel":
                 _cancel(context, hold, context.caller.calls[call_index])

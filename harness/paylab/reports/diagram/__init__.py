@@ -6,6 +6,7 @@ from paylab.reports.diagram.model import Diagram, arranged
 from paylab.reports.diagram.order_rows import order_rows
 from paylab.reports.diagram.provider_rows import provider_rows
 from paylab.reports.diagram.svg import to_svg
+from paylab.trace.app_events import FlowSent
 from paylab.trace.case import Case
 from paylab.trace.events import PartStarted
 from paylab.trace.order_events import CheckoutSent
@@ -16,7 +17,7 @@ __all__ = ["Diagram", "diagram_of", "to_svg"]
 def diagram_of(case: Case, finding: Finding) -> Diagram:
     """Every case has the same lanes in the same order, less those that it has no use for."""
     lanes = {"caller": "Caller", "target": "Target", "proxy": "Proxy", "provider": "Provider"}
-    if not (case.all_calls or case.of(CheckoutSent)):
+    if not any([case.all_calls, case.of(CheckoutSent), case.of(FlowSent)]):
         del lanes["caller"]
         if not case.of(PartStarted):  # A sequence has no stage.
             lanes = {"target": "Adapter", "provider": "Sequence"}

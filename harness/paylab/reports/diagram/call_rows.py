@@ -7,9 +7,11 @@ from paylab.money import spell
 from paylab.reports.diagram.model import Row
 from paylab.reports.phrases import key_words
 from paylab.trace import events as ev
+from paylab.trace.app_events import FlowEnded, FlowSent
 from paylab.trace.case import Call, Case
 from paylab.trace.order_events import CheckoutEnded, CheckoutSent
 
+_PURPOSES = {"visit": "the buyer of {order} comes back", "action": "{name} of {order}", "job": "job {name}"}
 _NO_REPLY = {"no-reply": "no reply", "cancelled": "cancelled by the caller", "deadline": "no reply in time"}
 
 
@@ -23,12 +25,21 @@ def call_rows(case: Case) -> Iterator[Row]:
         if call.ended:
             yield _end(case, call, call.ended)
     for checkout in case.of(CheckoutSent):
-        yield Row(checkout, "caller", "target", f"checkout of {checkout.order}")
-    for ended in case.of(CheckoutEnded):
-        lost = ended.status is None
         yield Row(
-            ended, "target", "caller", str(ended.status or "no reply"), style="fault" if lost else "reply", lost=lost
+            checkout, "caller", "target", f"checkout of {checkout.order}", "a double click" * (checkout.clicks > 1)
         )
+    for ended in case.of(CheckoutEnded):
+        answer = str(ended.status or "no reply") if ended.exit_code is None else f"exit code {ended.exit_code}"
+        yield _answer(ended, answer)
+    for flow in case.of(FlowSent):
+        words = _PURPOSES[flow.purpose].format(name=flow.name.replace("_", " "), order=flow.order)
+        yield Row(flow, "caller", "target", words, "sent at once" if flow.together else "")
+    yield from (_answer(each, each.answer) for each in case.of(FlowEnded))
+
+
+def _answer(ended: ev.Event, answer: str) -> Row:
+    lost = answer == "no reply"
+    return Row(ended, "target", "caller", answer, style="fault" if lost else "reply", lost=lost)
 
 
 def _end(case: Case, call: Call, ended: ev.CallEnded) -> Row:

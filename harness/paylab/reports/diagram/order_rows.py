@@ -7,6 +7,7 @@ from paylab.checks.findings import Finding
 from paylab.faults.table import FAULTS
 from paylab.reports.diagram.exchange_rows import exchange_rows
 from paylab.reports.diagram.model import Row, Style
+from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case, Exchange
@@ -26,6 +27,13 @@ def order_rows(case: Case, finding: Finding) -> Iterator[Row]:
         yield Row(failing, "target", None, "its writes fail", ", ".join(failing.tables), "fault")
     for restored in case.of(oe.WritesRestored):
         yield Row(restored, "target", None, "its writes work again")
+    types = {each.event: each.event_type for each in case.of(oe.WebhookCaused)}
+    for dropped in case.of(ae.WebhookDropped):
+        yield Row(dropped, "provider", "proxy", f"{types.get(dropped.event)}: dropped", style="fault", lost=True)
+    for effect in case.of(ae.EffectSeen):
+        yield Row(effect, "target", "proxy", effect.what, f"counted in {', '.join(effect.fields) or 'no field'}")
+    for asked in {each.host: each for each in reversed(case.of(ae.HostUnreached))}.values():
+        yield Row(asked, "target", None, f"cannot reach {asked.host}", style="fault")
     yield from _delivery_rows(case, several_orders)
     yield from _state_rows(case, finding, several_orders)
 

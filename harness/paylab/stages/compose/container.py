@@ -4,8 +4,9 @@ import io
 import socket
 import tarfile
 import threading
-from collections.abc import Mapping
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from docker.errors import APIError, DockerException
@@ -13,10 +14,12 @@ from docker.utils.socket import STDOUT, SocketError, frames_iter
 
 from paylab import limits
 from paylab.errors import LabError
+from paylab.stages.base import Output
 from paylab.stages.compose.project import Json, Project, asking_engine
 from paylab.stages.compose.templates import ContainerSpec
 
 _EXIT_TIMEOUT_S = 30
+_EXIT_PAUSE_S = 0.01
 # The output of a dead container ends at once, unless nobody reads a stdio target's.
 _DRAIN_TIMEOUT_S = 2
 _CHUNK_BYTES = 64 * 1024
@@ -112,6 +115,23 @@ class Container:
             self._api.exec_start(execution)
             return bool(self._api.exec_inspect(execution)["ExitCode"] == 0)
 
+    def execute(self, argv: list[str], stderr: Log, timeout_s: float) -> Output:
+        """Run a command of the user's in it. Raises TimeoutError, and the command then ends with the container."""
+        stdout = bytearray()
+        with asking_engine(f"run {argv[0]} in `{self.spec.template.service}`"):
+            execution = self._api.exec_create(self.id, argv)["Id"]
+            frames = self._api.exec_start(execution, stream=True, demux=True)
+            with _closed_after(frames, timeout_s) as is_overdue:
+                for printed, logged in frames:
+                    stdout += (printed or b"")[: limits.REPLY_BYTES - len(stdout)]
+                    stderr.add(logged or b"")
+            # Its output may end before it does.
+            while (code := self._api.exec_inspect(execution)["ExitCode"]) is None and not is_overdue():
+                time.sleep(_EXIT_PAUSE_S)
+        if code is None:
+            raise TimeoutError
+        return Output(code, bytes(stdout))
+
     def output_of(self, argv: list[str], files: Mapping[str, bytes]) -> bytes:
         """Put files in it, and run a command that must succeed."""
         archive = io.BytesIO()
@@ -167,6 +187,18 @@ class Container:
         if relay:
             with relay, suppress(OSError):
                 relay.shutdown(socket.SHUT_RDWR)
+
+
+@contextmanager
+def _closed_after(stream: Any, timeout_s: float) -> Iterator[Callable[[], bool]]:
+    """Yields what tells whether that time is up."""
+    deadline, timer = time.monotonic() + timeout_s, threading.Timer(timeout_s, stream.close)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield lambda: time.monotonic() > deadline
+    finally:
+        timer.cancel()
 
 
 def _forward_stdin(relay: socket.socket, engine: socket.socket) -> None:

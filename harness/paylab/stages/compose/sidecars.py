@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from paylab.errors import LabError
 from paylab.stages.compose.container import Container
+from paylab.stages.compose.templates import Template
 
 _POLL_S = 0.1
 _CONNECT_TIMEOUT_S = 1
@@ -24,9 +25,13 @@ def await_sidecar(sidecar: Container, timeout_s: float) -> None:
     raise LabError(f"Sidecar `{service}` exited with code {code}, so your target was not tested.\n{sidecar.log.text()}")
 
 
+def exposed_ports(template: Template) -> list[int]:
+    exposed = template.config["ExposedPorts"] or {}
+    return sorted(int(port.removesuffix("/tcp")) for port in exposed if port.endswith("/tcp"))
+
+
 def _listens(sidecar: Container) -> bool:
-    exposed = sidecar.spec.template.config["ExposedPorts"] or {}
-    ports = [int(port.removesuffix("/tcp")) for port in exposed if port.endswith("/tcp")]
+    ports = exposed_ports(sidecar.spec.template)
     for port in ports:
         with suppress(OSError), socket.create_connection((sidecar.spec.host, port), _CONNECT_TIMEOUT_S):
             return True

@@ -14,11 +14,21 @@ from paylab.config.launch import Launch
 from paylab.config.placeholders import fill_text
 from paylab.errors import LabError, TargetError
 from paylab.stages import intercept
-from paylab.stages.base import Address, Instance, Part, Stage, instance_name
+from paylab.stages.base import (
+    Address,
+    Instance,
+    Output,
+    Part,
+    Stage,
+    instance_name,
+    is_targets_own,
+    listening_values,
+    worker_name,
+)
 from paylab.stages.compose import sharing
 from paylab.stages.compose.container import CannotRun, Container, Log
 from paylab.stages.compose.project import SERVICE_LABEL, Project, asking_engine, unless_gone
-from paylab.stages.compose.sidecars import await_sidecar
+from paylab.stages.compose.sidecars import await_sidecar, exposed_ports
 from paylab.stages.compose.templates import ContainerSpec, Template
 
 API_PORT = 8080
@@ -29,7 +39,6 @@ STATE_DIR = "/paylab-state"
 TRUST_DIR = "/paylab-trust"
 
 _NO_HEALTH_CHECK = {"Test": ["NONE"]}
-_TARGET_PARTS = (instance_name(1), instance_name(2), "setup")
 
 Item = TypeVar("Item")
 
@@ -56,7 +65,7 @@ class ComposeStage(Stage):
         super().__init__(target, folder)
         self._project = project
         self._templates = templates
-        self._sidecars = target.sidecars if target else []
+        self._sidecars = list(target.sidecars) if target else []
         self._discard = discard
         self._containers: dict[str, Container] = {}
         self._logs: defaultdict[str, Log] = defaultdict(Log)
@@ -72,6 +81,8 @@ class ComposeStage(Stage):
             "host": "0.0.0.0",
             "python": "python",
         }
+        for name in self._sidecars:
+            self.values |= {f"{name}_host": name, f"{name}_port": next(iter(exposed_ports(templates[name])), "")}
 
     def start(self) -> list[Part]:
         self._make_folders()
@@ -100,13 +111,23 @@ class ComposeStage(Stage):
         if target.stdio:
             spec.stdio = True
             spec.config["Healthcheck"] = _NO_HEALTH_CHECK
-        container = self._containers.get(name)
-        # After a kill the same container starts again, as it would in production, with whatever it wrote.
-        if container is None or container.spec != spec:
-            container = self._add(name, spec)
-        self._start_as_target(container)
+        container = self._start_again(name, spec)
         address = Address(spec.host, values["port"]) if target.listens else None
         return Instance(self._part(name), address, container.stdio)
+
+    def start_worker(self, name: str, values: Mapping[str, Any]) -> Part:
+        values = self._filled(values)
+        # In a container of its own, `localhost` is not the app.
+        values["app_url"] = f"http://{self._host(instance_name(1))}:{values['port']}"
+        spec = self._target_spec(part := worker_name(name), values)
+        command = [fill_text(word, values) for word in self._needed_target().workers[name]]
+        spec.config |= {"Entrypoint": command, "Cmd": [], "Healthcheck": _NO_HEALTH_CHECK}
+        self._start_again(part, spec)
+        return self._part(part)
+
+    def execute(self, argv: Sequence[str], values: Mapping[str, Any], given: Mapping[str, Any]) -> Output:
+        words = [fill_text(word, {**self._filled(values), **given}) for word in argv]
+        return self._containers[instance_name(1)].execute(words, self._logs["command"], self._needed_target().timeout)
 
     def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
         values = self._filled(values)
@@ -155,7 +176,7 @@ class ComposeStage(Stage):
         return {name: log.text() for name, log in list(self._logs.items())}
 
     def flooded(self) -> bool:
-        logged_bytes = sum(self._logs[name].total_bytes for name in _TARGET_PARTS if name in self._logs)
+        logged_bytes = sum(log.total_bytes for name, log in list(self._logs.items()) if is_targets_own(name))
         return logged_bytes > limits.TARGET_OUTPUT_BYTES
 
     def inspection(self) -> list[tuple[str, str]]:
@@ -190,7 +211,7 @@ class ComposeStage(Stage):
         return Part(name, container.id, container.spec.template.image)
 
     def _filled(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {**values, **self.values, "port": self._needed_target().port or TARGET_PORT}
+        return {**values, **self.values, **listening_values(self._needed_target().port or TARGET_PORT)}
 
     def _make_folders(self) -> None:
         try:
@@ -210,6 +231,14 @@ class ComposeStage(Stage):
                 raise LabError("The run is being stopped.")
             self._containers[name] = Container(self._project, spec, self._logs[name])
             return self._containers[name]
+
+    def _start_again(self, name: str, spec: ContainerSpec) -> Container:
+        """After a kill the same container starts again, as it would in production, with whatever it wrote."""
+        container = self._containers.get(name)
+        if container is None or container.spec != spec:
+            container = self._add(name, spec)
+        self._start_as_target(container)
+        return container
 
     def _target_spec(self, name: str, values: Mapping[str, Any]) -> ContainerSpec:
         target = self._needed_target()
@@ -239,7 +268,7 @@ class ComposeStage(Stage):
 
     def _start_as_target(self, container: Container) -> None:
         # Only before anything of the target's has run: after that, the modes of its files are its own affair.
-        if not any(self._containers[name].id for name in _TARGET_PARTS if name in self._containers):
+        if not any(each.id for name, each in self._containers.items() if is_targets_own(name)):
             sharing.share_contents(self.state_dir)
         try:
             container.start()

@@ -37,6 +37,12 @@ class ProcessRuntime(Runtime):
                 f"Target {target.name!r} has a Compose `service` and no `command`, so it cannot run as a process.",
                 next_step="Use `--runtime compose`, or give the target a `command`.",
             )
+        for name in target.sidecars if target and isinstance(target.sidecars, list) else []:
+            if target and target.given_at_start & {f"{name}_host", f"{name}_port"}:
+                raise InputError(
+                    f"Target {target.name!r} needs the sidecar `{name}`, and has no command that starts it.",
+                    next_step=f'Use `--runtime compose`, or write sidecars: {{{name}: [PROGRAM, --port, "{{port}}"]}}',
+                )
         self._server.check()
         folder = self._server.root / f"case-{next(self._numbers)}"
         return ProcessStage(self._server, self._preloaders, self._toxiproxy, folder, target)

@@ -6,9 +6,10 @@ import os
 import shutil
 import socket
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -18,7 +19,17 @@ from paylab.config.launch import Launch
 from paylab.config.placeholders import fill_text
 from paylab.errors import InputError, LabError, NotApplicable, TargetError
 from paylab.stages import intercept
-from paylab.stages.base import Address, Instance, Part, Stage, instance_name
+from paylab.stages.base import (
+    Address,
+    Instance,
+    Output,
+    Part,
+    Stage,
+    instance_name,
+    is_targets_own,
+    listening_values,
+    worker_name,
+)
 from paylab.stages.process.client import Child, ForkServer
 from paylab.stages.process.environment import clean_environment, target_environment
 from paylab.stages.process.messages import (
@@ -32,10 +43,14 @@ from paylab.stages.process.messages import (
     StartService,
     Withdraw,
 )
+from paylab.stages.process.output import read_to_end
 from paylab.stages.process.ports import Ports, is_served
 from paylab.stages.process.preloading import Preloader, Preloaders
 
 _HTTPS_PORT = 443
+_SIDECAR = "sidecar-"
+_SIDECAR_PAUSE_S = 0.005
+_SIDECAR_OUTPUT_CHARACTERS = 2000
 _FIXED_PORT_TIMEOUT_S = 600
 _FIXED_PORT_PAUSE_S = 0.02
 
@@ -55,6 +70,9 @@ class ProcessStage(Stage):
         self._command_env: dict[str, str] = {}
         self._redirect_port = 0
         self._target_starts = itertools.count()
+        # Those of `execute` that are running. Other threads start them.
+        self._commands: set[Child] = set()
+        self._lock = threading.Lock()
         self._closed = False
         self.isolated = False
 
@@ -77,9 +95,10 @@ class ProcessStage(Stage):
             # The proxy goes first, since it has Toxiproxy to start.
             proxy = self._start_service("proxy", near_port, self.proxy_control, options)
             provider = self.restart_provider()
-            if self._target:
-                self._prepare_for_commands(self._target, near_port, tls_port)
-            return [provider, proxy]
+            if not self._target:
+                return [provider, proxy]
+            self._prepare_for_commands(self._target, near_port, tls_port)
+            return [provider, proxy, *self._start_sidecars(self._target)]
 
     def restart_provider(self) -> Part:
         options = ["--database", str(self._folder / "provider.db")]
@@ -105,6 +124,28 @@ class ProcessStage(Stage):
             port = self._outer_port(name)
             self._relay(LetIn(port, target.port or port))
             return Instance(part, Address(LOOPBACK, port), near)
+
+    def start_worker(self, name: str, values: Mapping[str, Any]) -> Part:
+        with self._as_lab_error():
+            argv, env = self._filled(self._needed_target().workers[name], values, instance_name(1))
+            return self._execute(worker_name(name), argv, env)
+
+    def execute(self, argv: Sequence[str], values: Mapping[str, Any], given: Mapping[str, Any]) -> Output:
+        timeout_s = self._needed_target().timeout
+        with self._as_lab_error(), ExitStack() as stack:
+            near, far = map(stack.enter_context, socket.socketpair())
+            with self._lock, far:
+                if self._closed:
+                    raise LabError("The case has ended.")
+                command = self._server.fork(Role.SUPERVISOR, self._log("command"), far)
+                self._commands.add(command)
+            stack.callback(self._forget, command)
+            self._launch(command, *self._filled(argv, values, instance_name(1), given), has_stdio=True)
+            stdout = read_to_end(near, timeout_s)
+            code = None if stdout is None else command.exit_code(timeout_s)
+        if stdout is None or code is None:
+            raise TimeoutError
+        return Output(code, stdout)
 
     def run(self, argv: Sequence[str], values: Mapping[str, Any], timeout_s: float) -> int | None:
         with self._as_lab_error():
@@ -141,16 +182,17 @@ class ProcessStage(Stage):
     def check(self) -> None:
         self._server.check()
         for name in list(self._parts):
-            self.exit_code(name)
+            if (code := self.exit_code(name)) is not None and name.startswith(_SIDECAR):
+                raise self._sidecar_failure(name, f"exited with code {code}")
         super().check()
 
     def logs(self) -> dict[str, str]:
         with self._as_lab_error():
-            return {name: _tail(self._log(name)) for name in list(self._parts)}
+            return {name: _tail(self._log(name)) for name in self._logged()}
 
     def flooded(self) -> bool:
         with self._as_lab_error():
-            sizes = [self._log(name).stat().st_size for name in list(self._parts) if name.startswith("target")]
+            sizes = [self._log(name).stat().st_size for name in self._logged() if is_targets_own(name)]
         return sum(sizes) > limits.TARGET_OUTPUT_BYTES
 
     def inspection(self) -> list[tuple[str, str]]:
@@ -166,7 +208,10 @@ class ProcessStage(Stage):
     def close(self, *, keep: bool = False) -> None:
         if self._closed:
             return
-        self._closed = True
+        with self._lock:
+            self._closed = True
+            for command in self._commands:
+                command.stop()
         children = [*self._parts.values(), *filter(None, [self._sandbox])]
         for child in children:
             if keep:
@@ -196,6 +241,15 @@ class ProcessStage(Stage):
     def _log(self, name: str) -> Path:
         return self._folder / f"{name}.log"
 
+    def _logged(self) -> list[str]:
+        return [*self._parts, *(["command"] if self._log("command").exists() else [])]
+
+    def _forget(self, command: Child) -> None:
+        with self._lock:
+            self._commands.discard(command)
+        command.stop()
+        command.release()
+
     def _fork(self, server: ForkServer, name: str, role: Role, stdio: socket.socket | None = None) -> Child:
         if name in self._parts:
             self.kill(name)
@@ -218,22 +272,58 @@ class ProcessStage(Stage):
         stdio: socket.socket | None = None,
         preloader: Preloader | None = None,
     ) -> Part:
+        supervisor = self._fork(preloader or self._server, name, Role.SUPERVISOR, stdio)
+        return Part(name, str(self._launch(supervisor, argv, env, has_stdio=stdio is not None, preloader=preloader)))
+
+    def _launch(
+        self,
+        supervisor: Child,
+        argv: list[str],
+        env: dict[str, str],
+        *,
+        has_stdio: bool = False,
+        preloader: Preloader | None = None,
+        folder: Path | None = None,
+    ) -> int:
+        """Returns the command's pid."""
         target = self._needed_target()
         self._command_env = self._command_env or clean_environment(self._folder)
-        env = target_environment(target, self._command_env | env, self._folder, stdio is not None, self._redirect_port)
+        env = target_environment(target, self._command_env | env, self._folder, has_stdio, self._redirect_port)
         sandbox_pid = self._sandbox.pid if self._sandbox else None
-        request = Execute(argv, env, str(target.folder.absolute()), stdio is not None, sandbox_pid)
-        supervisor = self._fork(preloader or self._server, name, Role.SUPERVISOR, stdio)
-        answer = supervisor.ask(preloader.adapt(request) if preloader else request)
+        request = Execute(argv, env, str((folder or target.folder).absolute()), has_stdio, sandbox_pid)
+        answer: int | str = supervisor.ask(preloader.adapt(request) if preloader else request)
         if isinstance(answer, str):
             raise TargetError(f"The command `{argv[0]}` could not be run in {request.folder}: {answer}")
-        return Part(name, str(answer))
+        return answer
 
-    def _filled(self, argv: Sequence[str], values: Mapping[str, Any], name: str) -> tuple[list[str], dict[str, str]]:
+    def _filled(
+        self, argv: Sequence[str], values: Mapping[str, Any], name: str, given: Mapping[str, Any] | None = None
+    ) -> tuple[list[str], dict[str, str]]:
         target, outer_port = self._needed_target(), self._outer_port(name)
-        values = {**values, **self.values, "port": target.port or outer_port}
+        values = {**values, **self.values, **listening_values(target.port or outer_port)}
         env = {variable: fill_text(text, values) for variable, text in target.env.items()}
-        return [fill_text(argument, values) for argument in argv], env
+        return [fill_text(argument, {**values, **(given or {})}) for argument in argv], env
+
+    def _start_sidecars(self, target: Launch) -> Iterator[Part]:
+        """Each runs in an empty folder, since a server such as Redis loads what it last saved in its own."""
+        for name, argv in target.sidecars.items() if isinstance(target.sidecars, dict) else []:
+            part, port = f"{_SIDECAR}{name}", self._ports.pick()
+            self.values |= {f"{name}_host": LOOPBACK, f"{name}_port": port}
+            (folder := self._folder / part).mkdir()
+            words = [fill_text(word, {"python": sys.executable, "host": LOOPBACK, "port": port}) for word in argv]
+            pid = self._launch(self._fork(self._server, part, Role.SUPERVISOR), words, {}, folder=folder)
+            self._relay(LetIn(port, port))
+            deadline = time.monotonic() + target.start_timeout
+            while not is_served(port):
+                if (code := self._parts[part].exit_code(_SIDECAR_PAUSE_S)) is not None:
+                    raise self._sidecar_failure(part, f"exited with code {code}")
+                if time.monotonic() > deadline:
+                    raise self._sidecar_failure(part, f"was not ready after {target.start_timeout:g} s")
+            yield Part(name, str(pid))
+
+    def _sidecar_failure(self, part: str, what: str) -> LabError:
+        name, output = part.removeprefix(_SIDECAR), _tail(self._log(part))[-_SIDECAR_OUTPUT_CHARACTERS:]
+        return LabError(f"Sidecar `{name}` {what}, so your target was not tested.\n{output}".strip())
 
     def _outer_port(self, name: str) -> int:
         if name not in self._outer_ports:

@@ -28,10 +28,12 @@ def of_session(store: Store, session: Session) -> Json:
     # Unless its maker named the methods, the dashboard's settings decide, and may offer a delayed one.
     named = session.details.get("payment_method_types")
     can_delay = not named or not DELAYED_METHODS.isdisjoint(named)
+    return_url = session["success_url"] or session["return_url"]
     return shown | {
         "status": status,
         "amount": session["amount_total"],
         "can_delay": can_delay,
+        "return_url": return_url and return_url.replace("{CHECKOUT_SESSION_ID}", session.id),
         "request": session["_request"],
     }
 
