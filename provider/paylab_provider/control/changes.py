@@ -35,6 +35,7 @@ MAKE: dict[str, tuple[fields.Fields, list[str]]] = {
 SETTINGS: dict[str, fields.Fields] = {
     "change_plan": {**PLAN, "prorate": fields.one_of("now", "later", "never")},
     "dispute": {"amount": fields.amount},
+    "refund": {"amount": fields.amount},
     # What a buyer types into a session's page.
     **{
         change: {"email": fields.text(), "name": fields.text()}
@@ -52,6 +53,10 @@ def _end_or_attempt(ledger: Ledger, payment: Payment, outcome: str) -> None:
         ledger.attempt(payment, outcome)
 
 
+def _refund(ledger: Ledger, payment: Payment, values: Json) -> None:
+    ledger.refund(inputs.charge_to_refund(payment), values.get("amount"), "succeeded")
+
+
 def _last_unfailed_refund(payment: Payment) -> Refund:
     refunds = [refund for refund in current().store.find(Refund, payment=payment.id) if refund.status != "failed"]
     if not refunds:
@@ -63,7 +68,7 @@ PAYMENT_CHANGES: dict[str, Callable[[Ledger, Payment, Json], object]] = {
     "pay": lambda ledger, payment, _: _end_or_attempt(ledger, payment, "succeeded"),
     "processing": lambda ledger, payment, _: ledger.attempt(payment, "processing"),
     "decline": lambda ledger, payment, _: _end_or_attempt(ledger, payment, "declined"),
-    "refund": lambda ledger, payment, _: ledger.refund(inputs.charge_to_refund(payment), None, "succeeded"),
+    "refund": _refund,
     "fail_refund": lambda ledger, payment, _: ledger.resolve_refund(_last_unfailed_refund(payment), "failed"),
 }
 

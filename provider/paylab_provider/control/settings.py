@@ -3,11 +3,12 @@
 import time
 from typing import Any
 
-from flask import Blueprint
+from flask import Blueprint, current_app
 
 from paylab_provider import dialects
 from paylab_provider.control import inputs
 from paylab_provider.core import fields
+from paylab_provider.core.dialect import Dialect
 from paylab_provider.core.ledger import run_timers
 from paylab_provider.core.records import ACCOUNTS
 from paylab_provider.core.refusals import Json, invalid
@@ -29,19 +30,37 @@ def _patterns(value: Any, name: str) -> list[str]:
     return [fields.text(min_length=1)(each, name) for each in value]
 
 
+def _keys(value: Any, name: str) -> Json:
+    return fields.read(value, dict.fromkeys(ACCOUNTS, fields.text(255, min_length=1)), within=name)
+
+
+def _require_own_key(dialect: Dialect, account: str, key: str) -> None:
+    """Only the dialect knows whose a key is, and it reads that from a request."""
+    owner = None
+    if key.isascii() and key.isprintable() and " " not in key:
+        with current_app.test_request_context(headers={"Authorization": f"Bearer {key}"}):
+            owner = dialect.authentication.account()
+    if owner != account:
+        example = dialect.authentication.new_key(account)
+        raise invalid(f"The key for {account} must be a test key of that account, such as {example}")
+
+
 @routes.put("/dialect")
 def choose_dialect() -> Json:
     table = {"name": fields.one_of(*dialects.DIALECTS), "api_version": fields.text(), "events": _patterns}
-    values = inputs.body(table, required=["name"])
+    values = inputs.body(table | {"keys": _keys}, required=["name"])
     dialect = dialects.DIALECTS[values["name"]]
     if "api_version" in values:
         dialect.webhooks.read_api_version(values["api_version"], "api_version")
+    fixed_keys = values.get("keys", {})
+    for account, key in fixed_keys.items():
+        _require_own_key(dialect, account, key)
     dialects.choose(current().store, dialect, values.get("api_version"), values.get("events", []))
     return {
         "name": dialect.name,
         "payment_method": dialect.payment_methods[0],
         "payment_methods": dialect.payment_methods,
-        "keys": {account: dialect.authentication.new_key(account) for account in ACCOUNTS},
+        "keys": {account: dialect.authentication.new_key(account) for account in ACCOUNTS} | fixed_keys,
         "webhook_secret": dialect.webhooks.new_secret(),
     }
 

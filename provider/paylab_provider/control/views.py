@@ -37,18 +37,21 @@ def payment_summary(store: Store, dialect: Dialect, payment: Payment) -> Json:
         "charge": charge and charge.ledger_id,
         "charge_id": payment.charge,
         "status": dialect.objects.status_name(payment),
-        **{name: getattr(payment, name) for name in ("amount", "currency", "metadata", "account")},
+        **{name: getattr(payment, name) for name in ("amount", "currency", "metadata", "account", "created")},
         **{name: getattr(charge, name, 0) for name in ("paid", "refunded", "refund_pending")},
         "held": payment.amount if payment.status == "authorised" else 0,
         "payment_method": charge and dialect.objects.test_value(store, charge),
         "request": payment.request,
-        "customer": payment.details.get("customer"),
+        **{name: payment.details.get(name) for name in ("customer", "session", "subscription")},
         "ids": {"payment_id": payment_id, "charge_id": charge_id},
     }
 
 
 def event_entries(store: Store, events: list[WebhookEvent]) -> list[Json]:
-    render, names = dialects.chosen(store).webhooks.render, ("seq", "payment", "id", "type", "created", "change")
+    render, names = (
+        dialects.chosen(store).webhooks.render,
+        ("seq", "payment", "id", "type", "created", "change", "account"),
+    )
     return [
         {name: getattr(event, name) for name in names}
         | {name: event.about.get(name) for name in ABOUT}
@@ -59,6 +62,9 @@ def event_entries(store: Store, events: list[WebhookEvent]) -> list[Json]:
 
 def entries_after(store: Store, seq: float) -> list[Json]:
     """As a webhook endpoint does, it leaves out the types that were not asked for."""
+    # `paylab up` asks ten times a second, and there is seldom any news.
+    if seq >= store.last_webhook_seq():
+        return []
     patterns = json.loads(store.setting("events") or "[]") or ["*"]
     later = [event for event in store.find(WebhookEvent) if event.seq > seq]
     return event_entries(store, [event for event in later if any(fnmatchcase(event.type, glob) for glob in patterns)])
