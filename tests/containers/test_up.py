@@ -75,6 +75,11 @@ def test_the_printed_rerun_command_works_and_keep_leaves_that_case(lab, core):
     assert len(json.loads(lab.shell(printed(again.output, "ledger")).stdout)["movements"]) == 2
 
 
+def test_paylab_up_is_refused_there_with_the_reason(lab):
+    refused = lab.shell("docker compose run --rm --no-deps -T harness up --forward-to localhost:3000/hook")
+    assert (refused.returncode, "does not run under Compose" in refused.stderr) == (2, True), refused.stderr
+
+
 def test_down_leaves_nothing(lab, core):
     assert belongings(lab.name)
     lab.compose("down", check=True)

@@ -1,7 +1,7 @@
-"""A lab that runs while somebody else's code uses it, with faults that are switched on and off."""
+"""A lab that runs while somebody else's code uses it, with faults, changes and deliveries on demand."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,13 +11,18 @@ from pydantic import Field, StrictInt
 from paylab.config.ask import DEFAULT_CURRENCY
 from paylab.config.document import validate_settings
 from paylab.config.fault import DEFAULT_HOLD_MS, Fault, Position
+from paylab.config.launch import DEFAULT_DIALECT
 from paylab.config.model import Currency, Method, MinorUnits, Model, UrlPath
-from paylab.errors import InputError, InputWarning
+from paylab.config.prices import Price, PriceId
+from paylab.errors import ControlRefused, InputError, InputWarning
 from paylab.evidence.folder import TRACE
 from paylab.faults.table import FAULTS
 from paylab.faults.witness import took_nothing, witness
 from paylab.play.faults import Armed, Faults, RequestFilter
 from paylab.play.lab import Lab
+from paylab.runner.forwarding import Forwarder
+from paylab.runner.manual_changes import Changed, make_change
+from paylab.runner.webhook_endpoint import WebhookEndpoint, refuse_live_key
 from paylab.stages.base import Runtime
 from paylab.trace import events as ev
 from paylab.trace.case import Case
@@ -53,6 +58,10 @@ class _Seed(Model):
     currency: Currency
 
 
+class NamedPrice(Price):
+    id: PriceId
+
+
 class _Resolution(Model):
     outcome: Literal["succeeded", "failed"]
 
@@ -67,6 +76,8 @@ class ManualLab:
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         self._faults = Faults(lab)
+        self._prices: set[str] = set()
+        self.forwarder: Forwarder | None = None
 
     @property
     def provider_url(self) -> str:
@@ -79,6 +90,10 @@ class ManualLab:
     @property
     def switched_on(self) -> list[Armed]:
         return [armed for armed in self._faults.armed if not armed.disarmed]
+
+    @property
+    def may_hold_a_request(self) -> bool:
+        return any(armed.holds for armed in self.switched_on)
 
     def switch_on(self, fault: str, settings: dict[str, Any]) -> Armed:
         switch = validate_settings(Switch, {**settings, "fault": fault})
@@ -111,7 +126,7 @@ class ManualLab:
 
     def ledger(self) -> ev.LedgerDumped:
         """Once open requests have ended, unless a fault may be holding one."""
-        if not any(armed.holds for armed in self.switched_on):
+        if not self.may_hold_a_request:
             self.lab.drain()
         return self.lab.dump("step")
 
@@ -119,6 +134,34 @@ class ManualLab:
         seed = validate_settings(_Seed, {"amount": amount, "currency": currency}).model_dump()
         payment: dict[str, Any] = self.lab.ask_provider("POST", "/payments", seed | {"outcome": "succeeded"})
         return payment
+
+    def add_price(self, price: NamedPrice) -> None:
+        if price.id in self._prices:
+            raise InputError(f"There is a price `{price.id}` already.")
+        with _refusal_as_bad_input():
+            asked = price.model_dump() | {"currency": price.currency or DEFAULT_CURRENCY}
+            self.lab.ask_provider("POST", "/prices", asked)
+        self._prices.add(price.id)
+
+    def change(self, verb: str, object_id: str | None, settings: dict[str, Any]) -> Changed:
+        changed = make_change(self.lab, verb, object_id, settings)
+        if self.forwarder:
+            self.forwarder.collect()
+        return changed
+
+    def forward(self, endpoint: WebhookEndpoint) -> Forwarder:
+        """Events from now on are delivered there."""
+        if self.forwarder:
+            raise InputError(f"Events already go to {self.forwarder.app.url}, and a lab has one endpoint.")
+        settings = {"api_version": endpoint.api_version, "events": endpoint.events or None}
+        with _refusal_as_bad_input():
+            self.lab.ask_provider("PUT", "/dialect", {"name": DEFAULT_DIALECT, **settings})
+            self.forwarder = Forwarder(self.lab, endpoint)
+        return self.forwarder
+
+    def close(self) -> None:
+        if self.forwarder:
+            self.forwarder.close()
 
     def resolve(self, outcome: str = "succeeded") -> None:
         self._faults.resolve(validate_settings(_Resolution, {"outcome": outcome}).outcome)
@@ -128,11 +171,22 @@ class ManualLab:
 
 
 @contextmanager
-def manual_lab(runtime: Runtime, folder: Path) -> Iterator[ManualLab]:
-    """What happens in it is recorded in `folder`."""
+def _refusal_as_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except ControlRefused as refusal:
+        raise InputError(f"{refusal.reason.rstrip('.')}.") from refusal
+
+
+@contextmanager
+def manual_lab(runtime: Runtime, folder: Path, keys: Mapping[int, str] | None = None) -> Iterator[ManualLab]:
+    """What happens in it is recorded in `folder`. `keys` takes the place of new API keys, by tenant."""
+    fixed_keys = {f"tenant-{tenant}": refuse_live_key(key) for tenant, key in (keys or {}).items()}
     with closing(TraceWriter(folder / TRACE, Redactor())) as writer, closing(runtime.stage(None)) as stage:
         lab = Lab(stage, Recorder(writer, "by-hand"))
         with closing(lab):
             lab.start()
-            lab.await_ready()
-            yield ManualLab(lab)
+            with _refusal_as_bad_input():
+                lab.await_ready(keys=fixed_keys)
+            with closing(ManualLab(lab)) as manual:
+                yield manual

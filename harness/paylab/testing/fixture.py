@@ -1,7 +1,7 @@
 """What the `paylab` fixture gives a test."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,21 +10,27 @@ from typing import Any
 import pytest
 
 from paylab.config.ask import DEFAULT_CURRENCY
+from paylab.config.document import nearest, validate_settings
+from paylab.errors import InputError
 from paylab.evidence.folder import TRACE
 from paylab.play.faults import Armed
 from paylab.play.waiting import polls
-from paylab.runner.manual_lab import ManualLab, manual_lab
+from paylab.runner.forwarding import Delivery, ForwardedEvent, Forwarder
+from paylab.runner.manual_changes import CHANGES
+from paylab.runner.manual_lab import ManualLab, NamedPrice, manual_lab
+from paylab.runner.webhook_endpoint import WebhookEndpoint
 from paylab.stages.base import Runtime
 from paylab.trace import events as ev
 
 # The proof may come after the block: a caller can give up on a lost response long before the proxy closes.
 _PROOF_TIMEOUT_S = 10
 _HOLD_TIMEOUT_S = 30
+_DELIVERY_TIMEOUT_S = 60
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """The money that the test's code moved. What `seed_payment` made is left out."""
+    """The money that moved. What `seed_payment` made is left out."""
 
     charges: list[ev.Movement]
     refunds: list[ev.Movement]
@@ -50,12 +56,13 @@ class Paylab:
         self.provider_direct_url = lab.provider_direct_url
         self.provider_key = lab.lab.keys[1]
         self.second_tenant_key = lab.lab.keys[2]
+        self.webhook_secret = lab.lab.new_webhook_secret
         self.trace_path = trace_path
 
     @property
     def ledger(self) -> Ledger:
         """As it is now, once open requests have ended."""
-        moved = [movement for movement in self._lab.ledger().movements if not movement.seeded]
+        moved = [movement for movement in self._lab.ledger().movements if not _is_seed(movement)]
         charges = [movement for movement in moved if movement.kind == "charge"]
         return Ledger(charges, [movement for movement in moved if movement.kind == "refund"])
 
@@ -93,6 +100,91 @@ class Paylab:
         """A payment to refund. Its Stripe ids are `id` and `charge_id`, and its native id is `charge`."""
         return self._lab.seed_payment(amount, currency)
 
+    def add_price(
+        self, price_id: str, amount: int, currency: str = DEFAULT_CURRENCY, interval: str | None = None
+    ) -> None:
+        """A price under the id that the app knows it by. With `interval` it recurs."""
+        asked = {"id": price_id, "amount": amount, "currency": currency, "interval": interval}
+        self._lab.add_price(validate_settings(NamedPrice, asked))
+
+    def forward_to(
+        self,
+        url: str,
+        *,
+        secret: str | None = None,
+        events: Sequence[str] = (),
+        api_version: str | None = None,
+        signature: str = "stripe",
+    ) -> None:
+        """Later events are signed with `webhook_secret`, which `secret` replaces, and delivered there."""
+        asked = {"url": url, "secret": secret, "events": events, "api_version": api_version, "signature": signature}
+        self.webhook_secret = self._lab.forward(validate_settings(WebhookEndpoint, asked)).secret
+
+    def change(self, name: str, object_id: str | None = None, **settings: Any) -> str:
+        """Any change that `paylab up` takes, to that object or the newest that fits. Returns the object's id."""
+        __tracebackhide__ = True
+        if (verb := name.replace("_", "-")) not in CHANGES:
+            raise InputError(f"`{name}` is no change. {nearest(verb, CHANGES)}")
+        changed = self._lab.change(verb, object_id, settings)
+        self._await_first_tries()
+        return changed.id
+
+    def pay(self, object_id: str | None = None, **settings: Any) -> str:
+        return self.change("pay", object_id, **settings)
+
+    def decline(self, object_id: str | None = None, **settings: Any) -> str:
+        return self.change("decline-payment", object_id, **settings)
+
+    def refund(self, object_id: str | None = None, amount: int | None = None) -> str:
+        return self.change("refund", object_id, amount=amount)
+
+    def renew(self, object_id: str | None = None) -> str:
+        return self.change("renew", object_id)
+
+    def dispute(self, object_id: str | None = None, amount: int | None = None) -> str:
+        return self.change("dispute", object_id, amount=amount)
+
+    def cancel(self, object_id: str | None = None) -> str:
+        return self.change("cancel", object_id)
+
+    def withhold(self, *types: str) -> None:
+        """Later events of these types, or of any, wait for `deliver`, `reorder` or `drop`."""
+        self._forwarder().withhold(types)
+
+    def deliver(self, *events: str) -> None:
+        """These, in this order. With none named, all that wait are delivered and withholding ends."""
+        self._forwarder().deliver(events)
+        self._await_first_tries()
+
+    def reorder(self) -> None:
+        """Deliver all that wait, newest first, and end withholding."""
+        self._forwarder().deliver((), newest_first=True)
+        self._await_first_tries()
+
+    def drop(self, *events: str) -> None:
+        """Never deliver these. With none named, all that wait are dropped and withholding ends."""
+        self._forwarder().drop(events)
+
+    def repeat(self, *events: str) -> None:
+        """Deliver these once more, or the newest event."""
+        self._forwarder().repeat(events)
+        self._await_first_tries()
+
+    @property
+    def events(self) -> list[ForwardedEvent]:
+        return self._forwarder().events()
+
+    @property
+    def deliveries(self) -> list[Delivery]:
+        """Each attempt that has ended."""
+        return [each for each in self._forwarder().reports() if isinstance(each, Delivery)]
+
+    def wait_for_deliveries(self, timeout_s: float = _DELIVERY_TIMEOUT_S) -> None:
+        """Returns once the app has acknowledged every event that is not withheld or dropped, or fails the test."""
+        __tracebackhide__ = True
+        if problem := self._forwarder().wait(timeout_s):
+            pytest.fail(problem)
+
     def resolve(self, outcome: str = "succeeded") -> None:
         """End every `processing` payment and pending refund, as `succeeded` or `failed`."""
         self._lab.resolve(outcome)
@@ -100,6 +192,18 @@ class Paylab:
     def advance_clock(self, seconds: int) -> None:
         """Move the provider's clock on. Its keys expire after 24 hours."""
         self._lab.advance_clock(seconds)
+
+    def _forwarder(self) -> Forwarder:
+        if not self._lab.forwarder:
+            raise InputError("No events are being delivered. Call `paylab.forward_to(url)` first.")
+        return self._lab.forwarder
+
+    def _await_first_tries(self) -> None:
+        """Or a test that a duplicate changes nothing would pass before the duplicate had arrived."""
+        __tracebackhide__ = True
+        forwarder = None if self._lab.may_hold_a_request else self._lab.forwarder
+        if forwarder and (problem := forwarder.wait(_DELIVERY_TIMEOUT_S, with_retries=False)):
+            pytest.fail(problem)
 
     def _prove(self, armed: Armed) -> None:
         __tracebackhide__ = True
@@ -110,6 +214,10 @@ class Paylab:
             pytest.fail(f"{armed.fault.kind} never fired: no request in the block was one that it takes. {hint}")
         if not any(self._lab.has_fired(armed) for _ in polls(_PROOF_TIMEOUT_S + armed.fault.hold_ms / 1000)):
             pytest.fail(f"{armed.fault.kind} never fired: no witness saw it take effect. See {self.trace_path}.")
+
+
+def _is_seed(movement: ev.Movement) -> bool:
+    return movement.kind == "charge" and movement.caused_by == "lab"
 
 
 @contextmanager

@@ -4,15 +4,18 @@ import inspect
 import re
 import shlex
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from paylab.cli.up.delivery_commands import DELIVERY_USAGE, DeliveryCommands
 from paylab.cli.up.live_log import movement_words
 from paylab.config.ask import DEFAULT_CURRENCY
-from paylab.config.document import nearest
+from paylab.config.document import nearest, validate_settings
 from paylab.config.typo_hints import shortened
 from paylab.errors import InputError
 from paylab.play.faults import Armed
-from paylab.runner.manual_lab import SWITCHABLE, ManualLab, Switch
+from paylab.runner.manual_changes import CHANGES, is_known
+from paylab.runner.manual_lab import SWITCHABLE, ManualLab, NamedPrice, Switch
 
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
 _USAGE = {
@@ -21,6 +24,9 @@ _USAGE = {
     "faults": "List the faults that are on.",
     "ledger": "List the money that has moved.",
     "seed AMOUNT [CURRENCY]": "Make a payment, in minor units, to refund.",
+    "price ID=AMOUNT[,CURRENCY[,INTERVAL]]": "Make a price, as in: price price_basic=1500,usd,month",
+    "CHANGE [ID] [NAME=VALUE]...": "Change that object, or the newest that fits, as in: pay, or: refund amount=500",
+    **DELIVERY_USAGE,
     "resolve [failed]": "End every processing payment.",
     "clock SECONDS": "Move the provider's clock on. Keys expire after 86400.",
     "help": "Show this.",
@@ -37,6 +43,9 @@ class Commands:
             "faults": self._faults,
             "ledger": self._ledger,
             "seed": self._seed,
+            "price": self._price,
+            **{verb: partial(self._change, verb) for verb in CHANGES},
+            **DeliveryCommands(lab).verbs,
             "resolve": self._resolve,
             "clock": self._clock,
             "help": self._help,
@@ -51,8 +60,12 @@ class Commands:
             raise InputError("A quote never closes, or the line ends in a backslash.") from error
         if not verb:
             return []
+        # Without an id, `decline` is the fault of that name.
+        if verb == "decline" and words and is_known(self._lab.lab, words[0]):
+            verb = "decline-payment"
         if verb in SWITCHABLE:
-            return [f"{_described(self._lab.switch_on(verb, _settings(words)))} is on."]
+            hint = " It declines what your app charges. To decline a buyer, type `decline-payment`."
+            return [f"{_described(self._lab.switch_on(verb, _settings(words)))} is on.{hint * (verb == 'decline')}"]
         if verb not in self._verbs:
             raise InputError(f"`{shortened(verb)}` is no command. {nearest(verb, [*self._verbs, *SWITCHABLE])}")
         try:
@@ -82,6 +95,15 @@ class Commands:
         payment = self._lab.seed_payment(amount, currency)
         return [f"Seeded payment {payment['id']}, with charge {payment['charge_id']} (native: {payment['charge']})."]
 
+    def _price(self, text: str) -> list[str]:
+        self._lab.add_price(price := read_price(text))
+        return [f"Made the price {price.id}."]
+
+    def _change(self, verb: str, *words: str) -> list[str]:
+        object_id = words[0] if words and "=" not in words[0] else None
+        changed = self._lab.change(verb, object_id, _settings(list(words[object_id is not None :])))
+        return [f"Made {CHANGES[verb].noun}, on {changed.kind} {changed.id}. Its status is {changed.status}."]
+
     def _resolve(self, outcome: str = "succeeded") -> list[str]:
         self._lab.resolve(outcome)
         return [f"Every processing payment has {outcome}."]
@@ -92,12 +114,28 @@ class Commands:
 
     def _help(self) -> list[str]:
         settings = [name for name in Switch.model_fields if name != "fault"]
-        usage = [f"{form:<24}{meaning}" for form, meaning in _USAGE.items()]
-        return [*usage, f"FAULT: {', '.join(SWITCHABLE)}", f"NAME: {', '.join(settings)}"]
+        width = max(map(len, _USAGE)) + 2
+        return [
+            *(f"{form:<{width}}{meaning}" for form, meaning in _USAGE.items()),
+            f"FAULT: {', '.join(SWITCHABLE)}",
+            f"NAME, for a fault: {', '.join(settings)}",
+            f"CHANGE: {', '.join(CHANGES)}",
+            "EVENT: a name such as e3, an event's id, or a type such as invoice.paid or charge.*",
+        ]
 
     def _quit(self) -> list[str]:
         self.has_quit = True
         return ["Stopping."]
+
+
+def read_price(text: str) -> NamedPrice:
+    price_id, equals, terms = text.partition("=")
+    if not equals or terms.count(",") > 2:
+        raise InputError(
+            f"`{shortened(text)}`: write ID=AMOUNT[,CURRENCY[,INTERVAL]], as in price_basic=1500,usd,month"
+        )
+    given = dict(zip(("amount", "currency", "interval"), terms.split(","), strict=False))
+    return validate_settings(NamedPrice, {"id": price_id, **given})
 
 
 def _settings(words: list[str]) -> dict[str, Any]:

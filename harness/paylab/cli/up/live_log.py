@@ -3,9 +3,12 @@
 from paylab.money import spell
 from paylab.reports.phrases import plural
 from paylab.reports.terminal import coloured, printable
+from paylab.runner.forwarding import Delivery, Withheld
 from paylab.trace import events as ev
 
 _ENDINGS = {"closed": "connection closed", "reset": "connection reset", "abandoned": "the caller left"}
+_REPEATS = {"retry": " (retry)", "duplicate": " (duplicate)"}
+_ACTORS = {"buyer": "by the buyer", "timer": "by the clock"}
 
 
 class LiveLog:
@@ -14,13 +17,13 @@ class LiveLog:
         self._tapped: set[str] = set()
         self._moved: list[str] = []
 
-    def line(self, event: ev.Event) -> str | None:
+    def line(self, event: ev.Event | Delivery | Withheld) -> str | None:
         if not (words := self._words(event)):
             return None
         subject, text, colour = words
         return f"{event.utc[11:23]}  {subject:<7} {coloured(printable(text), colour) if colour else printable(text)}"
 
-    def _words(self, event: ev.Event) -> tuple[str, str, str] | None:
+    def _words(self, event: ev.Event | Delivery | Withheld) -> tuple[str, str, str] | None:
         match event:
             case ev.FaultArmed():
                 self._fault_kinds[event.fault] = event.kind
@@ -44,11 +47,25 @@ class LiveLog:
                 self._moved.append(event.kind)
                 total = ", ".join(plural(self._moved.count(kind), kind) for kind in ("charge", "refund"))
                 return "ledger", f"{movement_words(event)}; now {total}", "green"
+            case Withheld():
+                return event.name, f"{event.type} {event.id} is withheld", "yellow"
+            case Delivery():
+                text = f"{event.type} {event.id}{_REPEATS.get(event.why, '')}: {event.outcome}{_next_try(event)}"
+                return event.name, text, "" if event.acknowledged else "red"
         return None
 
 
+def _next_try(delivery: Delivery) -> str:
+    if delivery.acknowledged:
+        return ""
+    if delivery.retry_in_s is None:
+        return f"; no more tries, unless you type `repeat {delivery.name}`"
+    return f"; next try in {delivery.retry_in_s} s"
+
+
 def movement_words(movement: ev.Movement) -> str:
-    origin = "seeded" if movement.seeded else _key(movement.key)
+    by_the_lab = "seeded" if movement.kind == "charge" else "by hand"
+    origin = _ACTORS.get(movement.caused_by or "", by_the_lab) if movement.seeded else _key(movement.key)
     return f"{movement.id} {movement.kind} {spell(movement.amount, movement.currency)} ({origin})"
 
 

@@ -9,40 +9,62 @@ import click
 
 from paylab.cli.up.channels import CommandSocket, StdinLines
 from paylab.cli.up.commands import Commands
+from paylab.cli.up.fixed_port import FixedPort
 from paylab.cli.up.live_log import LiveLog
+from paylab.cli.up.options import UpOptions
 from paylab.errors import InputError, Interrupted, TargetError
 from paylab.reports.terminal import error_block, labelled, printable
+from paylab.runner.forwarding import Delivery, Withheld
 from paylab.runner.manual_lab import ManualLab, manual_lab
 from paylab.runner.session import signals_interrupt
+from paylab.stages import default_runtime
 from paylab.stages.runtimes import make_runtime
+from paylab.trace import events as ev
 
 # The wait is on the proxy's events, so this is only how late a command can be noticed.
 _LONG_POLL_S = 0.2
 
 
-def run_until_stopped() -> None:
+def run_until_stopped(options: UpOptions) -> None:
     """Until `quit`, Ctrl-C or SIGTERM, each of which is the ordinary way to end it."""
+    if default_runtime() == "compose":
+        raise InputError(
+            "`paylab up` does not run under Compose, whose network has no route to your app or your browser.",
+            next_step="Install paylab on the machine that runs your app, and run `paylab up` there.",
+        )
     stdin = StdinLines()  # First: with stdin closed, the next file to be opened takes its number.
     with signals_interrupt(), suppress(Interrupted), ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="paylab-up-")))
         control = stack.enter_context(closing(CommandSocket(folder / "lab")))
+        fixed = {label: stack.enter_context(closing(FixedPort(port))) for label, port in options.ports.items()}
         runtime = stack.enter_context(closing(make_runtime("process")))
-        lab = stack.enter_context(manual_lab(runtime, folder))
-        _introduce(lab, control)
+        lab = stack.enter_context(manual_lab(runtime, folder, options.keys))
+        for price in options.prices:
+            lab.add_price(price)
+        if options.endpoint:
+            lab.forward(options.endpoint)
+        # Last, since an app that is already running may call at once.
+        urls = {"url": lab.provider_url, "direct": lab.provider_direct_url}
+        urls |= {label: port.lead_to(urls[label]) for label, port in fixed.items()}
+        _introduce(lab, urls, control)
         _Console(lab).run(stdin, control)
     click.echo("The lab has stopped.")
 
 
-def _introduce(lab: ManualLab, control: CommandSocket) -> None:
+def _introduce(lab: ManualLab, urls: dict[str, str], control: CommandSocket) -> None:
     rows = [
-        ("url", f"{lab.provider_url}  (through the proxy; Stripe and native dialects)"),
-        ("direct", f"{lab.provider_direct_url}  (not through the proxy)"),
+        ("url", f"{urls['url']}  (through the proxy; Stripe and native dialects)"),
+        ("direct", f"{urls['direct']}  (not through the proxy)"),
         ("key", lab.lab.keys[1]),
         ("tenant-2", lab.lab.keys[2]),
-        ("control", shlex.join(["paylab", "up", "--tell", str(control.path), "help"])),
     ]
+    hint = "Type a fault such as `lose-response`, then `off`, `ledger` or `help`."
+    if lab.forwarder:
+        rows += [("forward", lab.forwarder.app.url), ("secret", f"{lab.forwarder.secret}  (signs the events)")]
+        hint = "Type `pay`, `refund`, `withhold`, a fault such as `lose-response`, or `help`."
+    rows.append(("control", shlex.join(["paylab", "up", "--tell", str(control.path), "help"])))
     click.echo("\n".join(["The provider and the proxy are running.", *labelled(rows)]))
-    click.echo("Type a fault such as `lose-response`, then `off`, `ledger` or `help`. Ctrl-C stops the lab.")
+    click.echo(f"{hint} Ctrl-C stops the lab.")
 
 
 class _Console:
@@ -50,7 +72,8 @@ class _Console:
         self._lab = lab.lab
         self._commands = Commands(lab)
         self._log = LiveLog()
-        self._shown = 0
+        self._forwarder = lab.forwarder
+        self._shown = self._reports_shown = 0
 
     def run(self, stdin: StdinLines, control: CommandSocket) -> None:
         while not self._commands.has_quit:
@@ -75,6 +98,11 @@ class _Console:
 
     def _catch_up(self, wait_s: float = 0) -> None:
         self._lab.sync(wait_s)
-        news, self._shown = self._lab.recorder.events[self._shown :], len(self._lab.recorder.events)
-        for line in filter(None, map(self._log.line, news)):
+        # The forwarder's thread may add to either list at any moment.
+        events = self._lab.recorder.events[self._shown :]
+        reports = self._forwarder.reports()[self._reports_shown :] if self._forwarder else []
+        self._shown += len(events)
+        self._reports_shown += len(reports)
+        news: list[ev.Event | Delivery | Withheld] = [*events, *reports]
+        for line in filter(None, map(self._log.line, sorted(news, key=lambda each: each.utc))):
             click.echo(line)
