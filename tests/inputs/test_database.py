@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paylab.config.database import check_query, parameters_of, parse_database, replace_parameters
+from paylab.config.database import check_query, parameters_of, parse_database, rename_in_env, replace_parameters
+from paylab.config.sql_tokens import MYSQL
 
 TEXTS = st.lists(st.sampled_from([":other", ";", "'", '"', "\\", "--", "/*", "$$", "$1", " x", "\n"])).map("".join)
 QUOTINGS = [
@@ -86,9 +87,69 @@ def test_a_password_that_reads_as_a_server_is_refused():
     assert MARK not in str(refusal.value)
 
 
-@given(st.sampled_from(["postgresql://u:{}@db:x/x", "postgresql://u:{}@a,b/x", "mysql://u:{}@db/x"]), PASSWORDS)
+@given(
+    st.sampled_from(["postgresql://u:{}@db:x/x", "postgresql://u:{}@a,b/x", "mysql://u:{}@db/", "oracle://u:{}@db/x"]),
+    PASSWORDS,
+)
 def test_no_refusal_holds_the_password(url, password):
     try:
         parse_database(url.format(password))
     except ValueError as error:
         assert MARK not in "".join(traceback.format_exception(error))
+
+
+MYSQL_QUOTINGS = [
+    lambda text: "' " + text.replace("\\", "\\\\").replace("'", "\\'") + "'",
+    lambda text: '" ' + text.replace("\\", "\\\\").replace('"', '""') + '"',
+    lambda text: f"` {text}``x`",
+    lambda text: "# " + text.replace("\n", "") + "\n",
+    lambda text: "-- " + text.replace("\n", "") + "\n",
+]
+
+
+@given(st.lists(st.builds(lambda quoting, text: quoting(text), st.sampled_from(MYSQL_QUOTINGS), TEXTS), max_size=4))
+def test_mysqls_quotes_and_comments_hide_no_parameter_and_hold_none(parts):
+    assert replace_parameters(" :order ".join(parts), lambda _: "?", MYSQL) == " ? ".join(parts)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        r"select 1 from t where a = 'it\'s; :other' and id = :order",
+        r"select 1 from t where a = 'it\'s' and id = :order and b = 'it\'s'",
+        "select `a;:other`, `it's` from t where id = :order",
+        "# It's not :other; see below.\nselect 1 from t where id = :order # nor :this",
+        "select flags # 1 from t where id = :order",
+    ],
+)
+def test_a_query_is_understood_before_its_database_is_known(query):
+    assert check_query(query, ("order",)) == query
+    assert parameters_of(query) == {"order"}
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        *(f"{scheme}://shop:a%40b@db" for scheme in ["mysql", "mariadb", "mysql2", "mysql+pymysql", "trilogy"]),
+        *(f"{scheme}://shop:a@b@db:3306" for scheme in ["mariadb+mariadbconnector", "mysql-connector", "pdo-mysql"]),
+        "mysql://shop:a@b@tcp(db:3306)",
+        "jdbc:mysql://db",
+    ],
+)
+def test_a_mysql_url_is_read_and_renamed_as_frameworks_write_it(start):
+    query = "?user=shop&password=a%40b" if "jdbc" in start else "?charset=utf8mb4&serverVersion=8.0"
+    url = parse_database(f"{start}/orders{query}")
+    assert (url.kind, url.host, url.port, url.name) == ("mysql", "db", 3306, "orders")
+    assert url.options == {"user": "shop", "password": "a@b"}
+    assert url.named("copy") == f"{start}/copy{query}"
+
+
+def test_a_mysql_database_is_renamed_in_connection_strings():
+    env = {
+        "GO": "shop:word@tcp(127.0.0.1:3306)/{}?parseTime=true",
+        "PDO": "mysql:host=localhost;dbname={};charset=utf8mb4",
+        "DOTNET": "Server=localhost;Database={};Uid=shop",
+        "MYSQL_DATABASE": "{}",
+    }
+    renamed = rename_in_env({key: text.format("shop") for key, text in env.items()}, "shop")
+    assert renamed == {key: text.format("{database_name}") for key, text in env.items()}

@@ -1,15 +1,22 @@
-"""The examples on dj-stripe and on PostgreSQL."""
+"""The examples on dj-stripe, on PostgreSQL and on MariaDB."""
 
 import pytest
 import yaml
 
-from support.containers import base_image
+from support.containers import base_image, image_env
+from support.mysql import mysql as mysql
+from support.mysql import own_database
 from support.postgres import PASSWORD
 from support.runs import Run, run
 from support.targets import copy_example, python_packages
 
 RACE = "duplicates-at-once"
 RACE_VERDICTS = {("pg-sound", RACE): "held", ("pg-check-then-act", RACE): "violated"}
+MARIADB_VERDICTS = {
+    ("maria-sound", "write-fails.1"): "held",
+    ("maria-check-then-act", RACE): "violated",
+    ("maria-ignores-errors", "write-fails.1"): "violated",
+}
 
 
 def test_dj_stripe_holds_and_a_naive_handler_is_caught_by_the_late_success(tmp_path):
@@ -26,9 +33,9 @@ def test_dj_stripe_holds_and_a_naive_handler_is_caught_by_the_late_success(tmp_p
     assert done.findings["django-naive", "late-success"]["violations"][0]["cause"] == "late-event-wins"
 
 
-def on_local_server(tmp_path, url):
+def on_local_server(tmp_path, url, example="postgres"):
     """With the literal URL in `env` too, as most people would write it."""
-    folder = copy_example("webhooks/postgres", tmp_path)
+    folder = copy_example(f"webhooks/{example}", tmp_path)
     config = yaml.safe_load((folder / "paylab.yaml").read_text())
     for target in config["targets"].values():
         target["database"] = target["env"]["DATABASE_URL"] = url
@@ -73,4 +80,36 @@ def test_a_compose_service_shows_the_race_from_a_copy_of_one_setup(compose_lab):
 
     done = Run(ran, compose_lab.folder / "evidence")
     assert done.verdicts == {("pg-check-then-act", RACE): "violated"}, done.output
+    assert len(list(done.folder.glob("logs/*/*/setup.log"))) == 1
+
+
+@pytest.mark.parametrize(("target", "scenario"), MARIADB_VERDICTS)
+def test_a_local_mariadb_gives_the_verdict_and_keeps_the_users_rows(tmp_path, mysql, target, scenario):
+    mine = own_database(mysql, "create table notes as select 'precious' as text")
+    before = mysql.databases()
+
+    folder = on_local_server(tmp_path, mysql.url(mine), "mariadb")
+    done = run(folder, "-c", "paylab.yaml", "--target", target, "--only", scenario)
+
+    assert done.verdicts == {(target, scenario): MARIADB_VERDICTS[target, scenario]}, done.output
+    assert mysql.databases() == before
+    assert mysql.sql("show tables", mine) + mysql.sql("select text from notes", mine) == [("notes",), ("precious",)]
+    written = [path.read_bytes() for path in done.folder.rglob("*") if path.is_file()]
+    assert not any(PASSWORD.encode() in content for content in [*written, done.output.encode()])
+
+
+@pytest.mark.containers
+def test_a_mariadb_service_shows_the_lost_write_from_a_copy_of_one_setup(compose_lab):
+    folder, target = copy_example("webhooks/mariadb", compose_lab.folder), "maria-ignores-errors"
+    services = yaml.safe_load((folder / "compose.paylab.yaml").read_text())["services"]
+    own = {"build": {"context": str(folder), "args": ["PYTHON_IMAGE"]}}
+    own["image"] = f"{compose_lab.env['PAYLAB_IMAGES']}-maria-app"
+    db = services["db"] | {"image": image_env().get("MARIADB_IMAGE", "mariadb:10.11")}
+    compose_lab.override({"db": db, target: services[target] | own})
+
+    config = (folder / "paylab-compose.yaml").relative_to(compose_lab.folder)
+    ran = compose_lab.paylab("run", "-c", str(config), "--target", target, "--only", "write-fails.1")
+
+    done = Run(ran, compose_lab.folder / "evidence")
+    assert done.verdicts == {(target, "write-fails.1"): "violated"}, done.output
     assert len(list(done.folder.glob("logs/*/*/setup.log"))) == 1

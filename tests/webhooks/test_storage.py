@@ -1,18 +1,21 @@
-"""Read-only SQL and failing writes, on real SQLite and PostgreSQL."""
+"""Read-only SQL and failing writes, on real SQLite, PostgreSQL and MariaDB."""
 
 import secrets
 import sqlite3
 from contextlib import closing
 
 import psycopg
+import pymysql
 import pytest
 
 from paylab.clients.storage import Unreadable
-from paylab.clients.storage.postgres import PostgresStorage, Server
+from paylab.clients.storage.servers import server_at
 from paylab.clients.storage.sqlite import SqliteStorage
 from paylab.config.database import parse_database
 from paylab.errors import InputError
 from paylab.stages.base import Address
+from support.mysql import own_database
+from support.mysql import mysql as mysql
 
 SCHEMA = [
     "create table orders (id integer, note text)",
@@ -20,18 +23,28 @@ SCHEMA = [
     "insert into orders values (7, '100% :order'), (8, null)",
 ]
 ROWS = [(7, "100% :order"), (8, None)]
+OPERATIONAL_ERRORS = (sqlite3.OperationalError, psycopg.OperationalError, pymysql.OperationalError)
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+def storage_on(server, name):
+    return server_at(parse_database(server.url(name)), Address("127.0.0.1", server.port)).storage(name, 60)
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mysql"])
 def database(request, tmp_path):
     """The lab's view of a database, and the app's own connection to it."""
     if request.param == "sqlite":
         storage = SqliteStorage(tmp_path / "odd #name?.db", 60)
         db = sqlite3.connect(tmp_path / "odd #name?.db", isolation_level=None, timeout=0)
+    elif request.param == "mysql":
+        server = request.getfixturevalue("mysql")
+        name = own_database(server)
+        storage, db = storage_on(server, name), server.connect(name, "shop")
+        db.execute("set lock_wait_timeout = 1")
     else:
         server, name = request.getfixturevalue("postgres"), f"own_{secrets.token_hex(4)}"
         server.sql(f"create database {name}", user="shop")
-        storage = PostgresStorage(Server(parse_database(server.url(name)), Address("127.0.0.1", server.port)), name, 60)
+        storage = storage_on(server, name)
         db = psycopg.connect(server.url(name), autocommit=True, options="-c lock_timeout=50")
     with closing(storage), closing(db):
         for statement in SCHEMA:
@@ -75,11 +88,13 @@ def test_a_query_that_writes_is_refused_and_changes_nothing(database):
 
 def test_writes_fail_only_in_the_tables_of_a_query_and_not_like_a_duplicate(database):
     storage, db = database
-    tables = storage.tables_read("select count(*) from ORDERS where id = :order", {"order": 7})
+    # Only MySQL minds the case of a table's name.
+    table = "orders" if isinstance(db, pymysql.Connection) else "ORDERS"
+    tables = storage.tables_read(f"select count(*) from {table} where id = :order", {"order": 7})
     assert tables == ["orders"]
     with storage.failing_writes(tables):
         db.execute("insert into log values ('still works')")
-        with pytest.raises((sqlite3.OperationalError, psycopg.OperationalError)):
+        with pytest.raises(OPERATIONAL_ERRORS):
             db.execute("update orders set note = 'x'")
     assert db.execute("select * from orders order by id").fetchall() == ROWS
     assert db.execute("update orders set note = 'x'").rowcount == 2
@@ -89,6 +104,15 @@ def test_a_stall_lets_reads_through_and_keeps_writes_waiting(database):
     storage, db = database
     with storage.stalling_writes():
         assert db.execute("select count(*) from orders").fetchall() == [(2,)]
-        with pytest.raises((sqlite3.OperationalError, psycopg.OperationalError), match="lock"):
+        with pytest.raises(OPERATIONAL_ERRORS, match="[Ll]ock"):
             db.execute("delete from orders")
     assert db.execute("delete from orders").rowcount == 2
+
+
+def test_the_contents_are_every_table_under_a_name_that_a_query_can_use(database):
+    storage, db = database
+    db.execute("create view notes as select note from orders")
+    assert storage.tables() == ["log", "orders"]
+    (_, log), (name, orders) = storage.contents().items()
+    assert (log, orders) == ([], [{"id": id, "note": note} for id, note in ROWS])
+    assert storage.read({"count": f"select count(*) from {name}"}, {}) == {"count": [2]}

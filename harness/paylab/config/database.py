@@ -4,30 +4,28 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import Literal
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
+from paylab.config.sql_tokens import STANDARD, likely_syntax, parameter_names, tokens
+
+ServerKind = Literal["postgresql", "mysql"]
+
 NAME_PLACEHOLDER = "{database_name}"
-_POSTGRES_PORT = 5432
-_POSTGRES_SCHEME = r"(?:postgres(?:ql)?|postgis|pgsql|ecto)(?:\+\w+)?"
+_SCHEMES: dict[ServerKind, str] = {
+    "postgresql": r"(?:postgres(?:ql)?|postgis|pgsql|ecto)(?:\+\w+)?",
+    "mysql": r"(?:jdbc:|pdo[-_])?(?:mysql(?:2|i|gis|-connector)?|mariadb|trilogy)(?:\+\w+)?",
+}
+_PORTS: dict[ServerKind, int] = {"postgresql": 5432, "mysql": 3306}
+_MYSQL_SOCKET_OPTIONS = ("unix_socket", "socket", "socketPath")
+# How Go's driver for MySQL names a server.
+_GO_SERVER = r"@(?:tcp|unix)\([^)\s]*\)"
 # A `?` alone may be part of a password. Options follow the database's name, or begin with one that names the server.
 _OPTIONS = re.compile(r"/[^/?@]*\?\w+=|\?(?:host|port|dbname|user|password)=")
 _SQLITE = re.compile(r"(?:(?:sqlite3?(?:\+\w+)?|file):)?/*\{state_dir\}/+([^?{}]+)(?:\?.*)?")
 _NAMES_A_DATABASE = re.compile(r"(?:DATABASE|DB)(?:_*NAME)?$", re.IGNORECASE)
-_DATABASE_OPTIONS = ("-d", "--db", "--dbname", "--database")
-# sqlparse takes the `'\'` of an ESCAPE clause for an open string, and sqlglot takes 0.2 s to import.
-_SQL_TOKEN = re.compile(
-    r"""
-      (?P<comment> --[^\n]* | /\*.*?\*/ )
-    | '[^']*' | "[^"]*"
-    | [Ee]'(?: [^'\\] | \\. | '' )*'                        # Only here does a backslash escape a quote.
-    | (?<![\w$]) (?P<dollars> \$ (?!\d) \w* \$ ) .*? (?P=dollars)
-    | ::
-    | (?<!\w) : (?P<parameter> [A-Za-z_]\w* )
-    | \w+ | \S
-    """,
-    re.DOTALL | re.VERBOSE,
-)
-_READS = ("select", "with", "values", "table", "(")
+_DATABASE_OPTIONS = ("-d", "-D", "--db", "--dbname", "--database")
+READING_WORDS = ("select", "with", "values", "table", "(")
 
 
 @dataclass(frozen=True)
@@ -37,22 +35,25 @@ class SqliteFile:
 
 
 @dataclass(frozen=True)
-class PostgresUrl:
+class ServerUrl:
+    kind: ServerKind
     text: str = field(repr=False)
+    # A Unix socket begins with a slash.
     host: str
     port: int
     name: str
-    # User, password and options, by libpq's names.
+    # User and password. For PostgreSQL also options by libpq's names, and for MySQL `tls` if the URL speaks of it.
     options: dict[str, str] = field(repr=False)
 
     def named(self, name: str) -> str:
         return rename_in_text(self.text, self.name, name)
 
 
-def parse_database(text: str) -> SqliteFile | PostgresUrl:
+def parse_database(text: str) -> SqliteFile | ServerUrl:
     """Raises ValueError, with a message that holds no password."""
-    if re.match(_POSTGRES_SCHEME + "://", text):
-        return _postgres(text)
+    for kind, scheme in _SCHEMES.items():
+        if re.match(scheme + "://", text):
+            return _server_url(kind, text)
     found = _SQLITE.fullmatch(text)
     if found and ".." not in PurePosixPath(found[1]).parts:
         return SqliteFile(PurePosixPath(found[1]))
@@ -61,27 +62,32 @@ def parse_database(text: str) -> SqliteFile | PostgresUrl:
             "a SQLite `database` must lie in `{state_dir}`, or one case would see another's rows. "
             'Write "sqlite:///{state_dir}/shop.db", and give the target the same path in `env`'
         )
-    raise ValueError("`database` should start with sqlite:/// or postgresql://")
+    raise ValueError("`database` should start with sqlite:///, postgresql:// or mysql://")
 
 
-def _postgres(text: str) -> PostgresUrl:
-    advice = "Write `database` as postgresql://USER:PASSWORD@HOST:PORT/NAME, with no placeholder in it"
+def _server_url(kind: ServerKind, text: str) -> ServerUrl:
+    advice = f"Write `database` as {kind}://USER:PASSWORD@HOST:PORT/NAME, with no placeholder in it"
     escaped = _with_login_escaped(text)
     try:
         # libpq's own parser refuses what frameworks add, such as `+psycopg` and `?schema=`, and quotes the password.
-        url = urlsplit(escaped)
+        url = urlsplit(re.sub(r"^//([^@]*@)?tcp\((.*?)\)", r"//\1\2", escaped.partition(":")[2]))
         options = dict(parse_qsl(url.query))
         host = options.pop("host", None) or unquote(url.hostname or "")
-        port = int(options.pop("port", None) or url.port or _POSTGRES_PORT)
+        port = int(options.pop("port", None) or url.port or _PORTS[kind])
     except ValueError:
         raise ValueError(f"the host or port cannot be read. {advice}") from None
+    if kind == "mysql":
+        host = next((options[key] for key in _MYSQL_SOCKET_OPTIONS if options.get(key, "").startswith("/")), host)
     name = options.pop("dbname", None) or unquote(url.path.lstrip("/"))
     # Several hosts, or these options, would let libpq connect somewhere else than to the host that is checked.
     if not (host and name) or "{" in host + name or "," in host or options.keys() & {"hostaddr", "service"}:
         raise ValueError(f"it needs one host and the database's name. {advice}")
     login = {"user": url.username, "password": url.password}
     kept = {key: value for key, value in options.items() if key in (*login, "sslmode", "options")}
-    return PostgresUrl(text, host, port, name, kept | {key: unquote(value) for key, value in login.items() if value})
+    kept |= {key: unquote(value) for key, value in login.items() if value}
+    if kind == "mysql" and any(re.search("ssl|tls", key, re.IGNORECASE) for key in options):
+        kept["tls"] = "preferred"
+    return ServerUrl(kind, text, host, port, name, kept)
 
 
 def _with_login_escaped(text: str) -> str:
@@ -92,13 +98,14 @@ def _with_login_escaped(text: str) -> str:
     if re.search(r"@[^/&@]*/", rest[end:]):
         raise ValueError("it is not clear where the password ends. In it, write `@` as %40, `/` as %2F and `?` as %3F")
     login, at, server = rest[:end].rpartition("@")
-    return f"{scheme}://{quote(login, safe=':%', errors='surrogatepass')}{at}{server}{rest[end:]}"
+    return f"{scheme.removeprefix('jdbc:')}://{quote(login, safe=':%', errors='surrogatepass')}{at}{server}{rest[end:]}"
 
 
 def rename_in_text(text: str, old: str, new: str) -> str:
     """Wherever a URL or a connection string names the database."""
     login = r"(?:(?:(?!://)\S)*@)?"
-    before = rf"{_POSTGRES_SCHEME}://{login}[^/\s]*/|(?i:\bdbname|\bdatabase)\s*=\s*'?"
+    schemes = "|".join(_SCHEMES.values())
+    before = rf"(?:{schemes})://{login}[^/\s]*/|{_GO_SERVER}/|(?i:\bdbname|\bdatabase)\s*=\s*'?"
     return re.sub(rf"({before}){re.escape(old)}(?=$|[?#&;\s'\"])", lambda found: found[1] + new, text)
 
 
@@ -120,15 +127,16 @@ def rename_in_argv(argv: list[str], old: str) -> list[str]:
 
 def check_query(sql: str, parameters: tuple[str, ...] = ()) -> str:
     """Refuses what plainly is not one read. The database itself refuses every other write."""
-    tokens = [token for token in _SQL_TOKEN.finditer(sql) if not token["comment"]]
-    words = [token[0].lower() for token in tokens]
+    syntax = likely_syntax(sql)
+    found = tokens(sql, syntax)
+    words = [token[0].lower() for token in found]
     while words[-1:] == [";"]:
         words.pop()
-    if not words or words[0] not in _READS or ";" in words:
+    if not words or words[0] not in READING_WORDS or ";" in words:
         raise ValueError(f"the query `{sql[:80]}` is refused: it must be one SELECT, as paylab's SQL is read-only")
-    if "\u00a0" in _SQL_TOKEN.sub("", sql):
+    if "\u00a0" in syntax.sub("", sql):
         raise ValueError("the query has a no-break space, as in text from a web page. Type a plain space")
-    for token in tokens:
+    for token in found:
         if token["parameter"] and token["parameter"] not in parameters:
             known = f"It can use {', '.join(f':{name}' for name in parameters)}" if parameters else "It can use none"
             raise ValueError(f"the query has the unknown parameter `{token[0]}`. {known}")
@@ -140,9 +148,9 @@ def check_query(sql: str, parameters: tuple[str, ...] = ()) -> str:
 
 
 def parameters_of(sql: str) -> set[str]:
-    return {token["parameter"] for token in _SQL_TOKEN.finditer(sql) if token["parameter"]}
+    return parameter_names(sql, likely_syntax(sql))
 
 
-def replace_parameters(sql: str, replace: Callable[[str], str]) -> str:
+def replace_parameters(sql: str, replace: Callable[[str], str], syntax: re.Pattern[str] = STANDARD) -> str:
     """Replaces each `:name`, but none in a string, a comment or a cast."""
-    return _SQL_TOKEN.sub(lambda token: replace(token["parameter"]) if token["parameter"] else token[0], sql)
+    return syntax.sub(lambda token: replace(token["parameter"]) if token["parameter"] else token[0], sql)

@@ -6,19 +6,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from paylab.clients.storage import Storage
+from paylab.clients.storage.server import Server
+from paylab.clients.storage.servers import server_at
 from paylab.clients.storage.sqlite import SqliteStorage
-from paylab.config.database import PostgresUrl, SqliteFile, parse_database
+from paylab.config.database import ServerUrl, SqliteFile, parse_database
 from paylab.config.launch import Launch
 from paylab.errors import LabError, PaylabError, TargetError
 from paylab.stages.base import Address, Stage
-
-if TYPE_CHECKING:
-    from paylab.clients.storage.postgres import Server
-
-_DUMP = "/tmp/paylab-setup.dump"
 
 
 class Snapshot:
@@ -47,18 +44,19 @@ class Snapshot:
     @contextmanager
     def restored(self, stage: Stage, values: dict[str, Any]) -> Iterator[Storage | None]:
         """Give the stage storage of its own, and add to `values` what tells the target where it is."""
-        url = self._database if isinstance(self._database, PostgresUrl) else None
+        url = self._database if isinstance(self._database, ServerUrl) else None
         server = self._reach(stage, url) if url else None
-        shared = server if url and url.host not in self._target.sidecars else None
+        sidecar = server if url and url.host in self._target.sidecars else None
+        shared = None if sidecar else server
         with self._lock:
             if self._failure:
                 raise self._failure
             is_first = not self._is_made
             if is_first:
-                self._make(stage, values, url, shared)
+                self._make(stage, values, url, shared, sidecar)
         if not is_first:
-            self._copy_to(stage, url)
-        name = self._new_database(shared) if shared else url.name if url else ""
+            self._copy_to(stage, sidecar)
+        name = self._new_database(self._server) if self._server else url.name if url else ""
         values |= self._naming(url, name, stage)
         storage = self._open(stage, server, name)
         try:
@@ -75,14 +73,14 @@ class Snapshot:
         for name in [*([] if self._keep else self._in_use), self._template]:
             self._drop(name)
 
-    def _reach(self, stage: Stage, url: PostgresUrl) -> "Server":
-        from paylab.clients.storage.postgres import Server
-
+    def _reach(self, stage: Stage, url: ServerUrl) -> Server:
         address = Address(url.host, url.port)
         # A Unix socket is a file, which the target can open from any network.
-        return Server(url, address if url.host.startswith("/") else stage.reach(address))
+        return server_at(url, address if url.host.startswith("/") else stage.reach(address))
 
-    def _make(self, stage: Stage, values: dict[str, Any], url: PostgresUrl | None, shared: "Server | None") -> None:
+    def _make(
+        self, stage: Stage, values: dict[str, Any], url: ServerUrl | None, shared: Server | None, sidecar: Server | None
+    ) -> None:
         target = self._target
         if shared and not self._template:
             self._server = shared
@@ -95,17 +93,15 @@ class Snapshot:
                 raise self._failure
             self._folder = Path(tempfile.mkdtemp(prefix="paylab-setup-"))
             _copy_files(stage.state_dir, self._folder / "state")
-            if url and not shared:
-                self._dump = stage.run_in_sidecar(url.host, ["pg_dump", "-Fc", "-Z0", *_login(url)], {})
+            if sidecar:
+                self._dump = sidecar.dump_sidecar(stage)
         self._is_made = True
 
-    def _copy_to(self, stage: Stage, url: PostgresUrl | None) -> None:
+    def _copy_to(self, stage: Stage, sidecar: Server | None) -> None:
         if self._folder:
             _copy_files(self._folder / "state", stage.state_dir)
-        if url and self._dump:
-            # The image's own init scripts may have made some of the tables again.
-            restore = ["pg_restore", "--clean", "--if-exists", "--single-transaction", *_login(url), _DUMP]
-            stage.run_in_sidecar(url.host, restore, {_DUMP: self._dump})
+        if sidecar and self._dump:
+            sidecar.restore_sidecar(stage, self._dump)
 
     def _new_database(self, server: "Server") -> str:
         if self._keep:
@@ -116,18 +112,14 @@ class Snapshot:
         self._in_use.add(name)
         return name
 
-    def _naming(self, url: PostgresUrl | None, name: str, stage: Stage) -> dict[str, str]:
+    def _naming(self, url: ServerUrl | None, name: str, stage: Stage) -> dict[str, str]:
         sqlite = (self._target.database or "").replace("{state_dir}", stage.values["state_dir"])
         return {"database_name": name, "database_url": url.named(name) if url else sqlite}
 
-    def _open(self, stage: Stage, server: "Server | None", name: str) -> Storage | None:
+    def _open(self, stage: Stage, server: Server | None, name: str) -> Storage | None:
         if isinstance(self._database, SqliteFile):
             return SqliteStorage(stage.state_dir / self._database.path, self._target.timeout)
-        if server:
-            from paylab.clients.storage.postgres import PostgresStorage
-
-            return PostgresStorage(server, name, self._target.timeout)
-        return None
+        return server.storage(name, self._target.timeout) if server else None
 
     def _drop(self, name: str) -> None:
         # If the server has gone, that is already the run's error.
@@ -152,11 +144,6 @@ class Snapshots:
     def close(self) -> None:
         while self._snapshots:
             self._snapshots.popitem()[1].close()
-
-
-def _login(url: PostgresUrl) -> list[str]:
-    """Inside the sidecar, over its own socket, where the official image asks for no password."""
-    return ["--username", url.options.get("user", "postgres"), "--port", str(url.port), "--dbname", url.name]
 
 
 def _copy_files(source: Path, destination: Path) -> None:

@@ -1,6 +1,5 @@
 """A PostgreSQL database that belongs to one case, and the server that it is made on."""
 
-import secrets
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,13 +12,13 @@ from psycopg.rows import dict_row
 from psycopg.sql import SQL, Identifier
 
 from paylab.clients.storage import MOST_ROWS, MOST_TABLE_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
-from paylab.config.database import PostgresUrl, replace_parameters
+from paylab.clients.storage.server import ADMIN_TIMEOUT_S, CONNECT_TIMEOUT_S, Server, throwaway_name
+from paylab.config.database import replace_parameters
 from paylab.errors import InputError, LabError, NotApplicable, TargetError
-from paylab.stages.base import Address
+from paylab.stages.base import Stage
 
-_CONNECT_TIMEOUT_S = 10
 _LOCK_TIMEOUT_MS = 500
-_ADMIN_TIMEOUT_S = 300
+_DUMP = "/tmp/paylab-setup.dump"
 _USER_TABLES = (
     "select c.oid::regclass::text from pg_class c join pg_namespace n on n.oid = c.relnamespace "
     "where c.relkind in ('r', 'p') and n.nspname !~ '^pg_' and n.nspname <> 'information_schema'"
@@ -33,20 +32,17 @@ _FAILURE = (
 _copying = threading.Lock()
 
 
-class Server:
-    """paylab writes only to databases that it has made here itself."""
-
-    def __init__(self, url: PostgresUrl, address: Address) -> None:
-        self._url, self._address = url, address
+class PostgresServer(Server):
+    def storage(self, name: str, timeout_s: float) -> Storage:
+        return PostgresStorage(self, name, timeout_s)
 
     def connect(self, name: str, timeout_s: float) -> psycopg.Connection[Any]:
         where = make_conninfo(**self._url.options, host=self._address.host, port=self._address.port, dbname=name)
-        db = psycopg.connect(where, autocommit=True, connect_timeout=_CONNECT_TIMEOUT_S, prepare_threshold=None)
+        db = psycopg.connect(where, autocommit=True, connect_timeout=CONNECT_TIMEOUT_S, prepare_threshold=None)
         db.execute("select set_config('statement_timeout', %s, false)", [str(round(timeout_s * 1000))])
         return db
 
     def copy_users_database(self, *, may_start_empty: bool) -> str:
-        """A copy of the database that the config names, or an empty one if that has no tables or does not exist."""
         source = self._url.name
         with _copying, self._admin() as db:
             if not db.execute("select from pg_database where datname = %s", [source]).rowcount:
@@ -72,17 +68,29 @@ class Server:
         with self._admin() as db:
             db.execute(SQL("drop database if exists {} with (force)").format(Identifier(name)))
 
+    def dump_sidecar(self, stage: Stage) -> bytes:
+        return stage.run_in_sidecar(self._url.host, ["pg_dump", "-Fc", "-Z0", *self._login()], {})
+
+    def restore_sidecar(self, stage: Stage, dump: bytes) -> None:
+        restore = ["pg_restore", "--clean", "--if-exists", "--single-transaction", *self._login(), _DUMP]
+        stage.run_in_sidecar(self._url.host, restore, {_DUMP: dump})
+
+    def _login(self) -> list[str]:
+        """Inside the sidecar, over its own socket, where the official image asks for no password."""
+        url = self._url
+        return ["--username", url.options.get("user", "postgres"), "--port", str(url.port), "--dbname", url.name]
+
     def _is_empty(self, name: str) -> bool:
-        with self.connect(name, _ADMIN_TIMEOUT_S) as db:
+        with self.connect(name, ADMIN_TIMEOUT_S) as db:
             return not db.execute(_USER_TABLES).rowcount
 
     @contextmanager
     def _admin(self) -> Iterator[psycopg.Connection[Any]]:
         try:
             try:
-                db = self.connect("postgres" if self._url.name != "postgres" else "template1", _ADMIN_TIMEOUT_S)
+                db = self.connect("postgres" if self._url.name != "postgres" else "template1", ADMIN_TIMEOUT_S)
             except psycopg.OperationalError:
-                db = self.connect(self._url.name, _ADMIN_TIMEOUT_S)
+                db = self.connect(self._url.name, ADMIN_TIMEOUT_S)
             with db:
                 yield db
         except errors.InsufficientPrivilege as error:
@@ -98,7 +106,7 @@ class Server:
 
 
 class PostgresStorage(Storage):
-    def __init__(self, server: Server, name: str, timeout_s: float) -> None:
+    def __init__(self, server: PostgresServer, name: str, timeout_s: float) -> None:
         self._server, self._name, self._timeout_s = server, name, timeout_s
         self._db: psycopg.Connection[Any] | None = None
 
@@ -175,7 +183,7 @@ class PostgresStorage(Storage):
 
 
 def _create(db: psycopg.Connection[Any], template: str) -> str:
-    name = f"paylab_{secrets.token_hex(8)}"
+    name = throwaway_name()
     db.execute(SQL("create database {} template {}").format(Identifier(name), Identifier(template)))
     return name
 
