@@ -95,7 +95,7 @@ def _await_start(server, process, log):
 
 
 def own_database(server, *statements):
-    """Makes a database of the user's, and returns its name. Root runs the statements, in which `{name}` is that name."""
+    """Makes a database of the user's, and returns its name. Root runs the statements, with that for `{name}`."""
     name = f"own_{os.urandom(4).hex()}"
     server.sql(f"create database {name} collate utf8mb4_bin")
     with server.connect(name) as db:

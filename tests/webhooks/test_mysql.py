@@ -155,7 +155,7 @@ def test_a_query_is_read_by_mysqls_rules(orders):
         "null": "select :nothing is null",
     }
     rows = orders[0].read(queries, {"order": 7, "code": "it's \\ 5%", "one": 1, "yes": True, "nothing": None})
-    assert rows == dict(backticks=[5], escapes=[8], comment=[7], value=[8], text=[], bit=[1], null=[1])
+    assert rows == {"backticks": [5], "escapes": [8], "comment": [7], "value": [8], "text": [], "bit": [1], "null": [1]}
 
 
 @pytest.mark.parametrize("where", ["id = :order", "`:odd` + 2 = :order", "id in (:order, 1)", "code = 7"])

@@ -14,8 +14,8 @@ from paylab.clients.storage.sqlite import SqliteStorage
 from paylab.config.database import parse_database
 from paylab.errors import InputError
 from paylab.stages.base import Address
-from support.mysql import own_database
 from support.mysql import mysql as mysql
+from support.mysql import own_database
 
 SCHEMA = [
     "create table orders (id integer, note text)",
@@ -104,7 +104,7 @@ def test_a_stall_lets_reads_through_and_keeps_writes_waiting(database):
     storage, db = database
     with storage.stalling_writes():
         assert db.execute("select count(*) from orders").fetchall() == [(2,)]
-        with pytest.raises(OPERATIONAL_ERRORS, match="[Ll]ock"):
+        with pytest.raises(OPERATIONAL_ERRORS, match=r"[Ll]ock"):
             db.execute("delete from orders")
     assert db.execute("delete from orders").rowcount == 2
 
