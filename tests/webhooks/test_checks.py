@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from paylab.checks.judge import judge
 from paylab.checks.rules import CURRENT_VERSION, Rules
+from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as app
 from paylab.trace.case import Case
@@ -219,3 +220,44 @@ def test_whatever_else_an_app_moves_is_a_violation(movements):
     found = finding(opened(), caused(), moving(*(moved(*each) for each in movements)), read(1000))
     assert len(found.violations) == len(set(movements) - {("pi_1", "charge")})
     assert found.verdict == ("violated" if found.violations else "held")
+
+
+def job(succeeded=True):
+    number = next(_numbers)
+    return [ae.FlowSent(flow=number, purpose="job"), ae.FlowEnded(flow=number, succeeded=succeeded, answer="")]
+
+
+def test_after_a_dropped_event_the_storage_is_judged_only_once_a_job_has_run():
+    dropped = [*caused(), ae.WebhookDropped(event="evt_1")]
+    assert verdict(dropped, read(0), job(), read(1000)) == "held"
+    assert verdict(dropped, read(0), job(), read(0)) == "violated"
+    assert verdict(dropped, read(0), job(succeeded=False), read(0)) == "inconclusive"
+    assert verdict(job(), dropped, read(0)) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("asked", "made", "expected"),
+    [
+        (300, [("pi_1", 300)], "held"),
+        (None, [("pi_1", 700)], "held"),
+        (300, [("pi_1", 700)], "violated"),
+        (300, [("pi_2", 300)], "violated"),
+        (300, [("pi_1", 300), ("pi_1", 300)], "violated"),
+    ],
+)
+def test_an_action_may_make_the_one_refund_that_it_asked_for(asked, made, expected):
+    action = [ae.FlowSent(flow=1, purpose="action", name="refund", order="order-1", payment="pi_1", amount=asked)]
+    refunds = [
+        ev.ProviderMoved(id=f"R{number}", kind="refund", amount=amount, currency="usd", payment=payment)
+        for number, (payment, amount) in enumerate(made)
+    ]
+    assert verdict(action, refunds, caused(), delivered(), read(1000)) == expected
+    assert verdict(refunds, action, caused(), delivered(), read(1000)) == "violated"
+
+
+def test_a_host_is_a_gap_in_the_lab_only_if_a_delivery_failed_on_it():
+    asked, (sent, ended) = ae.HostUnreached(host="api.mailer.example"), delivered(500)
+    assert verdict(caused(), [sent, asked, ended], refused(4), read(0)) == "inconclusive"
+    assert verdict([asked], caused(), refused(5), read(0)) == "violated"
+    assert verdict(caused(), [sent, asked, ended], delivered(), read(0)) == "violated"
+    assert verdict(caused(), [sent, asked, ended], refused(4), read(2000)) == "violated"
