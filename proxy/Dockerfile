@@ -6,8 +6,8 @@ FROM ${PYTHON_IMAGE}
 COPY --from=toxiproxy /toxiproxy /usr/local/bin/toxiproxy-server
 COPY constraints.txt /tmp/
 # The official image ships its standard library without bytecode. Importing as root writes what a start will need.
-RUN pip install -q --no-cache-dir -c /tmp/constraints.txt h11 psutil \
-    && python -c "import asyncio, h11" \
+RUN pip install -q --no-cache-dir -c /tmp/constraints.txt aiosmtpd dnslib h11 psutil \
+    && python -c "import aiosmtpd.smtp, asyncio, dnslib, email.policy, h11" \
     && install -d -o 10001 -g 10001 /paylab
 USER 10001:10001
 WORKDIR /paylab

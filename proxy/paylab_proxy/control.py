@@ -23,6 +23,8 @@ from paylab_proxy.protocols.http.messages import (
     refuse,
 )
 from paylab_proxy.rules import Rule
+from paylab_proxy.sinks.effects import Effects
+from paylab_proxy.sinks.stubs import make_stub
 from paylab_proxy.sockets import Peer, parse_address
 from paylab_proxy.tap import Tap
 from paylab_proxy.toxiproxy import Toxiproxy, call
@@ -32,6 +34,7 @@ _TOXIPROXY_PREFIX = b"/toxiproxy"
 # A rule's id travels in a header, and both it and a hop's name go into the log.
 _NAME = re.compile(r"[!-~]([ -~]{0,198}[!-~])?")
 _RULE_FIELDS = {"hop": str, "lane": str, "method": str, "path": str, "nth": int, "attempts": int, "and_later": bool}
+_STUB_FIELDS = {"status": int, "json": object, "text": str, "headers": dict}
 
 
 @dataclass(frozen=True)
@@ -49,23 +52,38 @@ class Call:
             raise ValueError(f"wait must be from 0 to {MAX_WAIT_S} seconds")
         return wait_s
 
+    @property
+    def after(self) -> int:
+        after = int(self.query.get("after", 0))
+        if after < 0:
+            raise ValueError("after must not be negative")
+        return after
+
     def fields(self, types: dict[str, type], *required: str) -> dict[str, Any]:
-        """The body's fields. One that is null counts as left out."""
-        document = json.loads(self.body)
-        if not isinstance(document, dict):
-            raise ValueError("the body must be a JSON object")
-        if unknown := document.keys() - types.keys():
-            raise ValueError(f"unknown field {min(unknown)}")
-        given = {name: value for name, value in document.items() if value is not None}
-        for name in (*required, *given):
-            if type(given.get(name)) is not types[name]:
-                raise ValueError(f"{name} must be of type {types[name].__name__}")
-        return given
+        return _fields(_as_object(json.loads(self.body), "the body"), types, *required)
+
+
+def _as_object(document: object, what: str) -> dict[str, Any]:
+    if not isinstance(document, dict):
+        raise ValueError(f"{what} must be a JSON object")
+    return document
+
+
+def _fields(document: dict[str, Any], types: dict[str, type], *required: str) -> dict[str, Any]:
+    """One that is null counts as left out. The type `object` takes any value."""
+    if unknown := document.keys() - types.keys():
+        raise ValueError(f"unknown field {min(unknown)}")
+    given = {name: value for name, value in document.items() if value is not None}
+    for name in (*required, *given):
+        if types[name] not in (object, type(given.get(name))):
+            raise ValueError(f"{name} must be of type {types[name].__name__}")
+    return given
 
 
 class Control:
-    def __init__(self, tap: Tap, toxiproxy: Toxiproxy, token: str) -> None:
+    def __init__(self, tap: Tap, effects: Effects, toxiproxy: Toxiproxy, token: str) -> None:
         self._tap = tap
+        self._effects = effects
         self._toxiproxy = toxiproxy
         self._authorization = f"Bearer {token}".encode()
         self._routes: dict[str, Callable[[Call], Awaitable[object]]] = {
@@ -78,6 +96,10 @@ class Control:
             "PUT /rules/*": self._put_rule,
             "DELETE /rules/*": self._delete_rule,
             "PUT /tls": self._put_tls,
+            "PUT /stubs": self._put_stubs,
+            "GET /effects": self._get_effects,
+            "PUT /effects/hold": self._hold_effects,
+            "DELETE /effects/hold": self._release_effects,
         }
 
     async def serve(self, peer: Peer) -> None:
@@ -115,9 +137,10 @@ class Control:
             name, segments[2] = unquote(segments[2]), "*"
             if not _NAME.fullmatch(name):
                 raise ValueError("a name must be 1 to 200 printable ASCII characters")
-        route = self._routes.get(f"{head.method.decode()} {'/'.join(segments)}")
+        method = head.method.decode()
+        route = self._routes.get(f"{method} {path}") or self._routes.get(f"{method} {'/'.join(segments)}")
         if route is None:
-            raise Refusal(404, f"there is no route {head.method.decode()} {path}")
+            raise Refusal(404, f"there is no route {method} {path}")
         return 200, json.dumps(await route(Call(name, dict(parse_qsl(query)), body))).encode()
 
     async def _health(self, _: Call) -> object:
@@ -126,10 +149,7 @@ class Control:
         return {"ok": True}
 
     async def _events(self, request: Call) -> object:
-        after = int(request.query.get("after", 0))
-        if after < 0:
-            raise ValueError("after must not be negative")
-        return {"events": await self._tap.events.after(after, request.wait_s), "clock_ns": time.monotonic_ns()}
+        return {"events": await self._tap.events.after(request.after, request.wait_s), "clock_ns": time.monotonic_ns()}
 
     async def _idle(self, request: Call) -> object:
         activity = self._hop(PROVIDER_HOP).activity
@@ -175,6 +195,24 @@ class Control:
             self._tap.set_certificate(fields["certificate"], fields["key"])
         except ssl.SSLError as error:
             raise ValueError("certificate and key must be a matching pair in PEM, with no password") from error
+        return {"ok": True}
+
+    async def _put_stubs(self, request: Call) -> object:
+        self._tap.stubs.answers |= {
+            host.lower(): make_stub(_fields(_as_object(stub, f"the stub of {host}"), _STUB_FIELDS))
+            for host, stub in _as_object(json.loads(request.body), "the body").items()
+        }
+        return {"ok": True}
+
+    async def _get_effects(self, request: Call) -> object:
+        return {"effects": self._effects.seen[request.after :]}
+
+    async def _hold_effects(self, _: Call) -> object:
+        self._effects.hold()
+        return {"ok": True}
+
+    async def _release_effects(self, _: Call) -> object:
+        self._effects.release()
         return {"ok": True}
 
     def _hop(self, name: str) -> Hop:

@@ -30,6 +30,10 @@ class Activity:
             waiting.register(each, select.POLLIN)
         return not waiting.poll(0)
 
+    def leave_out(self, peer: Peer) -> None:
+        self.peers.discard(peer)
+        self.changes.announce()
+
     async def rest(self, peer: Peer) -> None:
         """Waits for a peer's next bytes, without counting it as open meanwhile."""
         if peer.has_buffered:
@@ -77,5 +81,4 @@ class Listener:
             traceback.print_exc()
         finally:
             peer.close()
-            activity.peers.discard(peer)
-            activity.changes.announce()
+            activity.leave_out(peer)

@@ -61,6 +61,11 @@ class Peer:
             self._feed_tls()
 
     @property
+    def server_name(self) -> str:
+        """The host that its TLS handshake asked for, if the context has `note_server_name` as its callback."""
+        return getattr(self._tls, "asked_for", "")
+
+    @property
     def has_buffered(self) -> bool:
         return self._tls is not None and bool(self._tls_in.pending or self._tls.pending())
 
@@ -159,6 +164,10 @@ class Peer:
             # The kernel reports a reset once, so a later read would take it for a close.
             self.was_reset |= isinstance(error, ConnectionResetError)
             self._write_failed = True
+
+
+def note_server_name(tls: ssl.SSLObject | ssl.SSLSocket, name: str | None, _: object) -> None:
+    vars(tls)["asked_for"] = (name or "").lower().removesuffix(".")
 
 
 async def connect(address: Address) -> Peer:

@@ -25,14 +25,16 @@ from paylab_proxy.protocols.http.messages import (
 )
 from paylab_proxy.protocols.http.near import Delivery, Ending
 from paylab_proxy.rules import Rule, choose
-from paylab_proxy.sockets import LOOPBACK, Address, Peer
+from paylab_proxy.sinks.stubs import Stubs
+from paylab_proxy.sockets import LOOPBACK, Address, Peer, note_server_name
 
 _SCHEME_AND_HOST = re.compile(rb"https?://[^/?]*/?", re.IGNORECASE)
 
 
 class Tap:
-    def __init__(self, host: str, events: EventLog) -> None:
+    def __init__(self, host: str, events: EventLog, stubs: Stubs) -> None:
         self.events = events
+        self.stubs = stubs
         self.hops: dict[str, Hop] = {}
         self.rules: dict[str, Rule] = {}
         self._host = host
@@ -52,6 +54,7 @@ class Tap:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(["http/1.1"])
         context.num_tickets = 0
+        context.sni_callback = note_server_name
         with tempfile.NamedTemporaryFile(buffering=0) as pem:  # OpenSSL takes a key only from a file.
             pem.write(f"{certificate_pem}\n{key_pem}".encode())
             context.load_cert_chain(pem.name, password="")
@@ -68,9 +71,16 @@ class Tap:
             async with asyncio.timeout(REQUEST_TIMEOUT_S):
                 await caller.accept_tls(self._tls)
         except (ssl.SSLError, TimeoutError) as error:
-            self._record_refusal(f"a TLS handshake failed: {getattr(error, 'reason', None) or type(error).__name__}")
+            # A target may be killed on its way to a stub. One that distrusts the certificate says so, and is reported.
+            if not (isinstance(error, ssl.SSLEOFError) and caller.server_name in self.stubs.answers):
+                reason = getattr(error, "reason", None) or type(error).__name__
+                self._record_refusal(f"a TLS handshake failed: {reason}")
             return
-        await self._serve_caller(hop, caller)
+        if caller.server_name in self.stubs.answers:
+            hop.activity.leave_out(caller)
+            await self.stubs.serve(caller.server_name, caller)
+        else:
+            await self._serve_caller(hop, caller)
 
     async def _serve_caller(self, hop: Hop, caller: Peer) -> None:
         unparsed, delivered = b"", None

@@ -110,9 +110,9 @@ class Caller:
 
 
 class Proxy:
-    def __init__(self, stack, upstream, log_path, token=TOKEN, binary=None):
+    def __init__(self, stack, upstream, log_path, token=TOKEN, binary=None, takes_mail=False):
         self.stack, self.upstream, self.log_path = stack, upstream, log_path
-        self.port, self.control_port, self.tls_port = (self.reserve_port() for _ in range(3))
+        self.port, self.control_port, self.tls_port, self.smtp_port = (self.reserve_port() for _ in range(4))
         self.session = stack.enter_context(requests.Session())
         self.session.trust_env = False
         self.session.headers["Authorization"] = f"Bearer {TOKEN}"
@@ -121,6 +121,7 @@ class Proxy:
         argv = [sys.executable, "-m", "paylab_proxy", "serve", "--provider", upstream.address]
         argv += ["--port", str(self.port), "--control-port", str(self.control_port), "--tls-port", str(self.tls_port)]
         argv += ["--toxiproxy", str(binary or find_toxiproxy())]
+        argv += ["--smtp-port", str(self.smtp_port)] if takes_mail else []
         with log_path.open("w") as log:
             environment = os.environ | {"PAYLAB_CONTROL_TOKEN": token}
             self.process = subprocess.Popen(argv, env=environment, stderr=log, start_new_session=True)
@@ -232,7 +233,7 @@ def certificate():
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name.from_rfc4514_string("CN=pay.test")
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    names = x509.SubjectAlternativeName([x509.DNSName(each) for each in ("pay.test", "other.test", "localhost")])
+    names = x509.SubjectAlternativeName([*map(x509.DNSName, ("pay.test", "other.test", "ship.test", "localhost"))])
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
     pem = serialization.Encoding.PEM
     return {
@@ -252,7 +253,7 @@ def upstream():
 @pytest.fixture(scope="session")
 def shared_proxy(upstream, certificate, tmp_path_factory):
     with ExitStack() as stack:
-        proxy = Proxy(stack, upstream, tmp_path_factory.mktemp("proxy") / "log").wait_until_healthy()
+        proxy = Proxy(stack, upstream, tmp_path_factory.mktemp("proxy") / "log", takes_mail=True).wait_until_healthy()
         proxy.open_hop("provider")
         proxy.tool_port = proxy.open_hop("tool")
         proxy.control("PUT", "/tls", certificate)

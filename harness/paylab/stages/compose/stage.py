@@ -33,6 +33,7 @@ from paylab.stages.compose.templates import ContainerSpec, Template
 
 API_PORT = 8080
 CONTROL_PORT = 8081
+SMTP_PORT = 2525
 TARGET_PORT = 8000
 # Where a target sees the folders of its case.
 STATE_DIR = "/paylab-state"
@@ -81,6 +82,8 @@ class ComposeStage(Stage):
             "host": "0.0.0.0",
             "python": "python",
         }
+        if target and target.sends_mail:
+            self.values |= {"smtp_host": self._host("proxy"), "smtp_port": SMTP_PORT}
         for name in self._sidecars:
             self.values |= {f"{name}_host": name, f"{name}_port": next(iter(exposed_ports(templates[name])), "")}
 
@@ -90,6 +93,7 @@ class ComposeStage(Stage):
         token = {"PAYLAB_CONTROL_TOKEN": self.token}
         upstream = {f"provider:{API_PORT}": f"{self._host('provider')}:{API_PORT}"}
         proxy_command = [upstream.get(word, word) for word in proxy.config["Cmd"] or []]
+        proxy_command += ["--smtp-port", str(SMTP_PORT)] if "smtp_port" in self.values else []
         specs = {
             "provider": ContainerSpec(provider, self._host("provider"), token),
             "proxy": ContainerSpec(proxy, self._host("proxy"), token, {"Cmd": proxy_command}),
@@ -216,8 +220,8 @@ class ComposeStage(Stage):
     def _make_folders(self) -> None:
         try:
             sharing.make_shared(self.state_dir)
-            if self._target and self._target.intercept:
-                intercept.issue(tuple(self._target.intercept)).write(self._folder / "trust")
+            if self._target and self._target.https_hosts:
+                intercept.issue(self._target.https_hosts).write(self._folder / "trust")
         except OSError as error:
             raise LabError(f"The case's state folder could not be made: {error}") from error
         if self._target and self._target.database:
@@ -251,10 +255,10 @@ class ComposeStage(Stage):
             binds=[f"{self._project.on_host(self.state_dir)}:{STATE_DIR}:rw"],
             hosts={sidecar: self._address_of(sidecar) for sidecar in self._sidecars},
         )
-        if target.intercept:
-            spec.env = intercept.issue(tuple(target.intercept)).env(TRUST_DIR, {**template.env, **spec.env})
+        if target.https_hosts:
+            spec.env = intercept.issue(target.https_hosts).env(TRUST_DIR, {**template.env, **spec.env})
             spec.binds.append(f"{self._project.on_host(self._folder / 'trust')}:{TRUST_DIR}:ro")
-            spec.hosts |= dict.fromkeys(target.intercept, self._address_of("proxy"))
+            spec.hosts |= dict.fromkeys(target.https_hosts, self._address_of("proxy"))
         return spec
 
     def _address_of(self, name: str) -> str:

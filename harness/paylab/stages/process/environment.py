@@ -47,6 +47,6 @@ def target_environment(
     """`env`, with what the lab needs of it. The files for `intercept` must be in `folder`."""
     # What Python still buffers when it is killed would be missing from the log.
     env = env if stdio else {"PYTHONUNBUFFERED": "1", **env}
-    if not target.intercept:
+    if not target.https_hosts:
         return env
-    return intercept.issue(tuple(target.intercept)).env(str(folder / "intercept"), env, redirect_port)
+    return intercept.issue(target.https_hosts).env(str(folder / "intercept"), env, redirect_port)

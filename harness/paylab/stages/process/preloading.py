@@ -27,8 +27,8 @@ class Preloader(ForkServer):
         per_case = [name for name, text in target.env.items() if placeholders.names(text) - _STATIC_VALUES.keys()]
         root = scratch_folder()
         own = {name: "" if name in per_case else _fill(text) for name, text in target.env.items()}
-        if target.intercept:
-            intercept.issue(tuple(target.intercept)).write(root / "intercept")
+        if target.https_hosts:
+            intercept.issue(target.https_hosts).write(root / "intercept")
         # No port is redirected to yet. Each case sets its own.
         self._env = target_environment(target, clean_environment(root) | own, root, target.stdio, redirect_port=0)
         settings = {"modules": target.preload, "entry": entry, "per_case": per_case, "sandbox_pid": sandbox_pid}
@@ -75,7 +75,7 @@ class Preloaders:
         if not (target.preload and target.command) or start >= FORKED_STARTS:
             return None
         sandbox_pid = self.sandbox_pid() if isolated else None
-        alike = (_static_command(target), target.folder, target.env, target.preload, target.intercept, target.stdio)
+        alike = (_static_command(target), target.folder, target.env, target.preload, target.https_hosts, target.stdio)
         key = repr((alike, sandbox_pid, start))
         with self._lock:
             if self._closed:

@@ -83,7 +83,7 @@ class ProcessStage(Stage):
             self._provider_port, near_port = self._ports.pick(), self._ports.pick()
             self.provider_control = Address(LOOPBACK, self._ports.pick())
             self.proxy_control = Address(LOOPBACK, self._ports.pick())
-            tls_port = self._ports.pick() if self._target and self._target.intercept else None
+            tls_port = self._ports.pick() if self._target and self._target.https_hosts else None
             self.values = {
                 "provider_url": f"http://{LOOPBACK}:{near_port}",
                 "provider_direct_url": f"http://{LOOPBACK}:{self._provider_port}",
@@ -92,6 +92,9 @@ class ProcessStage(Stage):
             }
             options = ["--provider", f"{LOOPBACK}:{self._provider_port}", "--toxiproxy", str(self._toxiproxy)]
             options += ["--tls-port", str(tls_port)] if tls_port else []
+            if self._target and self._target.sends_mail:
+                self.values |= {"smtp_host": LOOPBACK, "smtp_port": self._ports.pick()}
+                options += ["--smtp-port", str(self.values["smtp_port"])]
             # The proxy goes first, since it has Toxiproxy to start.
             proxy = self._start_service("proxy", near_port, self.proxy_control, options)
             provider = self.restart_provider()
@@ -345,15 +348,15 @@ class ProcessStage(Stage):
 
     def _prepare_for_commands(self, target: Launch, near_port: int, tls_port: int | None) -> None:
         hosts_file = None
-        if target.intercept:
-            intercept.issue(tuple(target.intercept)).write(self._folder / "intercept")
+        if target.https_hosts:
+            intercept.issue(target.https_hosts).write(self._folder / "intercept")
             hosts_file = self._folder / "hosts"
-            hosts_file.write_text(_hosts(target.intercept))
+            hosts_file.write_text(_hosts(target.https_hosts))
         beside_pid = self._preloaders.sandbox_pid() if target.preload else None
         isolate = Isolate(str(hosts_file) if hosts_file else None, beside_pid)
         self._sandbox = self._server.isolate(isolate, self._log(instance_name(1)))
         self.isolated = self._sandbox is not None
-        for port in (near_port, self._provider_port):
+        for port in filter(None, (near_port, self._provider_port, self.values.get("smtp_port"))):
             self._relay(LetOut(port, port))
         for port in target.allow_ports:
             self._relay(LetOut(port, port, LOOPBACKS))

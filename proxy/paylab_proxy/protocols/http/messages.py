@@ -46,7 +46,7 @@ async def next_event(peer: Peer, http: h11.Connection) -> object:
 
 
 async def read_request(
-    peer: Peer, http: h11.Connection, max_head_bytes: int = MAX_HEAD_BYTES
+    peer: Peer, http: h11.Connection, max_head_bytes: int = MAX_HEAD_BYTES, max_body_bytes: int = MAX_BODY_BYTES
 ) -> tuple[h11.Request, bytes] | None:
     """A whole request, or None if the connection ended before one began. Raises Refusal."""
     try:
@@ -55,13 +55,13 @@ async def read_request(
             return None
         if len(head.target) + sum(len(name) + len(value) for name, value in head.headers) > max_head_bytes:
             raise Refusal(400, f"the request's head is longer than {max_head_bytes} bytes")
-        _check_body_size(int(header(head, b"content-length") or 0))
+        _check_body_size(int(header(head, b"content-length") or 0), max_body_bytes)
         if http.they_are_waiting_for_100_continue:
             await peer.write(http.send(h11.InformationalResponse(status_code=100, headers=[], reason="Continue")))
         body = bytearray()
         while isinstance(event := await next_event(peer, http), h11.Data):
             body += event.data
-            _check_body_size(len(body))
+            _check_body_size(len(body), max_body_bytes)
     except h11.RemoteProtocolError as error:
         # h11 goes on to quote the offending line, which may hold a credential.
         cause = re.split(r":| b['\"]| bytearray", str(error))[0]
@@ -69,9 +69,9 @@ async def read_request(
     return head, bytes(body)
 
 
-def _check_body_size(size_bytes: int) -> None:
-    if size_bytes > MAX_BODY_BYTES:
-        raise Refusal(413, f"the request's body is longer than {MAX_BODY_BYTES} bytes")
+def _check_body_size(size_bytes: int, max_bytes: int) -> None:
+    if size_bytes > max_bytes:
+        raise Refusal(413, f"the request's body is longer than {max_bytes} bytes")
 
 
 def header(head: h11.Request, name: bytes) -> bytes | None:
