@@ -10,7 +10,7 @@ from support.runs import Run, paylab, run
 from support.targets import causes, copy_example
 
 FLAWS = {
-    "mails-each-event": ("duplicate", "effect-repeated"),
+    "mails-each-event": ("baseline-payment", "effect-repeated"),
     "forgets-unfinished": ("worker-killed-at-write.1", "job-lost-with-worker"),
     "credits-with-receipt": ("worker-killed-as-it-sends.1", "job-applied-again"),
     "trusts-return": ("return-unpaid-untried", "return-trusted"),

@@ -44,7 +44,11 @@ class Config:
 
 
 def load_config(path: Path) -> Config:
-    document = Document(path)
+    return config_of(Document(path))
+
+
+def config_of(document: Document) -> Config:
+    path = document.path
     for place, text in placeholders.texts(document.data):
         if "\0" in text:
             raise document.error(place, "this text holds a NUL character, which no command or request can carry.")

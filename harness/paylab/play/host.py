@@ -44,7 +44,7 @@ class Host:
         self._ports: dict[int, int] = {}
         self._stdout = bytearray()
         self.workers = Workers(lab, target.workers)
-        # The longest that an instance took to listen. A worker gives no such sign, and is taken to need as long.
+        # The longest that an instance took to listen.
         self.start_s = 0.0
         self._started: dict[Instance, float] = {}
 

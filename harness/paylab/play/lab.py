@@ -6,6 +6,8 @@ import time
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import click
+
 from paylab.clients.control import Control
 from paylab.clients.toxics import Lane, Toxic
 from paylab.config.launch import DEFAULT_DIALECT, Launch
@@ -37,7 +39,7 @@ def start_of(line: str) -> str:
 
 
 def last_lines(text: str) -> str:
-    distinct = [start_of(line) for line, _ in itertools.groupby(text.strip().splitlines())]
+    distinct = [start_of(line) for line, _ in itertools.groupby(click.unstyle(text).strip().splitlines())]
     return "\n".join(distinct[-_OUTPUT_LINES:])
 
 

@@ -20,7 +20,7 @@ _STIRRING = (oe.DeliveryEnded, oe.CheckoutEnded, oe.WritesRestored, ae.FlowEnded
 class Settling:
     def __init__(self, host: Host, effects: Effects) -> None:
         self._host, self._effects = host, effects
-        self._activity = self._starts = 0
+        self._activity = 0
         self._quiet_from = 0.0
 
     def has_ended(self) -> bool:
@@ -62,9 +62,8 @@ class Settling:
         lab.sync()
         writes = sum(each.method != "GET" for each in lab.recorder.of(ev.ProviderReceived))
         activity = sum(isinstance(each, _STIRRING) for each in lab.recorder.events) + writes + self._effects.fetch()
-        starts, now = len(lab.recorder.of(ev.PartStarted)), time.monotonic()
-        if (activity, starts) != (self._activity, self._starts):
-            still_starting_s = self._host.start_s if starts != self._starts and self._host.target.workers else 0
-            self._activity, self._starts = activity, starts
-            self._quiet_from = max(self._quiet_from, now + still_starting_s)
-        return now >= self._quiet_from + delay.after
+        activity += len(lab.recorder.of(ev.PartStarted))
+        if activity != self._activity:
+            self._activity = activity
+            self._quiet_from = time.monotonic() + self._host.workers.still_starting_s(self._host.start_s)
+        return time.monotonic() >= self._quiet_from + delay.after

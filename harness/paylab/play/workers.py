@@ -1,5 +1,7 @@
 """The workers of a target in one case. They run whenever it does, unless a step has stopped one."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +21,7 @@ class Workers:
         self._lab, self._names = lab, list(names)
         self._running: set[str] = set()
         self._stopped: list[str] = []
+        self._last_start = -math.inf
         self._exits: Counter[str] = Counter()
 
     def ensure_started(self, values: Mapping[str, Any]) -> None:
@@ -33,6 +36,11 @@ class Workers:
             if name not in self._running and name not in self._stopped:
                 self._lab.record_part(self._lab.stage.start_worker(name, values))
                 self._running.add(name)
+                self._last_start = time.monotonic()
+
+    def still_starting_s(self, app_start_s: float) -> float:
+        """A worker gives no sign that it is up, so it is given half as long again as the app took to listen."""
+        return max(self._last_start + 1.5 * app_start_s - time.monotonic(), 0)
 
     def kill(self, name: str | None = None) -> None:
         """By default all of them."""

@@ -396,6 +396,7 @@ class ProviderReceived(Event):
     path: str
     key: str | None = None
     account: str | None = None
+    api_version: str | None = Field(default=None, description="The one that the request asked for.")
 
 
 class ProviderAnswered(Event):

@@ -131,3 +131,5 @@ class Dialect:
     subjects: Mapping[str, Subject] = field(default_factory=dict)
     # Pages for a buyer's browser, named as routes are. They need no API key. Each takes the store, then the variables.
     pages: Mapping[str, Callable[..., Response]] = field(default_factory=dict)
+    # The header in which a request names the version of the API.
+    version_header: str | None = None

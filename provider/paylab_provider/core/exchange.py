@@ -61,6 +61,7 @@ class Exchange:
                 path=request.path,
                 key=self.key,
                 account=self.account,
+                api_version=request.headers.get(self.dialect.version_header or ""),
             )
         self.faults = self.provider.faults.for_tag(request.headers.get("X-Paylab-Fault"))
 

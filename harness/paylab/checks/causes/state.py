@@ -165,7 +165,7 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     is_old = bool(caused) and not any(event.change in newest for event in caused)
     has_a_like_change = bool(history & {"decline-1", "refund-2"}) or len(timeline.reads) > 1
     tests = {
-        "needs-earlier-event": timeline.needed_a_second_round(read),
+        "needs-earlier-event": timeline.needed_a_second_round(read) and not timeline.has_excess(read),
         "extra-charge-stored": overcharged and timeline.has_excess(read),
         **beside_events.that_fit(timeline, read, since_ms),
         "call-misrecorded": bool(calls) and not recent,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
 
 from paylab.config.steps import Kill
 from paylab.errors import NotApplicable
@@ -19,12 +20,13 @@ Send = Callable[[], Future[None]]
 
 
 def deliver_and_kill(context: StageContext, events: list[PendingEvent], signing: Signing, kill: Kill) -> None:
-    # A worker that is still starting would be killed before it had taken anything.
-    context.settle(context.baseline.grace_s)
     at = {"queued": _while_queued, "write": _at_first_write, "effect": _at_first_effect}[kill.at]
-    at(context, lambda: context.queue.sender.send_in_turn(context.pool, events, signing), kill.worker)
-    context.faults.drain_unheld()
-    context.ensure_ready()
+    # The work on a later event may make up for a job that was lost, so each one's is cut short in turn.
+    for batch in [[event] for event in events] if kill.at == "write" else [events]:
+        context.settle(context.baseline.grace_s)
+        at(context, partial(context.queue.sender.send_in_turn, context.pool, batch, signing), kill.worker)
+        context.faults.drain_unheld()
+        context.queue.connect()
 
 
 def _while_queued(context: StageContext, send: Send, worker: str | None) -> None:
@@ -36,6 +38,8 @@ def _while_queued(context: StageContext, send: Send, worker: str | None) -> None
 def _at_first_write(context: StageContext, send: Send, worker: str | None) -> None:
     """Nothing shows that a write is waiting, so the worker gets several times as long as its baseline took."""
     stall_s = min(context.baseline.grace_s, _LONGEST_STALL_S)
+    # One that is still starting would be killed before it had taken anything.
+    time.sleep(context.host.workers.still_starting_s(context.host.start_s))
     with stalling_writes(context, 1) as is_stalled:
         sending = send()
         if is_reached := is_stalled and bool(wait([sending], stall_s).done or not worker):

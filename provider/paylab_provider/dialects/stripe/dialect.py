@@ -83,6 +83,7 @@ STRIPE = Dialect(
     ),
     payment_methods=("pm_card_visa", "pm_card_mastercard"),
     target_ids=lambda payment, _: (payment.id, payment.charge),
+    version_header="Stripe-Version",
     subjects=SUBJECTS,
     pages={f"{method} {payers.PAGES}<object_id>": partial(pages.serve, OBJECTS) for method in ("GET", "POST")},
 )
