@@ -8,7 +8,7 @@ from paylab.checks.findings import Claim, LedgerEntry, Reconciled, Remark
 from paylab.money import spell
 from paylab.trace import events as ev
 from paylab.trace import replies
-from paylab.trace.app_events import HostUnreached
+from paylab.trace.app_events import EffectSeen, HostUnreached
 from paylab.trace.attribution import Reading
 from paylab.trace.case import lines
 from paylab.trace.holds import holds_left
@@ -67,6 +67,10 @@ def notes(reading: Reading) -> Iterator[Remark]:
     for name, read in first_repeats.items():
         message = f"`{name}` of {read.order} was sent again after a kill, which no app can rule out"
         yield Remark(message=message, lines=lines(read))
+    unsure = {name: each for each in reversed(case.of(EffectSeen)) if each.orders[1:] for name in each.fields}
+    for name, seen in unsure.items():
+        message = f"`{name}` was not judged from here on, since what was sent may be for {' or '.join(seen.orders)}"
+        yield Remark(message=message, lines=lines(seen))
     for asked in {each.host: each for each in reversed(case.of(HostUnreached))}.values():
         yield Remark(message=f"the target tried to reach {asked.host}, which `stubs` lacks", lines=lines(asked))
     for exited in case.of(ev.PartExited):

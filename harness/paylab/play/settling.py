@@ -22,6 +22,8 @@ class Settling:
         self._host, self._effects = host, effects
         self._activity = 0
         self._quiet_from = 0.0
+        # Of a request or a command, to end a message with.
+        self.last_answer = ""
 
     def has_ended(self) -> bool:
         """A target that declares no `settled` is taken to have no such work."""
@@ -46,7 +48,9 @@ class Settling:
 
     def _by_reader(self, reader: Reader) -> bool:
         visitor = Visitor(self._host, self._host.direct(), {})
-        if not (reply := visitor.send(reader)).ends_well:
+        reply = visitor.send(reader)
+        self.last_answer = f"; it last gave {reply.answer}: {reply.shown}".removesuffix(": ")
+        if not reply.ends_well:
             return False
         value: Any = reply.value(reader.value, visitor.cookies)
         # The length of a queue would read the wrong way round.

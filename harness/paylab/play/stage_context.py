@@ -230,7 +230,8 @@ class StageContext(Context):
                 if self._is_waiting_for_the_lab(owed_since):
                     return False
         if patience_s is None and not (self.faults.any_armed or self.queue.owed or self.queue.writes_fail):
-            raise TargetError(f"`settled` was still not true after {self.target.timeout:g} s (`timeout`)")
+            said = self._settling.last_answer
+            raise TargetError(f"`settled` was still not true after {self.target.timeout:g} s (`timeout`){said}")
         return False
 
     def _is_waiting_for_the_lab(self, owed_since: float | None) -> bool:
