@@ -14,7 +14,8 @@ from paylab.clients.storage.sqlite import SqliteStorage, sqlite_files
 from paylab.config.placeholders import fill_text
 from paylab.config.target import Target
 from paylab.errors import TargetError
-from paylab.play.lab import Lab, last_lines
+from paylab.play.excerpts import last_lines
+from paylab.play.lab import Lab
 from paylab.play.setup import Snapshot
 from paylab.play.waiting import polls
 from paylab.play.workers import Workers
@@ -195,5 +196,7 @@ class Host:
 
 def own_output(logs: Mapping[str, str]) -> str:
     """The end of what the target printed."""
-    texts = (text for name, text in logs.items() if is_targets_own(name))
+    own = {name: text for name, text in logs.items() if is_targets_own(name)}
+    # Once the target has been started, `setup` had succeeded.
+    texts = (text for name, text in own.items() if name != "setup" or instance_name(1) not in own)
     return "\n".join(filter(None, map(last_lines, texts)))

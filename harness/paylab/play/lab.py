@@ -1,17 +1,15 @@
 """The provider and the proxy of one case, and the copying of what they witness into the trace."""
 
 import itertools
-import re
 import time
 from collections.abc import Sequence
 from typing import Any, Literal
-
-import click
 
 from paylab.clients.control import Control
 from paylab.clients.toxics import Lane, Toxic
 from paylab.config.launch import DEFAULT_DIALECT, Launch
 from paylab.errors import LabError, TargetError
+from paylab.play.excerpts import last_lines
 from paylab.play.waiting import polls
 from paylab.stages import intercept
 from paylab.stages.base import Address, Part, Stage
@@ -26,21 +24,6 @@ READY_TIMEOUT_S = 60
 DRAIN_TIMEOUT_S = 70
 _LONG_POLL_S = 0.25
 _CRASH_TIMEOUT_S = 5
-# Node prints an error's stack and fields after its message.
-_OUTPUT_LINES = 30
-_LINE_CHARACTERS = 300
-# Compact JSON has no spaces, so a quote ends a word too. Enough of a longer secret is left to recognise it.
-_LAST_WORD = re.compile(r'(?<![^\s"])[^\s"]{0,100}\Z')
-
-
-def start_of(line: str) -> str:
-    """Cut between words, since half of a secret would not be recognised as one."""
-    return line if len(line) <= _LINE_CHARACTERS else _LAST_WORD.sub("...", line[:_LINE_CHARACTERS], count=1)
-
-
-def last_lines(text: str) -> str:
-    distinct = [start_of(line) for line, _ in itertools.groupby(click.unstyle(text).strip().splitlines())]
-    return "\n".join(distinct[-_OUTPUT_LINES:])
 
 
 class Lab:

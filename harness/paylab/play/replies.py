@@ -11,7 +11,7 @@ from jsonpointer import JsonPointerException, resolve_pointer
 
 from paylab.clients.http import Answer
 from paylab.config.flows import Source
-from paylab.play.lab import start_of
+from paylab.play.excerpts import gist_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Reply:
     def shown(self) -> str:
         last = self.answers[-1]
         led_to = f"it led to {self.url}, which answered {last.status or 'nothing'}: " if self.answers[1:] else ""
-        return led_to + start_of(" ".join(_text(last).split()))
+        return led_to + gist_of(last.body)
 
     def value(self, source: Source, cookies: CookieJar) -> Any:
         """None if it has none there. The last of its answers that has one counts."""
@@ -76,7 +76,6 @@ def _in_answer(answer: Answer, source: Source) -> Any:
 
 
 def _field(page: str, name: str) -> str | None:
-    # It takes a tenth of a second to import, which most targets can do without.
     from bs4 import BeautifulSoup
 
     for element in BeautifulSoup(page, "html.parser").find_all(["input", "button", "meta"], attrs={"name": name}):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 from paylab.clients.http import Answer
-from paylab.play.lab import start_of
+from paylab.play.excerpts import gist_of
 from paylab.trace import order_events as oe
 from paylab.trace.writer import Recorder
 
@@ -108,6 +108,6 @@ class WebhookSender:
         ended = oe.DeliveryEnded(
             delivery=sent.delivery, status=status, elapsed_ms=round((time.monotonic() - began) * 1000, 3)
         )
-        ended.reply = "" if ended.acknowledged else start_of(" ".join(body.decode(errors="replace").split()))
+        ended.reply = "" if ended.acknowledged else gist_of(body)
         if self._recorder.record(ended).acknowledged:
             event.acknowledged = True

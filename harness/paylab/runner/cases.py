@@ -27,6 +27,7 @@ from paylab.trace.app_events import HostUnreached
 from paylab.trace.attribution import readings
 from paylab.trace.case import Case
 from paylab.trace.holds import holds_left
+from paylab.trace.order_events import DeliveryEnded, DeliverySent
 from paylab.trace.vocabulary import PolicyKind
 from paylab.trace.writer import Recorder, TraceWriter
 
@@ -157,12 +158,13 @@ class CaseRunner:
         logs = host.logs()
         # Only to decide what is worth keeping. The verdict comes from the finished trace.
         end = ev.CaseFinished(ms=max(event.ms for event in recorder.events))
-        if self.saves_every_log and not plan.is_baseline and not recorder.of(ev.CaseDoubted):
+        may_have_failed = plan.is_baseline or recorder.of(ev.CaseDoubted) or _has_crashed(recorder)
+        if self.saves_every_log and not may_have_failed:
             recorder.record(ev.CaseFinished(logs=self._save_logs(recorder.case, logs)))
             return
         held = judge(Case([*recorder.events, end])).verdict == "held"
         saved = self._save_logs(recorder.case, logs) if self.saves_every_log or not held else []
-        shows_output = not held and (plan.is_baseline or recorder.of(ev.CaseDoubted))
+        shows_output = not held and may_have_failed
         recorder.record(ev.CaseFinished(logs=saved, output=own_output(logs) if shows_output else ""))
 
     def _save_logs(self, case: str, logs: dict[str, str]) -> list[str]:
@@ -182,6 +184,12 @@ class CaseRunner:
                 spent, self._kept = self._kept and self._kept[1], (plan.order, stage)
         if spent:
             spent.close()
+
+
+def _has_crashed(recorder: Recorder) -> bool:
+    """Whether a genuine event got a 5xx with no fault to explain it."""
+    plain = {each.delivery for each in recorder.of(DeliverySent) if not each.faulted and each.why != "forged"}
+    return any(each.delivery in plain and (each.status or 0) >= 500 for each in recorder.of(DeliveryEnded))
 
 
 def _moves_by_policy(case: Case) -> Moves:

@@ -12,7 +12,7 @@ from paylab.config.sequence import Sequence, load_sequence
 from paylab.errors import InputError, PaylabError
 from paylab.evidence.source_copies import save_inputs
 from paylab.play.adapter_context import AdapterContext
-from paylab.play.lab import last_lines
+from paylab.play.excerpts import last_lines
 from paylab.play.player import play
 from paylab.runner.run import recording
 from paylab.trace import events as ev
