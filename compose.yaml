@@ -54,7 +54,7 @@ services:
     image: ${PAYLAB_IMAGES:-${COMPOSE_PROJECT_NAME}}-proxy
     build: {<<: *build, dockerfile: proxy/Dockerfile, args: [PYTHON_IMAGE, TOXIPROXY_IMAGE]}
     environment: *control
-    # Intercepted hosts are served on port 443.
+    # Intercepted hosts are served on port 443, and a target's DNS queries on port 53.
     sysctls: {net.ipv4.ip_unprivileged_port_start: 0}
     healthcheck: {<<: *health, test: [CMD, bash, -c, *probe, "8081"]}
 

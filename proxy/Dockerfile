@@ -13,6 +13,7 @@ USER 10001:10001
 WORKDIR /paylab
 ENV PYTHONUNBUFFERED=1
 CMD ["python", "-m", "paylab_proxy", "serve", "--host", "0.0.0.0", "--port", "8080", "--control-port", "8081", \
-     "--provider", "provider:8080", "--toxiproxy", "/usr/local/bin/toxiproxy-server", "--tls-port", "443"]
+     "--provider", "provider:8080", "--toxiproxy", "/usr/local/bin/toxiproxy-server", "--tls-port", "443", \
+     "--resolver", "0.0.0.0:53"]
 COPY --chown=10001:10001 proxy/paylab_proxy paylab_proxy
 RUN python -m compileall -q .

@@ -42,6 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     serving.add_argument("--port", type=port, default=8080, help="leads to the provider")
     serving.add_argument("--tls-port", type=port, help="leads to the provider too, or to a stub")
     serving.add_argument("--smtp-port", type=port, help="takes every mail")
+    serving.add_argument(
+        "--resolver", type=parse_address, metavar="HOST:PORT", help="notes DNS lookups, and fails them"
+    )
     serving.add_argument("--provider", type=parse_address, default="provider:8080", metavar="HOST:PORT")
     serving.add_argument("--toxiproxy", default="toxiproxy-server", metavar="BINARY")
     listing = commands.add_parser("toxics", help="print the lanes and toxics of a proxy that runs here")

@@ -24,6 +24,7 @@ from paylab_proxy.protocols.http.messages import (
 )
 from paylab_proxy.rules import Rule
 from paylab_proxy.sinks.effects import Effects
+from paylab_proxy.sinks.resolver import Resolver
 from paylab_proxy.sinks.stubs import make_stub
 from paylab_proxy.sockets import Peer, parse_address
 from paylab_proxy.tap import Tap
@@ -81,9 +82,10 @@ def _fields(document: dict[str, Any], types: dict[str, type], *required: str) ->
 
 
 class Control:
-    def __init__(self, tap: Tap, effects: Effects, toxiproxy: Toxiproxy, token: str) -> None:
+    def __init__(self, tap: Tap, effects: Effects, resolver: Resolver, toxiproxy: Toxiproxy, token: str) -> None:
         self._tap = tap
         self._effects = effects
+        self._resolver = resolver
         self._toxiproxy = toxiproxy
         self._authorization = f"Bearer {token}".encode()
         self._routes: dict[str, Callable[[Call], Awaitable[object]]] = {
@@ -100,6 +102,7 @@ class Control:
             "GET /effects": self._get_effects,
             "PUT /effects/hold": self._hold_effects,
             "DELETE /effects/hold": self._release_effects,
+            "GET /lookups": self._lookups,
         }
 
     async def serve(self, peer: Peer) -> None:
@@ -214,6 +217,9 @@ class Control:
     async def _release_effects(self, _: Call) -> object:
         self._effects.release()
         return {"ok": True}
+
+    async def _lookups(self, _: Call) -> object:
+        return {"lookups": self._resolver.lookups()}
 
     def _hop(self, name: str) -> Hop:
         if name not in self._tap.hops:

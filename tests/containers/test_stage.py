@@ -4,12 +4,14 @@ import ipaddress
 import json
 import os
 import shutil
+import socket
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from paylab import limits
+from paylab.stages.base import worker_name
 from support.containers import ComposeLab, base_image, belongings, docker
 
 pytestmark = pytest.mark.containers
@@ -111,6 +113,36 @@ def test_names_lead_to_the_parts_of_its_own_case(seen):
     assert ipaddress.ip_address(harness_found) == ipaddress.ip_address(target_found)
     assert seen.surroundings["tls"] == ["pay.example.test"]
     assert seen.surroundings["resolves"] == []
+
+
+def test_mails_and_requests_to_a_stub_are_taken(seen):
+    assert seen.background["sent"] == [{}, 201]
+    assert seen.background["effects"] == ["Receipt", "ship.test"]
+
+
+def test_lookups_fail_and_are_named_unless_they_are_for_the_labs_own(seen):
+    assert seen.background["lookup_errors"] == [socket.EAI_NONAME] * 3
+    assert seen.background["unreached"] == ["mailer.test", "worker.test", "job.test"]
+    assert seen.background["stamped"]
+
+
+def test_a_worker_has_the_targets_env_and_is_killed_and_started_alone(seen):
+    assert seen.background["workers"] == [worker_name("brief"), worker_name("lasting")]
+    assert seen.background["worker_codes"] == [1, None, 137, None, None]
+    assert seen.background["logs"][0].startswith("sk_test_1 http://target-")
+
+
+def test_a_command_gives_its_stdout_and_exit_code(seen):
+    assert seen.background["command"] == [3, "sk_test_1 a b\n"]
+    assert seen.background["logs"][1] == "logged\n"
+    assert seen.background["own_127"] == [127, ""]
+    assert seen.background["at_once"] == [[0, "met\n"], [0, ""]]
+
+
+def test_a_command_that_cannot_run_or_does_not_end_says_so(seen):
+    assert seen.background["missing"].startswith("TargetError: The command `no-such-program` could not be run")
+    assert seen.background["without_target"].endswith("could not be run, as the target has exited.")
+    assert seen.background["slow"] == ["TimeoutError: "] * 2
 
 
 def test_a_target_cannot_use_the_control_ports(seen):

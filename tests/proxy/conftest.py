@@ -110,7 +110,7 @@ class Caller:
 
 
 class Proxy:
-    def __init__(self, stack, upstream, log_path, token=TOKEN, binary=None, takes_mail=False):
+    def __init__(self, stack, upstream, log_path, token=TOKEN, binary=None, takes_mail=False, resolves=False):
         self.stack, self.upstream, self.log_path = stack, upstream, log_path
         self.port, self.control_port, self.tls_port, self.smtp_port = (self.reserve_port() for _ in range(4))
         self.session = stack.enter_context(requests.Session())
@@ -122,6 +122,7 @@ class Proxy:
         argv += ["--port", str(self.port), "--control-port", str(self.control_port), "--tls-port", str(self.tls_port)]
         argv += ["--toxiproxy", str(binary or find_toxiproxy())]
         argv += ["--smtp-port", str(self.smtp_port)] if takes_mail else []
+        argv += ["--resolver", f"127.0.0.1:{self.control_port}"] if resolves else []
         with log_path.open("w") as log:
             environment = os.environ | {"PAYLAB_CONTROL_TOKEN": token}
             self.process = subprocess.Popen(argv, env=environment, stderr=log, start_new_session=True)

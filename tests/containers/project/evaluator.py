@@ -2,6 +2,7 @@
 
 import json
 import os
+import smtplib
 import socket
 import sqlite3
 import ssl
@@ -41,6 +42,19 @@ def status(url):
         return urllib.request.urlopen(url).status
     except urllib.error.HTTPError as error:
         return error.code
+
+
+def mail(subject):
+    with smtplib.SMTP(os.environ["SMTP_HOST"], int(os.environ["SMTP_PORT"])) as smtp:
+        smtp.login("any", "any")
+        return smtp.sendmail("shop@shop.test", ["buyer@buyer.test"], f"Subject: {subject}\n\n")
+
+
+def lookup_error(name):
+    try:
+        socket.getaddrinfo(name, 443)
+    except socket.gaierror as error:
+        return error.errno
 
 
 print("started", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Drives two stages at once from inside the harness's container, and prints what it saw as JSON."""
+"""Drives several stages at once from inside the harness's container, and prints what it saw as JSON."""
 
 import json
 import os
@@ -24,8 +24,8 @@ VALUES = {"provider_key": "sk_test_1"}
 ENV = {"STATE": "{state_dir}", "KEY": "{provider_key}", "URL": "{provider_url}"}
 
 
-def target(**fields):
-    return Target(kind="mcp", env=ENV, **fields)
+def target(env=ENV, **fields):
+    return Target(kind="mcp", env=env, **fields)
 
 
 def eventually(attempt):
@@ -119,6 +119,73 @@ def surroundings(runtime):
     return {**seen, "target": instance.part.id}
 
 
+def outcome(action, *args):
+    try:
+        return action(*args)
+    except (TimeoutError, TargetError) as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def background(runtime):
+    """Workers, commands, and what they send or look up."""
+    worker = "import os, socket; print(os.environ['KEY'], '{app_url}', flush=True); socket.gethostbyname('worker.test')"
+    launch = target(
+        ENV | {"SMTP_HOST": "{smtp_host}", "SMTP_PORT": "{smtp_port}"},
+        service="user",
+        workers={"brief": ["{python}", "-c", worker], "lasting": ["sleep", "600"]},
+        stubs={"ship.test": {"status": 201}},
+        timeout=60,
+    )
+    stage = runtime.stage(launch)
+    stage.start()
+    control, proxy = requests.Session(), f"http://{stage.proxy_control}"
+    control.headers["Authorization"] = f"Bearer {stage.token}"
+    eventually(lambda: control.get(f"{proxy}/health").ok)
+    issued = intercept.issue(("ship.test",))
+    control.put(f"{proxy}/tls", json={"certificate": issued.certificate, "key": issued.key})
+    control.put(f"{proxy}/stubs", json={"ship.test": {"status": 201}})
+    ask = evaluator(stage.start_target(VALUES))
+    seen = {"sent": ask("[mail('Receipt'), status('https://ship.test/orders')]")}
+    seen["effects"] = [
+        each.get("subject") or each["host"] for each in control.get(f"{proxy}/effects").json()["effects"]
+    ]
+
+    began_ns = time.monotonic_ns()
+    stage.kill("provider")
+    names = ["Mailer.test", "app.localhost", stage.provider_control.host]
+    seen["lookup_errors"] = ask(f"[lookup_error(name) for name in {names}]")
+    workers = [stage.start_worker(name, VALUES) for name in ("brief", "lasting")]
+    seen["workers"] = [part.name for part in workers]
+    brief, lasting = seen["workers"]
+    seen["worker_codes"] = [eventually(lambda: stage.exit_code(brief)), stage.exit_code(lasting)]
+    stage.kill(lasting)
+    seen["worker_codes"] += [stage.exit_code(lasting), stage.exit_code("target")]
+    stage.start_worker("lasting", VALUES)
+    seen["worker_codes"] += [stage.exit_code(lasting)]
+
+    def execute(*argv):
+        code, stdout = stage.execute(argv, VALUES, {"order": "a b"})
+        return [code, stdout.decode()]
+
+    seen["command"] = execute("sh", "-c", 'echo "$KEY $0"; echo logged >&2; getent ahosts job.test; exit 3', "{order}")
+    with ThreadPoolExecutor() as pool:
+        execute("mkfifo", "/tmp/meeting")
+        scripts = ("cat /tmp/meeting", "echo met >/tmp/meeting")
+        seen["at_once"] = list(pool.map(lambda script: execute("sh", "-c", script), scripts))
+    seen["missing"] = outcome(execute, "no-such-program")
+    seen["own_127"] = execute("sh", "-c", "exit 127")
+    launch.timeout = 0.2
+    seen["slow"] = [outcome(execute, "sh", "-c", script) for script in ("sleep 600", "exec sleep 600 >&- 2>&-")]
+    lookups = stage.unreached_hosts()
+    seen["unreached"] = [host for host, _ in lookups]
+    seen["stamped"] = all(began_ns < clock_ns < time.monotonic_ns() for _, clock_ns in lookups)
+    stage.kill("target")
+    seen["without_target"] = outcome(execute, "true")
+    seen["logs"] = [stage.logs()[brief].splitlines()[0], stage.logs()["command"]]
+    stage.close()
+    return seen
+
+
 class ListeningOnStdio(Launch):
     stdio = listens = property(lambda _: True)
 
@@ -147,7 +214,8 @@ def refusal(runtime, **fields):
 
 
 with closing(ComposeRuntime()) as runtime, ThreadPoolExecutor() as pool:
-    stages = {each.__name__: pool.submit(each, runtime) for each in (state_folder, surroundings, both_ways)}
+    drivers = (state_folder, surroundings, both_ways, background)
+    stages = {each.__name__: pool.submit(each, runtime) for each in drivers}
     refusals = {name: refusal(runtime, service=name) for name in ("live", "docker", "missing", "provider")}
     refusals["command"] = refusal(runtime, command=["node", "server.js"])
     print(json.dumps({"refusals": refusals, **{name: seen.result() for name, seen in stages.items()}}))

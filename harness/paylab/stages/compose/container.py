@@ -7,13 +7,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from typing import Any
 
 from docker.errors import APIError, DockerException
 from docker.utils.socket import STDOUT, SocketError, frames_iter
 
 from paylab import limits
-from paylab.errors import LabError
+from paylab.errors import LabError, TargetError
 from paylab.stages.base import Output
 from paylab.stages.compose.project import Json, Project, asking_engine
 from paylab.stages.compose.templates import ContainerSpec
@@ -119,18 +120,26 @@ class Container:
         """Run a command of the user's in it. Raises TimeoutError, and the command then ends with the container."""
         stdout = bytearray()
         with asking_engine(f"run {argv[0]} in `{self.spec.template.service}`"):
-            execution = self._api.exec_create(self.id, argv)["Id"]
+            try:
+                execution = self._api.exec_create(self.id, argv)["Id"]
+            except APIError as error:
+                if error.status_code != HTTPStatus.CONFLICT:
+                    raise
+                raise TargetError(f"The command `{argv[0]}` could not be run, as the target has exited.") from error
             frames = self._api.exec_start(execution, stream=True, demux=True)
             with _closed_after(frames, timeout_s) as is_overdue:
                 for printed, logged in frames:
                     stdout += (printed or b"")[: limits.REPLY_BYTES - len(stdout)]
                     stderr.add(logged or b"")
             # Its output may end before it does.
-            while (code := self._api.exec_inspect(execution)["ExitCode"]) is None and not is_overdue():
+            while (ended := self._api.exec_inspect(execution))["ExitCode"] is None and not is_overdue():
                 time.sleep(_EXIT_PAUSE_S)
-        if code is None:
+        if ended["ExitCode"] is None:
             raise TimeoutError
-        return Output(code, bytes(stdout))
+        # The engine gives the reason as if the command had printed it.
+        if not ended["Pid"]:
+            raise TargetError(f"The command `{argv[0]}` could not be run: {stdout.decode(errors='replace').strip()}")
+        return Output(ended["ExitCode"], bytes(stdout))
 
     def output_of(self, argv: list[str], files: Mapping[str, bytes]) -> bytes:
         """Put files in it, and run a command that must succeed."""

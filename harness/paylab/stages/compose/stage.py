@@ -30,6 +30,7 @@ from paylab.stages.compose.container import CannotRun, Container, Log
 from paylab.stages.compose.project import SERVICE_LABEL, Project, asking_engine, unless_gone
 from paylab.stages.compose.sidecars import await_sidecar, exposed_ports
 from paylab.stages.compose.templates import ContainerSpec, Template
+from paylab.stages.lookups import failed_lookups
 
 API_PORT = 8080
 CONTROL_PORT = 8081
@@ -165,6 +166,11 @@ class ComposeStage(Stage):
         self._await_sidecars()
         return Address(self._host(address.host), address.port)
 
+    def unreached_hosts(self) -> list[tuple[str, int]]:
+        # The engine does not know the name of a container while that is stopped.
+        containers = [*map(self._host, self._containers), *self._sidecars]
+        return failed_lookups(self.proxy_control, self.token, [*containers, *self._needed_target().https_hosts])
+
     def check(self) -> None:
         if self._closed:
             raise LabError("The run is being stopped.")
@@ -254,11 +260,12 @@ class ComposeStage(Stage):
             env={variable: fill_text(text, values) for variable, text in target.env.items()},
             binds=[f"{self._project.on_host(self.state_dir)}:{STATE_DIR}:rw"],
             hosts={sidecar: self._address_of(sidecar) for sidecar in self._sidecars},
+            resolver=self._address_of("proxy"),
         )
         if target.https_hosts:
             spec.env = intercept.issue(target.https_hosts).env(TRUST_DIR, {**template.env, **spec.env})
             spec.binds.append(f"{self._project.on_host(self._folder / 'trust')}:{TRUST_DIR}:ro")
-            spec.hosts |= dict.fromkeys(target.https_hosts, self._address_of("proxy"))
+            spec.hosts |= dict.fromkeys(target.https_hosts, spec.resolver)
         return spec
 
     def _address_of(self, name: str) -> str:

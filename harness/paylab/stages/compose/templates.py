@@ -90,6 +90,8 @@ class ContainerSpec:
     binds: list[str] = field(default_factory=list)
     # Names that resolve, in this container alone, to these addresses.
     hosts: dict[str, str] = field(default_factory=dict)
+    # Where the engine sends a query for a name that is no container's.
+    resolver: str = "127.0.0.1"
     stdio: bool = False
     one_off: bool = False
     # Whether writable volumes give way to empty folders in memory, which no other case can share.
@@ -121,7 +123,9 @@ class ContainerSpec:
                 "Mounts": [self._own(mount) for mount in template.mounts],
                 "ExtraHosts": [f"{name}:{address}" for name, address in self.hosts.items()],
                 "NetworkMode": project.network,
-                "Dns": ["127.0.0.1"],
+                "Dns": [self.resolver],
+                # Otherwise each name would be tried under the host's search domains too.
+                "DnsSearch": ["."],
                 "DnsOptions": ["timeout:1", "attempts:3"],
                 "SecurityOpt": ["no-new-privileges:true"],
                 "LogConfig": _LOG_CONFIG,

@@ -41,6 +41,9 @@ class Isolate(NamedTuple):
     hosts_file: str | None = None
     # A sandbox whose user namespace it shares, so that a process may move from that one into this one.
     beside_pid: int | None = None
+    # Takes the place of /etc/resolv.conf, and DNS queries to loopback are relayed to `resolver`, which is outside.
+    resolv_conf: str | None = None
+    resolver: tuple[str, int] | None = None
 
 
 class LetOut(NamedTuple):

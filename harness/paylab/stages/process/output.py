@@ -2,6 +2,7 @@
 
 import socket
 import time
+from pathlib import Path
 
 from paylab import limits
 
@@ -22,3 +23,9 @@ def read_to_end(stdio: socket.socket, timeout_s: float) -> bytes | None:
             return bytes(output)
         output += chunk[: limits.REPLY_BYTES - len(output)]
     return None
+
+
+def tail(log: Path) -> str:
+    with log.open("rb") as file:
+        file.seek(max(log.stat().st_size - limits.SAVED_LOG_BYTES, 0))
+        return file.read(limits.SAVED_LOG_BYTES).decode(errors="replace")

@@ -19,8 +19,12 @@ from paylab.stages.process.process_tree import end_with_server
 
 _CONNECT_TIMEOUT_S = 10
 _LOOK_FOR_LISTENER_EVERY_S = 0.01
+_DNS_PORT = 53
+_DNS_BYTES = 4096
+# By then the sender has asked again.
+_DNS_TIMEOUT_S = 1
 
-NewSocket = Callable[[socket.AddressFamily], socket.socket]
+NewSocket = Callable[..., socket.socket]
 
 
 def main(harness: Connection, server_pipe: int) -> int:
@@ -38,6 +42,13 @@ def main(harness: Connection, server_pipe: int) -> int:
             linux.mount_privately(request.hosts_file, "/etc/hosts")
         except OSError as error:
             print(f"paylab: only Python and Node can be intercepted here: /etc/hosts: {error}", file=sys.stderr)
+    if request.resolv_conf and request.resolver:
+        # A system without the file asks loopback anyway. If this fails otherwise, lookups only go unnoticed.
+        with suppress(OSError):
+            queries = socket.socket(type=socket.SOCK_DGRAM)
+            queries.bind((LOOPBACK, _DNS_PORT))
+            _in_thread(_relay_queries, queries, outside, request.resolver)
+            linux.mount_privately(request.resolv_conf, "/etc/resolv.conf")
     harness.send(True)
     relays = _Relays(outside)
     with suppress(EOFError, ConnectionError):
@@ -55,7 +66,7 @@ def _cut_off() -> NewSocket:
     outer_thread.submit(int).result()
     linux.unshare("net")
     linux.raise_loopback()
-    return lambda family: outer_thread.submit(socket.socket, family).result()
+    return lambda *kind: outer_thread.submit(socket.socket, *kind).result()
 
 
 class _Relays:
@@ -147,6 +158,16 @@ def _serve(listener: socket.socket, new_socket: NewSocket, hosts: Sequence[str],
     with suppress(OSError):
         while True:
             _in_thread(carry, listener.accept()[0])
+
+
+def _relay_queries(queries: socket.socket, outside: NewSocket, resolver: tuple[str, int]) -> None:
+    while True:
+        query, sender = queries.recvfrom(_DNS_BYTES)
+        with suppress(OSError), outside(socket.AF_INET, socket.SOCK_DGRAM) as asking:
+            asking.settimeout(_DNS_TIMEOUT_S)
+            asking.connect(resolver)
+            asking.send(query)
+            queries.sendto(asking.recv(_DNS_BYTES), sender)
 
 
 def _dial(new_socket: NewSocket, hosts: Sequence[str], port: int) -> socket.socket | None:
