@@ -109,8 +109,6 @@ make_toxiproxy() {
 make_python() {
     local version
     version=$(docker run --rm --network none "$DEBIAN_IMAGE" python3 -c 'import sys; print(*sys.version_info[:2], sep=".")')
-    # As for the official image, which has a late patch release. Debian's keeps the number of an early one.
-    version=$version.99
     # The folder lasts, so only new wheels are fetched.
     python3 -m pip download -q -d "$CACHE/wheels" --python-version "$version" --only-binary :all: \
         -c constraints.txt -r <(requirements) "${EXAMPLE_WHEELS[@]}"

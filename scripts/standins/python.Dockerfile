@@ -3,7 +3,5 @@ ARG DEBIAN_IMAGE
 FROM ${DEBIAN_IMAGE}
 RUN python3 -m venv /opt/python
 ENV PATH=/opt/python/bin:/usr/local/bin:/usr/sbin:/usr/bin PIP_NO_INDEX=1 PIP_FIND_LINKS=/opt/wheelhouse
-# A pinned wheel may ask for a later patch release than the number that Debian's Python keeps.
-ENV PIP_IGNORE_REQUIRES_PYTHON=1
 CMD ["python"]
 COPY wheels /opt/wheelhouse

@@ -27,6 +27,8 @@ OFFICIAL_IMAGES = {
     "PYTHON_IMAGE": "python:3.11.13-slim-bookworm",
     "NODE_IMAGE": "node:20.19.0-bookworm-slim",
     "POSTGRES_IMAGE": "postgres:15.13-bookworm",
+    "MARIADB_IMAGE": "mariadb:10.11",
+    "REDIS_IMAGE": "redis:7.4.2-bookworm",
 }
 TIMEOUT_S = 600
 

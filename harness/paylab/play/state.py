@@ -5,8 +5,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
-from paylab.clients.storage import MOST_ROWS, Locked, Unreadable
-from paylab.clients.storage import _plain as plain
+from paylab.clients.storage import MOST_ROWS, Locked, Unreadable, as_json
 from paylab.config.flows import Reader
 from paylab.config.settling import Delay
 from paylab.errors import InputError, TargetError
@@ -135,4 +134,4 @@ def _ask(context: "StageContext", name: str, reader: Reader, order: Order, value
             f"The field `{name}` gives a JSON object, and should give one value.",
             next_step="Say where the value is, as in `value: /plan/name`.",
         )
-    return list(map(plain, rows))
+    return list(map(as_json, rows))

@@ -32,12 +32,12 @@ class Storage(ABC):
         for name, rows in found.items():
             if rows and len(rows[0]) != 1:
                 raise InputError(f"The query of `{name}` gives {len(rows[0])} columns, and should give one.")
-        return {name: [_plain(row[0]) for row in rows] for name, rows in found.items()}
+        return {name: [as_json(row[0]) for row in rows] for name, rows in found.items()}
 
     def contents(self) -> dict[str, list[dict[str, Any]]]:
         """The rows of every table, by column, all from one moment. A table's name is spelt as a query needs it."""
         return {
-            table: [{column: _plain(value) for column, value in row.items()} for row in rows]
+            table: [{column: as_json(value) for column, value in row.items()} for row in rows]
             for table, rows in self._contents().items()
         }
 
@@ -81,7 +81,7 @@ def bad_query(name: str, reason: str) -> InputError:
     return InputError(f"The query of `{name}` cannot be run: {reason}")
 
 
-def _plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """As JSON can hold it."""
     if isinstance(value, Decimal | float):
         if not math.isfinite(value):
