@@ -3,6 +3,7 @@
 import shutil
 from urllib.parse import quote, urlsplit
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.browser import TIMEOUT_MS
@@ -57,3 +58,62 @@ def test_the_portal_cancels_only_its_customers_subscriptions(lab):
     url = lab.ok("POST /v1/billing_portal/sessions", {"customer": own["customer"]})["url"]
     assert [press(lab, url, f"cancel {each['id']}").status_code for each in (own, other)] == [200, 409]
     assert [each["status"] for each in lab.listed("subscriptions")] == ["canceled", "active"]
+
+
+def open_flow(lab, subscription, kind, after=None, customer=None, **terms):
+    flow = {"type": kind, kind: {"subscription": subscription["id"], **terms}} | (
+        {"after_completion": after} if after else {}
+    )
+    asked = {"customer": customer or subscription["customer"], "flow_data": flow}
+    return lab.api("POST /v1/billing_portal/sessions", asked)
+
+
+def test_a_flow_changes_the_plan_once_the_buyer_confirms_and_sends_them_on(lab):
+    own, plus = lab.subscribe(), lab.price(4000)
+    item, path = own["items"]["data"][0], f"GET /v1/subscriptions/{own['id']}"
+    after = {"type": "redirect", "redirect": {"return_url": "https://shop.example/changed"}}
+    portal = open_flow(lab, own, "subscription_update_confirm", after, items=[{"id": item["id"], "price": plus}]).json
+    assert portal["flow"]["subscription_update_confirm"]["items"] == [{"id": item["id"], "price": plus, "quantity": 1}]
+    assert lab.ok(path)["items"]["data"] == [item]
+    assert press(lab, portal["url"], f"cancel {own['id']}").status_code == 409
+    assert press(lab, portal["url"], f"change_plan {own['id']}").headers["Location"] == "https://shop.example/changed"
+    assert [each["price"]["id"] for each in lab.ok(path)["items"]["data"]] == [plus]
+    assert press(lab, portal["url"], f"change_plan {own['id']}").status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("after", "shown"),
+    [
+        (None, "Keep sub_"),
+        ({"type": "hosted_confirmation", "hosted_confirmation": {"custom_message": MARKUP}}, "&lt;img"),
+    ],
+)
+def test_a_flow_gives_notice_once(lab, after, shown):
+    own = lab.subscribe()
+    url = open_flow(lab, own, "subscription_cancel", after).json["url"]
+    assert shown in press(lab, url, f"cancel_at_period_end {own['id']}").body
+    assert lab.ok(f"GET /v1/subscriptions/{own['id']}")["cancel_at_period_end"] is True
+    assert "already set to be canceled" in open_flow(lab, own, "subscription_cancel").json["error"]["message"]
+
+
+def test_a_flow_that_cannot_be_followed_is_refused(lab):
+    own, other, ended = lab.subscribe(), lab.subscribe(), lab.subscribe()
+    lab.ok(f"DELETE /v1/subscriptions/{ended['id']}")
+    item, foreign = ({"id": each["items"]["data"][0]["id"]} for each in (own, other))
+
+    def update(*items):
+        return open_flow(lab, own, "subscription_update_confirm", items=list(items))
+
+    answers = {
+        "No such subscription:": open_flow(lab, other, "subscription_cancel", customer=own["customer"]),
+        "has ended": open_flow(lab, ended, "subscription_cancel"),
+        "[after_completion][redirect]": open_flow(lab, own, "subscription_cancel", {"type": "redirect"}),
+        "does not model": open_flow(lab, own, "subscription_update"),
+        "no changes": update(item),
+        "only that item": update(item, item),
+        "No such subscription item": update(foreign | {"quantity": 2}),
+        "No such price": update(item | {"price": "price_absent"}),
+        "type=one_time": update(item | {"price": lab.price(interval=None)}),
+    }
+    for words, answer in answers.items():
+        assert (answer.status_code, words in answer.json["error"]["message"]) == (400, True), answer.json

@@ -117,6 +117,14 @@ def test_objects_have_the_shape_of_stripes(lab):
     assert stripe.api_version == versions.LATEST
 
 
+def test_portal_flows_have_the_shape_of_stripes(lab):
+    own = lab.subscribe()
+    items = [{"id": own["items"]["data"][0]["id"], "quantity": 2}]
+    for kind, terms in {"subscription_cancel": {}, "subscription_update_confirm": {"items": items}}.items():
+        flow = {"type": kind, kind: {"subscription": own["id"], **terms}}
+        assert check(lab.ok("POST /v1/billing_portal/sessions", {"customer": own["customer"], "flow_data": flow})) == []
+
+
 @pytest.mark.parametrize(
     "flaw", [{"amount": "1"}, {"amount": None}, {"object": "charge"}, {"colour": 1}, {"shipping": {"name": 1}}]
 )

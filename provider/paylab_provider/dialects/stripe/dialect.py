@@ -22,6 +22,7 @@ from paylab_provider.dialects.stripe import (
     payers,
     payment_intents,
     payment_methods,
+    portal,
     previews,
     reactions,
     sessions,
@@ -40,7 +41,7 @@ routes = {
     name: endpoint
     for module in (
         *(payment_intents, charges, customers, balances, events, payment_methods, setup_intents, catalog),
-        *(coupons, subscriptions, invoices, invoice_items, previews, sessions, disputes, integration),
+        *(coupons, subscriptions, invoices, invoice_items, previews, sessions, portal, disputes, integration),
     )
     for name, endpoint in module.routes.items()
 }

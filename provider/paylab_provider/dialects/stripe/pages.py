@@ -1,4 +1,4 @@
-"""The plain pages at which a buyer pays a Checkout Session, answers 3-D Secure, or cancels a subscription.
+"""The plain pages at which a buyer pays a Checkout Session, answers 3-D Secure, or changes a subscription.
 
 As at Stripe, knowing the address is the only key. A page has no script and no link, and it sends the buyer on only to
 a URL that the target gave.
@@ -14,9 +14,9 @@ from werkzeug.utils import redirect
 
 from paylab_provider.core.ledger import Ledger, ObjectModel, Origin
 from paylab_provider.core.records import Payment, Record
-from paylab_provider.core.refusals import Refusal
+from paylab_provider.core.refusals import Json, Refusal
 from paylab_provider.core.store import Store
-from paylab_provider.dialects.stripe import objects, params, session_status
+from paylab_provider.dialects.stripe import objects, params, portal, session_status
 from paylab_provider.dialects.stripe.resources import PortalSession, Session, SetupIntent, Subscription
 from paylab_provider.dialects.stripe.shapes import client_secret
 from paylab_provider.dialects.stripe.subjects import SUBJECTS
@@ -44,6 +44,8 @@ class Page:
     # Where the buyer may go back to, and whether a change that leads to this page sends them there.
     return_url: str | None = None
     is_done: bool = False
+    # What a button's change is given.
+    settings: Json = field(default_factory=dict)
 
 
 def serve(model: ObjectModel, store: Store, object_id: str) -> Response:
@@ -66,7 +68,7 @@ def serve(model: ObjectModel, store: Store, object_id: str) -> Response:
         _, subject, record, change = page.buttons[pressed]
         try:
             with store.transaction():
-                SUBJECTS[subject].changes[change](ledger, record, {})
+                SUBJECTS[subject].changes[change](ledger, record, page.settings)
         except Refusal as refusal:
             page.lines.append(refusal.message)
             return _html(page, 409)
@@ -82,7 +84,7 @@ def _page(ledger: Ledger, record: Record) -> Page:
     if isinstance(record, Session):
         return _session_page(ledger, record)
     if isinstance(record, PortalSession):
-        return _portal_page(ledger, record)
+        return _flow_page(ledger, record) if record["flow"] else _portal_page(ledger, record)
     shown, subject = objects.render(ledger.store, record), "payments" if isinstance(record, Payment) else "setups"
     page = Page("3-D Secure", [f"The status is {shown['status']}."], is_done=shown["status"] != "requires_action")
     if not page.is_done:
@@ -117,9 +119,32 @@ def _session_page(ledger: Ledger, session: Session) -> Page:
     return page
 
 
-def _portal_page(ledger: Ledger, portal: PortalSession) -> Page:
-    page = Page("Billing", return_url=portal["return_url"])
-    for each in ledger.find(Subscription, **{"details.customer": portal["customer"]}):
+def _flow_page(ledger: Ledger, session: PortalSession) -> Page:
+    """A flow is over once its subscription is as it asks, or has ended."""
+    flow, page = session["flow"], Page("Billing", return_url=session["return_url"])
+    terms, after = flow[flow["type"]], flow["after_completion"]
+    subscription = ledger.load(Subscription, terms["subscription"])
+    if flow["type"] == portal.CANCEL:
+        is_over = bool(subscription["cancel_at"])
+        labels = {"cancel_at_period_end": f"Cancel {subscription.id} at the period's end"}
+    else:
+        page.settings = params.picked(terms["items"][0], ["price", "quantity"])
+        is_over = page.settings.items() <= subscription["_items"][0].items()
+        labels = {"change_plan": "Change to {price}, quantity {quantity}".format_map(page.settings)}
+    if not (is_over or subscription["ended_at"]):
+        page.buttons = _buttons("subscriptions", subscription, labels)
+    elif after["type"] == "portal_homepage":
+        return _portal_page(ledger, session)
+    elif after["type"] == "redirect":
+        page.return_url, page.is_done = after["redirect"]["return_url"], True
+    else:
+        page.lines.append((after["hosted_confirmation"] or {}).get("custom_message") or "That is done.")
+    return page
+
+
+def _portal_page(ledger: Ledger, session: PortalSession) -> Page:
+    page = Page("Billing", return_url=session["return_url"])
+    for each in ledger.find(Subscription, **{"details.customer": session["customer"]}):
         page.lines.append(f"{each.id} is {each['status']}.")
         later = (
             {"resume": f"Keep {each.id}"}

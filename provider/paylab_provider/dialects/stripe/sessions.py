@@ -1,11 +1,10 @@
-"""/v1/checkout/sessions and /v1/billing_portal/sessions. What a buyer then does is in `session_status.py`."""
+"""/v1/checkout/sessions. What a buyer then does is in `session_status.py`."""
 
 from paylab_provider.core import fields
 from paylab_provider.core.dialect import Call
 from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.refusals import Json, invalid
 from paylab_provider.dialects.stripe import (
-    announcements,
     billing_objects,
     catalog,
     crud,
@@ -21,7 +20,7 @@ from paylab_provider.dialects.stripe import (
 )
 from paylab_provider.dialects.stripe.endpoints import Endpoints, fetch
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
-from paylab_provider.dialects.stripe.resources import PortalSession, Session
+from paylab_provider.dialects.stripe.resources import Session
 from paylab_provider.dialects.stripe.shapes import client_secret
 from paylab_provider.dialects.stripe.versions import Difference
 
@@ -103,12 +102,6 @@ CREATE = {
     "submit_type": params.choice("auto book donate pay subscribe"),
     "subscription_data": params.hash_of(SUBSCRIPTION_DATA),
     "ui_mode": params.choice("custom elements embedded embedded_page form hosted hosted_page"),
-}
-PORTAL = {
-    **each("configuration customer locale", params.ID),
-    "after_expiration": ignored,
-    **each("customer_account flow_data on_behalf_of", unmodelled),
-    "return_url": params.URL,
 }
 
 
@@ -213,12 +206,3 @@ def list_lines(call: Call, values: Json, session_id: str) -> Json:
     return listing.page(
         billing_objects.session_lines(call.ledger.store, fetch(call.ledger, Session, session_id)), values
     )
-
-
-@routes.add("POST /v1/billing_portal/sessions", PORTAL, required=["customer"])
-def create_portal(call: Call, values: Json) -> PortalSession:
-    payers.named_customer(call.ledger, values["customer"])
-    portal = crud.new(call.ledger, PortalSession, values)
-    portal["url"] = payers.page_url(portal.id)
-    announcements.save(call.ledger, portal, "billing_portal.session.created")
-    return portal
