@@ -71,6 +71,11 @@ def cancel():
     return ""
 
 
+@app.get("/idle")
+def idle():
+    return str(not any(each.name == "late" for each in threading.enumerate()))
+
+
 @app.get("/me")
 def me():
     return load(request.cookies["user"])
@@ -94,7 +99,7 @@ def count_again(user):
 def hook():
     user = request.get_json()["data"]["object"]["metadata"]["user"]
     if WAY.startswith("late"):
-        threading.Thread(target=count_again, args=[user]).start()
+        threading.Thread(target=count_again, args=[user], name="late").start()
         return ""
     if WAY in ("needs-a-host", "tries-a-host"):
         with suppress(*[OSError] if WAY == "tries-a-host" else []):

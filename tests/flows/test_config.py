@@ -81,6 +81,7 @@ def test_workers_with_no_sign_of_their_end_are_waited_for(tmp_path):
         ("      refund: {path", "      refunds: {path", 30, "Did you mean `refund`?"),
         ("workers: {queue:", "workers: {each:", 8, "not `each`"),
         (', --port, "{port}"]}', "]}", 9, "must be told to listen on `{port}`"),
+        ("sidecars: {redis:", "sidecars: {smtp:", 9, "a sidecar needs another name"),
         ("{redis_port}", "{valkey_port}", 15, "unknown placeholder"),
         ('      SMTP_HOST: "{smtp_host}"\n      SMTP_PORT: "{smtp_port}"\n', "", 34, "nothing in `env` gives"),
         ("{host: api.ship.example, path", "{path", 37, "either `smtp` or `host`"),

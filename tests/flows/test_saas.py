@@ -113,3 +113,10 @@ def test_a_flow_that_does_not_work_is_inconclusive_and_says_why(tmp_path, settin
     done = run_apps(tmp_path, {"app": saas("sound", **settings)}, "baseline-payment")
 
     assert (done.code, words in " ".join(done.output.split())) == (3, True), done.output
+
+
+def test_the_app_is_started_again_before_it_is_asked_whether_it_has_settled(tmp_path):
+    done = run_apps(tmp_path, {"app": saas("late", settled={"path": "/idle"})}, "killed-in-call-back")
+
+    # Its work was only in a thread.
+    assert done.verdicts == {("app", "killed-in-call-back"): "violated"}, done.output

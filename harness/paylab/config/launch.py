@@ -204,6 +204,8 @@ class Launch(Model):
         for name, argv in self.sidecars.items() if isinstance(self.sidecars, dict) else []:
             if "port" not in placeholders.names(argv):
                 raise Mismatch(f"the sidecar `{name}` must be told to listen on `{{port}}`", "sidecars", name)
+        if "smtp" in self.sidecars and self.sends_mail:
+            raise Mismatch("`{smtp_host}` leads to paylab's mail sink, so a sidecar needs another name", "sidecars")
         for host in self.stubbed.keys() & map(str.lower, self.intercept):
             raise Mismatch(f"`intercept` leads {host} to the provider, so it cannot be stubbed too", "intercept")
         for name in (name for name, effect in self.effects.items() if effect.smtp and not self.sends_mail):

@@ -217,6 +217,8 @@ class StageContext(Context):
             if self.holds:
                 self.lab.sync()
                 self.attend([])
+                # A hold's steps may have killed it.
+                self.ensure_ready()
             # A target may make its tables only when its first event comes.
             with suppress(*([Unreadable] if self.queue.withheld else [])):
                 if self._settling.has_ended():

@@ -73,7 +73,9 @@ def recorded_run(writer: TraceWriter, started: ev.RunStarted) -> Iterator[ev.Run
         writer.write(finished)
     except BaseException as error:
         with suppress(PaylabError):
-            writer.write(ev.RunFailed(reason=str(error) or type(error).__name__))
+            is_bug = isinstance(error, Exception) and not isinstance(error, PaylabError | OSError)
+            reason = f"paylab has a bug ({error!r})" if is_bug else str(error) or type(error).__name__
+            writer.write(ev.RunFailed(reason=reason))
         raise
     finally:
         writer.close()

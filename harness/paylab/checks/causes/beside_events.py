@@ -7,20 +7,18 @@ from paylab.trace import order_events as oe
 from paylab.trace.timeline import Timeline, satisfies
 from paylab.trace.vocabulary import WORKER_PREFIX
 
-_ONE_FUNCTION = "Let both write through one function, under a unique constraint on the provider's id."
+_ONE_FUNCTION = "Let both go through one function, which acts only if it inserts the provider's id under a unique key."
 
 CAUSES: dict[str, Cause] = {
     "return-trusted": Cause(
         "a visit to the return URL was taken for proof of payment",
         "Fetch the session from the provider, and grant only what it says is paid and still stands.",
     ),
-    "return-counted": Cause(
-        "a visit to the return URL applied a payment that was applied elsewhere too", _ONE_FUNCTION
-    ),
+    "return-counted": Cause("a visit to the return URL applied a payment, or sent its mail, once more", _ONE_FUNCTION),
     "action-misrecorded": Cause(
         "the app's own request and the events that it caused disagree, or were both applied", _ONE_FUNCTION
     ),
-    "job-counted": Cause("a job applied a change that an event or another run had applied too", _ONE_FUNCTION),
+    "job-counted": Cause("a job applied a change, or sent its mail, though an event or another run had", _ONE_FUNCTION),
     "job-misreads": Cause(
         "a job left the storage other than the provider's records say",
         "Have the job fetch the current objects, and derive the state from them as the handler does.",
@@ -58,11 +56,11 @@ def that_fit(timeline: Timeline, read: oe.StateRead, since_ms: float) -> dict[st
     is_repeat = any(each.sent.why == "duplicate" and since_ms < each.sent.ms < read.ms for each in timeline.genuine)
     counted = (recent if is_repeat else earlier) if has_excess else set()
     return {
-        "effect-repeated": only_effects and has_excess,
-        "effect-missing": only_effects,
         "return-counted": "visit" in counted and is_bought,
         "return-trusted": "visit" in recent and not is_bought,
         "job-counted": "job" in counted and is_bought,
+        "effect-repeated": only_effects and has_excess,
+        "effect-missing": only_effects and not has_excess,
         "job-misreads": "job" in recent,
         "action-misrecorded": "action" in recent,
         "job-applied-again": worker_alone and has_excess,

@@ -42,6 +42,8 @@ CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
     ("expected-state", "races-own-request"): Circumstance(),
     ("expected-state", "amount-misread"): Circumstance(),
     ("expected-state", "action-misrecorded"): Circumstance(),
+    ("expected-state", "return-counted"): Circumstance(),
+    ("expected-state", "job-counted"): Circumstance(),
     ("expected-state", "job-applied-again"): Circumstance(),
     ("expected-state", "job-lost-with-worker"): Circumstance(),
 }

@@ -5,7 +5,7 @@ from typing import cast
 from paylab.config.flows import placeholders_of
 from paylab.config.state import AMOUNT_PLACEHOLDERS
 from paylab.config.steps import Startable
-from paylab.errors import TargetError
+from paylab.errors import NotApplicable, TargetError
 from paylab.money import decimal_text
 from paylab.play.order import Json, Order
 from paylab.play.stage_context import StageContext
@@ -36,10 +36,14 @@ def _start(context: StageContext, settings: Startable, order: Order, sent: ae.Fl
     values = values_of(context, order) | given | {"key": f"{order.name}-step-{context.step}"}
     visitor, before = visitor_for(context, values, order), context.lab.ledger().objects
     context.feed.collect()
+    is_behind = context.queue.owed
     context.feed.clock.before_change()
     with under_faults(context, settings.faults):
         played = play_recorded(context, sent, visitor, context.target.actions[cast(Action, sent.name)], key)
     context.settle()
-    if not settings.faults and context.lab.ledger().objects == before:
+    # A fault on the answer lets the request through, so the change should still be there.
+    if all(fault.type.stops == "response" for fault in settings.faults) and context.lab.ledger().objects == before:
+        if is_behind:
+            raise NotApplicable(f"`{key}` changed nothing while the app had yet to hear of an earlier change")
         idle = f"`{key}` changed nothing at the provider: {played.best.shown}"
         raise TargetError(idle if played.best.succeeded else played.failure)
