@@ -1,6 +1,5 @@
 """Renders the drafts and writes them, never over a file that is there."""
 
-import json
 import os
 import re
 import shlex
@@ -10,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-import yaml
 
 from paylab.cli.init.variables import guess_env
+from paylab.cli.init.yaml_text import as_yaml
 from paylab.config.file import load_config
 from paylab.config.placeholders import fill_text, names
 from paylab.config.target import Target
@@ -139,17 +138,6 @@ def _runs_on_node(target: Target) -> bool:
     return bool(target.command and re.search(r"^(node|npx|npm|tsx)$|\.[cm]?js$", Path(target.command[0]).name))
 
 
-def _as_yaml(value: Any) -> str:
-    """On one line, and quoted unless it is a plain word."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(_as_yaml, value))}]"
-    if isinstance(value, str) and re.fullmatch(r"-*[A-Za-z.][\w./=@-]*", value, re.ASCII):
-        return value if yaml.safe_load(f"[{value}]") == [value] else json.dumps(value)
-    if isinstance(value, str):
-        return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=float("inf")).strip()
-    return json.dumps(value)
-
-
 def _render(template: str, **facts: Any) -> str:
-    templates = environment("paylab.cli.init", yaml=_as_yaml, printable=printable)
+    templates = environment("paylab.cli.init", yaml=as_yaml, printable=printable)
     return templates.get_template(f"{template}.j2").render(facts)

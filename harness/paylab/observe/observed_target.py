@@ -1,0 +1,66 @@
+"""A target that can be played although nothing says yet how its storage is read."""
+
+from pathlib import Path
+from typing import Any
+
+from paylab.config.document import Document
+from paylab.config.file import Config, config_of
+from paylab.config.state import Rules
+from paylab.config.target import Target
+
+# Where `webhook` is not known yet.
+UNKNOWN_PATH = "/paylab-has-no-path-yet"
+_NO_RULES = Rules.model_construct(None, **{status: dict[str, Any]() for status in Rules.model_fields})
+
+
+class ObservedTarget(Target):
+    # Whether a plain payment is made for a customer.
+    needs_customer: bool = False
+
+    @classmethod
+    def of(cls, target: Target, **changes: Any) -> "ObservedTarget":
+        settings: dict[str, Any] = target.__dict__ | {"state": {}, "expect": _NO_RULES} | changes
+        return cls.model_construct(set(target.model_fields_set), **settings).place(target.name, target.folder)
+
+    @property
+    def fields(self) -> list[str]:
+        """The player is to read none."""
+        return []
+
+    @property
+    def knows_buyers(self) -> bool:
+        return self.needs_customer or super().knows_buyers
+
+    def has(self, key: str) -> bool:
+        return key == "state" or super().has(key)
+
+
+def load_unfinished(path: Path) -> tuple[Config, dict[str, list[str]]]:
+    """Also returns, by target, the keys that it lacks. The config has stand-ins for those."""
+    document = Document(path)
+    targets = document.data.get("targets") if isinstance(document.data, dict) else None
+    lacking = {
+        name: _add_stand_ins(data)
+        for name, data in (targets.items() if isinstance(targets, dict) else ())
+        if isinstance(data, dict)
+    }
+    return config_of(document), lacking
+
+
+def _add_stand_ins(data: dict[str, Any]) -> list[str]:
+    if data.get("kind") != "app" and not data.get("webhook"):
+        return []
+    lacking = [key for key in ("webhook", "state", "expect") if not data.get(key)]
+    if "webhook" in lacking:
+        data["webhook"] = UNKNOWN_PATH
+    if "state" in lacking or "expect" in lacking:
+        prices = data.get("prices")
+        recurs = (
+            [isinstance(each, dict) and each.get("interval") for each in prices.values()]
+            if isinstance(prices, dict)
+            else []
+        )
+        subscribes = data["sells"] == "subscription" if data.get("sells") else recurs and all(recurs)
+        data["state"] = {"stand_in": {"command": ["true"]}}
+        data["expect"] = {"active" if subscribes else "paid": {"stand_in": None}}
+    return lacking

@@ -1,0 +1,174 @@
+"""A case in which the whole database is read after each step, and nothing is judged."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from paylab.clients.storage import Locked, Unreadable
+from paylab.config.settling import Delay
+from paylab.errors import InputError, TargetError
+from paylab.observe.columns import is_time
+from paylab.observe.readings import Played, Reading, Row, Table, Tables
+from paylab.observe.stories import Story
+from paylab.play.baseline import BaselineFacts
+from paylab.play.deliveries import DeliveryQueue
+from paylab.play.host import Host
+from paylab.play.order import Order
+from paylab.play.stage_context import StageContext
+from paylab.play.standing import Standing
+from paylab.play.waiting import polls
+from paylab.play.webhooks import PendingEvent
+from paylab.trace import events as ev
+from paylab.trace.case import Case
+from paylab.trace.order_events import Signing
+from paylab.trace.timeline import Timeline
+
+_LATE_POLL_S = 0.1
+_COUNTED = ("paid", "paid_decimal", "net", "net_decimal", "periods")
+
+
+class _Placeholders(Standing):
+    @property
+    def values(self) -> list[Row]:
+        return list(self._readings(self.balance.amount, {"subscription_id"}))
+
+
+class _WatchedQueue(DeliveryQueue):
+    def __init__(self, context: "Watching") -> None:
+        super().__init__(context)
+        self._watching = context
+
+    def send(self, event: PendingEvent, signing: Signing = "valid") -> None:
+        super().send(event, signing)
+        self._watching.after_delivery(event)
+
+
+class Watching(StageContext):
+    def __init__(
+        self,
+        host: Host,
+        story: Story,
+        baseline: BaselineFacts | None,
+        at_end: Callable[["Watching"], None],
+        queries: Mapping[str, str] | None = None,
+    ) -> None:
+        """`queries` are tried at each reading."""
+        super().__init__(host, story.scenario, None, baseline)
+        self.queue = _WatchedQueue(self)
+        self.played = Played()
+        self._story, self._at_end, self._queries = story, at_end, queries or {}
+        self._tables: Tables = {}
+        self._effects_seen = 0
+        # Of the events that were sent since the tables were last read.
+        self._types: set[str] = set()
+        self._replied = time.monotonic()
+
+    def open(self) -> None:
+        super().open()
+        self.look()
+        self.played.changed_tables.clear()
+        self._at_start = self._tables
+
+    def observe(self, *, patience_s: float | None = None, every_order: bool = False) -> None:
+        settled = self.settle(patience_s)
+        ledger = self.lab.dump("step")
+        self.orders.follow(ledger)
+        self.feed.collect()
+        self.look()
+        self.effects.record(self.orders.all)
+        is_quiet = settled and not self.queue.owed and not Timeline(Case(self.recorder.events)).awaits_a_job
+        standings = {each: _Placeholders(each, self.orders.share_of(each, ledger)) for each in self.orders.all}
+        for order, standing in standings.items():
+            # An order is rightly unpaid in the app whether or not the events of its opening have come.
+            if standing.can_be_judged and (is_quiet or not standing.balance.is_bought):
+                reading = self._reading(order, standing)
+                reading.beside = [other.ids for other in standings.values() if other is not standing]
+                self.played.readings.append(reading)
+
+    def finish(self) -> None:
+        """Every story has delivered its events by now."""
+        self._at_end(self)
+        if self.is_baseline and (readings := self.played.readings) and readings[0].status != "unpaid":
+            # Its checkout has paid at once, so the order was unpaid only before that.
+            nothing = [each | dict.fromkeys(_COUNTED, 0) for each in readings[0].values]
+            unpaid = replace(readings[0], after="open", status="unpaid", values=nothing, tables=self._at_start)
+            readings.insert(0, replace(unpaid, effects=dict.fromkeys(unpaid.effects, 0)))
+        self.lab.drain()
+        self.lab.dump("final")
+        calls_ms = [each.ms for each in self.recorder.of(ev.ProviderReceived)]
+        deliveries = Timeline(Case(self.recorder.events)).genuine
+        self.played.acted_on.update(each.sent.event_type for each in deliveries if any(map(each.open_at, calls_ms)))
+
+    def after_delivery(self, event: PendingEvent) -> None:
+        """With a delay to wait out, the events of one step are not told apart."""
+        self._replied = time.monotonic()
+        self._types.add(event.type)
+        self.played.sent.add(event.type)
+        self.played.event_ids.add(event.id)
+        if not isinstance(self.target.settled, Delay) and self.settle(self.baseline.grace_s):
+            self.look()
+
+    def look(self) -> list[str]:
+        """Read the tables, and lay what has changed to the events since the last time. Returns those that changed."""
+        before, contents = self._tables, self._contents()
+        changed = [name for name, rows in contents.items() if rows != (before[name].rows if name in before else [])]
+        self._tables = {
+            name: before[name] if name in before and name not in changed else Table(rows)
+            for name, rows in contents.items()
+        }
+        effects_seen = self.effects.fetch()
+        if self._types and (changed or effects_seen != self._effects_seen):
+            self.played.acted_on |= self._types
+            self.played.moments.append(self._tables)
+        self.played.changed_tables.update(changed)
+        self._types, self._effects_seen = set(), effects_seen
+        return changed
+
+    def watch_for_late_work(self) -> None:
+        while not self.target.settled and time.monotonic() < self._replied + self.target.linger:
+            time.sleep(_LATE_POLL_S)
+            before = self._tables
+            if any(_without_times(before.get(name)) != _without_times(self._tables[name]) for name in self.look()):
+                self.played.late_s = time.monotonic() - self._replied
+
+    def _contents(self) -> dict[str, list[Row]]:
+        assert self.host.storage is not None
+        for _ in polls(self.target.timeout):
+            try:
+                return self.host.storage.contents()
+            except Locked:
+                continue
+            except Unreadable:
+                return {}  # An app may make its database only when it first has something to store.
+        raise TargetError(f"the target kept its database locked for {self.target.timeout:g} s")
+
+    def _reading(self, order: Order, standing: _Placeholders) -> Reading:
+        changes = [step for step in self.scenario.steps[: self.step] if step.about and not step.visit]
+        unsure = self.effects.unsure(order)
+        return Reading(
+            story=self.scenario.name,
+            way=self._story.way,
+            order=order.name,
+            after=changes[-1].change,
+            status=standing.balance.order_status,
+            ids={name: value for name, value in standing.ids.items() if name != "now"},
+            values=standing.values,
+            tables=self._tables,
+            effects={name: count for name, count in self.effects.counts(order).items() if name not in unsure},
+            answers=self._answers(standing.ids),
+        )
+
+    def _answers(self, ids: Row) -> dict[str, list[Any]]:
+        answers: dict[str, list[Any]] = {}
+        for name, query in self._queries.items():
+            assert self.host.storage is not None
+            with suppress(InputError, Unreadable):
+                answers |= self.host.storage.read({name: query}, ids)
+        return answers
+
+
+def _without_times(table: Table | None) -> list[Row]:
+    rows = table.rows if table else []
+    return [{name: value for name, value in row.items() if not is_time(name, [value])} for row in rows]
