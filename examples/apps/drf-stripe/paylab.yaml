@@ -12,7 +12,7 @@ targets:
       WEBHOOK_SECRET: "{webhook_secret}"
     intercept: [api.stripe.com]
     webhook: /stripe/webhook/
-    api_version: 2020-08-27
+    api_version: "2020-08-27"
     events: [customer.subscription.created, customer.subscription.updated, customer.subscription.deleted]
     prices: {price_basic: {amount: 1500, interval: month}, price_plus: {amount: 4000, interval: month}}
     checkout:
