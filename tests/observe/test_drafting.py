@@ -127,8 +127,14 @@ def test_ids_times_logs_and_secrets_are_left_out():
     before = {"status": "new", "paid_at": None, "unlock": None, "reset_token": None, "currency": None, "attempts": 0}
     after = {"status": "paid", "paid_at": "2030-01-01", "unlock": "hunter", "reset_token": "word", "currency": "USD"}
     found = drafted(
-        reading(UNPAID, orders=[before], audit_log=[], notes=[]),
-        reading(PAID, orders=[after | {"attempts": 1}], audit_log=[{"n": 1}], notes=[{"kind": "charge.succeeded"}]),
+        reading(UNPAID, orders=[before], audit_log=[], told=[], story=[]),
+        reading(
+            PAID,
+            orders=[after | {"attempts": 1}],
+            audit_log=[{"n": 1}],
+            told=[{"kind": "charge.succeeded"}],
+            story=[{"line": "It was paid."}],
+        ),
     )
     assert list(found.fits) == ["status"]
     assert found.left_out["secret"] == {"orders.unlock", "orders.reset_token"}

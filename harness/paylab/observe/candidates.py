@@ -47,8 +47,9 @@ class Candidates:
             None,
             *((name, each) for name, values in labels.items() for each in sorted(values) if len(values) > 1),
         ]
-        # A table that keeps events gets a row for a repeated one, however sound the app.
-        if all(self.events.isdisjoint(values) for values in seen.values()):
+        # A table that keeps events or notes gets a row for a repeated event, however sound the app.
+        everything = set().union(*seen.values())
+        if self.events.isdisjoint(everything) and not columns.reads_as_a_log(tie.table, everything):
             yield from (Field("count", tie, only=only) for only in filters)
         for column, values in usable.items():
             is_status = (
@@ -77,7 +78,7 @@ class Candidates:
         if texts & self.events or {each.lower() for each in texts} & self._currencies:
             return "bookkeeping"
         are_words = all(not each or columns.is_label(each) or as_number(each) is not None for each in texts)
-        return None if are_words and len(texts) <= _MOST_LABELS and column.isprintable() else "id or text"
+        return None if are_words and len(texts) <= _MOST_LABELS and column.isprintable() else "id"
 
     def _in_other_units(self, field: Field) -> Iterator[Field]:
         """An app may grant 100 credits for a period, or one for each 10 cents."""

@@ -1,7 +1,7 @@
 """Chooses a few fields that say the most, and the statuses that get a rule."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from paylab.observe import columns
@@ -9,7 +9,8 @@ from paylab.observe.fields import Field
 from paylab.observe.rules import PRICE, Fit, Fitter
 
 _MOST_FIELDS = 6
-# An app that stores nothing new for one of these may not handle it. A rule would call that right.
+# An app that stores nothing new for one of these may not handle it, and a rule would call that right. Beside each are
+# the statuses that lead to it.
 _TAKES_AWAY = {"refunded": ("part_refunded",), "dispute_lost": ("disputed",), "canceled": ()}
 
 
@@ -18,19 +19,18 @@ class Chooser:
         self._fitter, self._bought = fitter, bought
 
     def fields(self, candidates: Iterable[Field]) -> list[Fit]:
-        fits = [fit for field in candidates if (fit := self._fit(field)) and fit.separates | fit.placeholders]
+        fits = [fit for field in candidates if (fit := self._fit(field))]
+        effects = [fit for fit in fits if not fit.field.tie]
         queries = [fit for fit in fits if fit.field.tie]
-        labels = self._labels([fit for fit in queries if fit.is_label])
-        chosen = labels + list(self._numbers([fit for fit in queries if not fit.is_label], labels))
+        times = [fit for fit in queries if fit.field.kind == "count" and fit.field.column]
+        columns_of_labels = _best_of_each([fit for fit in queries if fit.is_label], _place)
+        labels = self._statuses(columns_of_labels)
+        labels += self._plan(columns_of_labels, labels)
+        chosen = [*labels, *self._numbers([fit for fit in queries if not fit.is_label and fit not in times], labels)]
         # Whether a time is set tells as much as a status does, where an app has nothing else.
-        times = [fit for fit in queries if fit.field.kind == "count" and fit.field.column and not fit.conflicts]
         for fit in sorted(times, key=_by_merit):
-            needed = ("unpaid", *_TAKES_AWAY)
-            if any(
-                self._tells(fit, status) and not any(self._tells(each, status) for each in chosen) for status in needed
-            ):
-                chosen.append(fit)
-        return chosen[:_MOST_FIELDS] + [fit for fit in fits if not fit.field.tie]
+            chosen += [fit] if self._fills_a_gap(fit, chosen) else []
+        return chosen[:_MOST_FIELDS] + effects
 
     def unchanged(self, chosen: list[Fit]) -> list[str]:
         """The statuses that get no rule, since the fields do not tell them from an order that is bought."""
@@ -48,76 +48,80 @@ class Chooser:
     def _tells(self, fit: Fit, status: str) -> bool:
         return fit.tells_from(status, self._bought)
 
-    def _labels(self, fits: list[Fit]) -> list[Fit]:
-        best = _best_of_each(fits, lambda fit: (fit.field.table, fit.field.column))
-        telling = [fit for fit in best if columns.names_a_status(fit.field.column) or _has_two_values(fit)]
-        if not any(columns.names_a_status(fit.field.column) and self._tells(fit, "unpaid") for fit in telling):
+    def _fills_a_gap(self, fit: Fit, chosen: list[Fit]) -> bool:
+        told = {status for status in ("unpaid", *_TAKES_AWAY) if self._tells(fit, status)}
+        return any(not any(self._tells(each, status) for each in chosen) for status in told)
+
+    def _is_a_status(self, fit: Fit) -> bool:
+        return columns.names_a_status(fit.field.column) and self._tells(fit, "unpaid")
+
+    def _statuses(self, fits: list[Fit]) -> list[Fit]:
+        telling = [fit for fit in fits if columns.names_a_status(fit.field.column) or _has_two_values(fit)]
+        if not any(map(self._is_a_status, telling)):
             # Its status goes by another name, so the column that tells the most is taken for it.
-            strict = (self._fitter.fit(fit.field, as_status=True) for fit in best if fit in telling)
+            strict = [self._fitter.fit(fit.field, as_status=True) for fit in telling]
             for found in sorted((fit for fit in strict if fit and self._tells(fit, "unpaid")), key=_by_merit)[:1]:
                 telling = [found, *(fit for fit in telling if fit.field != found.field)]
         chosen: list[Fit] = []
-        for fit in sorted((each for each in telling if PRICE not in each.placeholders), key=_by_merit):
-            is_first_status = columns.names_a_status(fit.field.column) and self._tells(fit, "unpaid")
-            is_first_status &= all(each.field.table != fit.field.table for each in chosen)
-            if is_first_status or fit.separates.difference(*(each.separates for each in chosen)):
+        for fit in sorted(telling, key=lambda fit: (-len(fit.separates), bool(fit.conflicts), *_by_merit(fit))):
+            # A second status that strays may be a copy of the provider's last word, on which nothing depends.
+            if PRICE in fit.placeholders or (chosen and fit.conflicts and "status" in columns.words(fit.field.column)):
+                continue
+            is_first_of_its_table = self._is_a_status(fit) and all(
+                each.field.table != fit.field.table for each in chosen
+            )
+            if is_first_of_its_table or _tells_more(fit, chosen):
                 chosen.append(fit)
-        # A price that stays as it was is wrong beside the status, and may be right in a record of the purchase.
-        tables = {fit.field.table for fit in chosen if self._tells(fit, "canceled")}
+        return chosen
+
+    def _plan(self, fits: list[Fit], statuses: list[Fit]) -> list[Fit]:
+        """A price that stays as it was is wrong beside the status, and may be right in a record of the purchase."""
+        tables = {fit.field.table for fit in statuses if self._tells(fit, "canceled")}
         plans = [
             fit
-            for fit in best
-            if fit.rules[self._bought] == [PRICE] and self._bought == "active"
+            for fit in fits
+            if self._bought == "active" and PRICE in fit.rules["active"]
             if fit.field.table in tables or all(reading.way == "disordered" for reading, _ in fit.conflicts)
         ]
-        return chosen + sorted(plans, key=lambda fit: (len(fit.conflicts), *_by_merit(fit)))[:1]
+        return sorted(plans, key=lambda fit: (len(fit.conflicts), *_by_merit(fit)))[:1]
 
     def _numbers(self, fits: list[Fit], labels: list[Fit]) -> Iterator[Fit]:
+        taken = set(map(_place, labels))
         by_table: dict[str, list[Fit]] = defaultdict(list)
         for fit in fits:
             # A table with a label has one row for the order, so a filter on that would only repeat the label.
-            used = {(fit.field.table, name) for name in (fit.field.column, *(fit.field.only or ())[:1])}
-            if all((each.field.table, each.field.column) not in used for each in labels) and not (
-                fit.field.kind == "count" and fit.field.column
-            ):
+            if _place(fit) not in taken and not (fit.field.only and (fit.field.table, fit.field.only[0]) in taken):
                 by_table[fit.field.table].append(fit)
         for table in sorted(by_table, key=lambda name: not columns.names_a_grant(name)):
             own = [fit for fit in labels if fit.field.table == table]
             sums = [fit for fit in by_table[table] if fit.field.kind != "count"]
             # A sum over some rows that follows the money is better than one over all that does not.
             sums = _best_of_each(sums, lambda fit: (fit.field.column, _role(fit)))
-            sums = [fit for fit in sums if not _is_explained(fit, sums, self._bought)]
-            counts = [fit for fit in by_table[table] if fit.field.kind == "count"]
-            for fit in [*sorted(sums, key=_by_merit), *sorted(counts, key=_by_merit)]:
-                if self._adds_to(fit, own):
-                    own.append(fit)
-                    yield fit
+            for fit in sorted((each for each in sums if not _is_explained(each, sums, self._bought)), key=_by_merit):
+                own += [fit] if self._adds_to(fit, own) else []
+            for fit in sorted((each for each in by_table[table] if each.field.kind == "count"), key=_by_merit):
+                own += [fit] if self._fills_a_gap(fit, own) else []
+            yield from (fit for fit in own if not fit.is_label)
 
     def _adds_to(self, fit: Fit, own: list[Fit]) -> bool:
-        """To the fields that are chosen from its table."""
+        """Whether a sum adds to the fields that are chosen from its table."""
         sums = [each for each in own if not each.is_label]
-        is_booked = self._tells(fit, "unpaid")
-        if fit.field.kind == "count":
-            adds = any(
-                self._tells(fit, each) and not any(self._tells(one, each) for one in own)
-                for each in ("unpaid", *_TAKES_AWAY)
-            )
-            return adds and not (fit.field.only is None and own and not is_booked)
-        if fit.rules[self._bought] == [1] and own and not columns.names_a_grant(fit.field.column):
+        is_booked, is_grant = self._tells(fit, "unpaid"), columns.names_a_grant(fit.field.column)
+        if fit.rules[self._bought] == [1] and own and not is_grant:
             return False  # A quantity.
         if any(each.field.column == fit.field.column for each in sums):
-            return "{refunded}" in fit.placeholders and not any(
-                each.tells_from("paid", "part_refunded") for each in sums
-            )
-        if is_booked and (
-            columns.names_a_grant(fit.field.column) or not any(self._tells(each, "unpaid") for each in sums)
-        ):
+            return "{refunded}" in fit.placeholders and not any(self._tells(each, "part_refunded") for each in sums)
+        if is_booked and (is_grant or not any(self._tells(each, "unpaid") for each in sums)):
             return True
-        return (
-            bool(fit.placeholders)
-            and bool(fit.separates.difference(*(each.separates for each in sums)))
-            and (is_booked or self._tells(fit, "refunded"))
-        )
+        return bool(fit.placeholders) and _tells_more(fit, sums) and (is_booked or self._tells(fit, "refunded"))
+
+
+def _place(fit: Fit) -> tuple[str, str]:
+    return fit.field.table, fit.field.column
+
+
+def _tells_more(fit: Fit, chosen: list[Fit]) -> bool:
+    return bool(fit.separates.difference(*(each.separates for each in chosen)))
 
 
 def _by_merit(fit: Fit) -> tuple[Any, ...]:
@@ -136,8 +140,8 @@ def _by_merit(fit: Fit) -> tuple[Any, ...]:
     )
 
 
-def _best_of_each(fits: list[Fit], key: Any) -> list[Fit]:
-    best: dict[Any, Fit] = {}
+def _best_of_each(fits: list[Fit], key: Callable[[Fit], object]) -> list[Fit]:
+    best: dict[object, Fit] = {}
     for fit in sorted(fits, key=lambda fit: (len(fit.conflicts), PRICE not in fit.placeholders, *_by_merit(fit))):
         best.setdefault(key(fit), fit)
     return list(best.values())

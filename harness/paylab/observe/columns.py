@@ -1,7 +1,7 @@
 """Tells by names and values which tables and columns may be drafted from."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -19,10 +19,13 @@ _IDS = {"id", "uuid", "guid", "pk", "ref", "reference", "number", "no", "seq", "
 _TIMES = {"at", "on", "date", "time", "timestamp", "ts", "ms", "until", "since", "year", "month", "day"}
 _BOOKKEEPING = {"attempt", "retry", "try", "version", "revision", "lock", "previous", "prev", "old", "delivery"}
 _SECRETS = {"secret", "password", "key", "hash", "salt", "otp", "pin", "code", "token", "nonce", "cookie"}
-_LOGS = {
-    "log", "audit", "history", "event", "webhook", "hook", "inbox", "job", "queue", "task", "migration", "processed",
-    "seen", "handled", "dedup", "dedupe", "idempotency", "cache", "lock", "trail", "activity", "request", "metric",
+_LOGS = {"log", "audit", "history", "webhook", "processed", "seen", "handled", "dedup", "dedupe", "idempotency"}
+# Only as the last word, since `event_tickets` and `job_postings` are goods.
+_LISTS_OF_WORK = {
+    "event", "hook", "inbox", "job", "queue", "task", "migration", "cache", "lock", "trail", "activity", "metric",
+    "timeline", "note", "change",
 }  # fmt: skip
+_SENT = {"outbox", "mail", "email", "receipt", "shipment"}
 _STATUSES = {"status", "state", "active", "paid", "access", "plan", "tier", "entitled", "premium", "pro", "subscribed"}
 _GRANTS = {"credit", "balance", "point", "token", "coin", "quota", "wallet", "grant", "granted", "minute"}
 
@@ -54,7 +57,15 @@ def _is_a_time(value: Any) -> bool:
 
 
 def is_log(table: str) -> bool:
-    return not _LOGS.isdisjoint(words(table))
+    """A `credit_history` is the app's books."""
+    own = words(table)
+    return not (_LOGS.isdisjoint(own) and _LISTS_OF_WORK.isdisjoint(own[-1:])) and not names_a_grant(table)
+
+
+def reads_as_a_log(table: str, values: Iterable[Any]) -> bool:
+    """Its rows have sentences or JSON in them, and its name does not say that they are sent or granted."""
+    has_text = any(isinstance(each, str) and re.search(r"[^\W\d] |\A[{\[].", each) for each in values)
+    return has_text and _SENT.isdisjoint(words(table)) and not names_a_grant(table)
 
 
 def names_a_status(column: str) -> bool:

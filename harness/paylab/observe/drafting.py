@@ -63,9 +63,7 @@ def draft(
     first_payment = [replace(each, tables=tables) for each in last for tables in plays[0].moments]
     chooser = Chooser(Fitter(readings, bought, set(target.plans), first_payment), bought)
     chosen = chooser.fields(fields)
-    without_rule = dict.fromkeys(
-        chooser.unchanged(chosen), f"a plain story left the fields as they are when `{bought}`"
-    )
+    without_rule = dict.fromkeys(chooser.unchanged(chosen), f"the fields did not always tell it from `{bought}`")
     if unfinished:
         without_rule |= dict.fromkeys(("disputed", "dispute_lost"), "the app stored nothing when a dispute was won")
     left_out = candidates.left_out | _tables_left_out(changed, ties)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from paylab.config.launch import split_python_command
 from paylab.config.target import Target
 from paylab.errors import TargetError
+from paylab.observe.observed_target import UNKNOWN_PATH
 from paylab.observe.sources import Sources, version_in
 from paylab.observe.watching import Watching
 from paylab.play.webhooks import PendingEvent
@@ -30,7 +31,14 @@ class Found(NamedTuple):
 
 
 def find_path(context: Watching, sources: Sources) -> Found | None:
-    """Sends the events of a payment to the likely paths of the app, which is thrown away afterwards."""
+    """Sends the events of a payment to the likely paths of the app, which is thrown away afterwards.
+
+    None if it finds none, or if the path in the config is there.
+    """
+    given = context.feed.events if context.target.webhook != UNKNOWN_PATH else []
+    if {_status(context, event, "valid") for event in given}.difference(_NO_SUCH_ROUTE) or not context.feed.events:
+        context.settle(context.baseline.grace_s)
+        return None
     stored = None
     for path in islice(dict.fromkeys(_paths(context.target, sources)), _MOST_PATHS):
         context.target.webhook = path

@@ -79,21 +79,15 @@ class Observer:
         self._target = self._target.model_copy(update={key: Delay(after=value) if key == "settled" else value})
 
     def _find_endpoint(self) -> None:
-        lacks_path = self._target.webhook == UNKNOWN_PATH
-
         def look(context: Watching) -> None:
-            if lacks_path and (path := find_path(context, self._sources)):
+            if path := find_path(context, self._sources):
                 self._guess("webhook", *path)
-            elif not lacks_path:
-                context.queue.deliver_the_rest()
-                context.settle()
             if not self._target.api_version and (version := find_version(context, self._sources)):
                 self._guess("api_version", *version)
 
-        if lacks_path or not self._target.api_version:
-            payment = Story("plain", Scenario.model_validate({"name": "payment", "steps": ["pay"]}))
-            # The search changes the copy's `webhook` as it goes.
-            self._require_played(self._stages.play(self._target.model_copy(), payment, at_end=look))
+        payment = Story("plain", Scenario.model_validate({"name": "payment", "steps": ["pay"]}))
+        # The search changes the copy's `webhook` as it goes.
+        self._require_played(self._stages.play(self._target.model_copy(), payment, at_end=look))
         if self._target.webhook == UNKNOWN_PATH:
             raise InputError(
                 f"No path of {self._given.name} took the events of a payment, so nothing was drafted.",

@@ -31,6 +31,7 @@ def _variables(_context: click.Context, _parameter: click.Parameter, given: tupl
 @click.option("--app", is_flag=True, help="COMMAND is an app that receives webhooks. It is not started.")
 @click.option("--observe", is_flag=True, help="With --app: play purchases on FILE's app, and draft its SQL and rules.")
 @options.target
+@options.runtime
 @options.jobs
 @click.option("--compose", is_flag=True, help="Draft compose.paylab.yaml too.")
 @click.option("--ci", is_flag=True, help="Draft a GitHub workflow too.")
@@ -42,6 +43,7 @@ def command(
     app: bool,
     observe: bool,
     targets: tuple[str, ...],
+    runtime_name: str | None,
     jobs: int | None,
     compose: bool,
     ci: bool,
@@ -60,10 +62,10 @@ def command(
     if observe:
         from paylab.cli.init import observed
 
-        observed.observe(config_path, targets, jobs)
+        observed.observe(config_path, targets, runtime_name, jobs)
         return
-    if targets or jobs:
-        raise click.UsageError("--target and --jobs are for --observe.")
+    if targets or runtime_name or jobs:
+        raise click.UsageError("--target, --runtime and --jobs are for --observe.")
     if not argv and (app or http or env or not (compose or ci)):
         raise click.UsageError("Give the command that starts your server, as in: paylab init -- python server.py")
     if app and http:

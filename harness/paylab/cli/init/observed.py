@@ -21,9 +21,9 @@ from paylab.runner.selection import choose_targets
 from paylab.stages import default_runtime
 
 
-def observe(path: Path, names: Sequence[str], jobs: int | None) -> None:
+def observe(path: Path, names: Sequence[str], runtime: str | None, jobs: int | None) -> None:
     config, lacking = load_unfinished(path)
-    targets = _observable(config, names)
+    targets = _observable(config, names, runtime or default_runtime())
     additions = {}
     with open_stages(config.secrets, jobs) as stages:
         for target in targets:
@@ -47,7 +47,7 @@ def observe(path: Path, names: Sequence[str], jobs: int | None) -> None:
     click.echo("\n".join(labelled([("next", shlex.join(["paylab", "run", "-c", str(new)]))])))
 
 
-def _observable(config: Config, names: Sequence[str]) -> list[Target]:
+def _observable(config: Config, names: Sequence[str], runtime: str) -> list[Target]:
     targets = [each for each in choose_targets(config, names) if names or each.webhook]
     if not targets:
         raise InputError(f"{config.path} has no target of kind app, so there is nothing to observe.")
@@ -59,11 +59,7 @@ def _observable(config: Config, names: Sequence[str]) -> list[Target]:
                 f"{target.name} has no `database`, so there is nothing to observe.",
                 next_step='Add one, such as "sqlite:///{state_dir}/shop.db", or choose another target with --target.',
             )
-        if (
-            not target.command
-            or (target.sidecars and isinstance(target.sidecars, list))
-            or default_runtime() != "process"
-        ):
+        if not target.command or (target.sidecars and isinstance(target.sidecars, list)) or runtime != "process":
             raise InputError(
                 f"--observe starts an app only as a process, and {target.name} is to run under Compose.",
                 next_step="Observe it on this machine, with a `command` and a local `database`. "

@@ -16,9 +16,8 @@ _MOST_NAMED = 12
 _MOST_STORIES = 3
 _LEFT_OUT = {
     "log": "as logs or queues",
-    "untied": "since no row is tied to an order",
-    "id": "as ids",
-    "id or text": "as ids or free text",
+    "untied": "since none of their rows follows an order",
+    "id": "as ids or free text",
     "time": "as times",
     "bookkeeping": "as bookkeeping",
     "secret": "as possible secrets",

@@ -9,11 +9,19 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from paylab.config.source import Source
+
 
 class Addition(NamedTuple):
     # The keys that the lines hold. The target's own lines for these are taken out.
     keys: Collection[str]
     lines: list[str]
+
+
+class _ConfigText(Source):
+    @property
+    def text(self) -> str:
+        return self._text()
 
 
 def as_yaml(value: Any) -> str:
@@ -34,8 +42,7 @@ def merged(path: Path, additions: Mapping[str, Addition], without: Collection[st
 
     Its comments and layout stay, unless it has aliases, which would carry a change elsewhere, or a target in braces.
     """
-    content = path.read_bytes()
-    text = content.decode(yaml.reader.Reader(content).encoding or "utf-8").removeprefix("\ufeff")
+    text = _ConfigText(path).text
     has_aliases = any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.CSafeLoader))
     root: Any = yaml.compose(text, yaml.CSafeLoader)
     targets = _entries(root)["targets"][1]
