@@ -20,7 +20,7 @@ targets:
       WEBHOOK_SECRET: "{webhook_secret}"
       COOKIE_SECRET: only-for-the-lab
     webhook: /webhook
-    events: [checkout.session.completed, checkout.session.async_payment_succeeded, charge.refunded, charge.updated]
+    events: [checkout.session.completed, checkout.session.async_payment_succeeded, charge.refunded, charge.updated, refund.failed]
     checkout:
       - {method: GET, path: /sign-up, save: {csrf: {field: csrf}}}
       - {path: /sign-up, form: {email: "{email}", csrf: "{csrf}"}, save: {user: /id}}
@@ -33,7 +33,7 @@ targets:
     state:
       credits: select credits from users where id = :user
     effects:
-      receipts: {smtp: {subject: "Receipt*"}}
+      receipts: {smtp: {subject: "Receipt*", to: "{email}"}}
       shipments: {host: api.ship.example, path: /orders}
     expect:
       unpaid: {credits: 0, receipts: 0, shipments: 0}

@@ -99,7 +99,10 @@ def webhook() -> ResponseReturnValue:
     is_signed = any(name == "v1" and hmac.compare_digest(value.encode(), due.encode()) for name, _, value in parts)
     if not is_signed or time.time() - int(stamp) > SIGNATURE_TOLERANCE_S:
         abort(400)
-    if order_id := request.get_json()["data"]["object"]["metadata"].get("order"):
+    told = request.get_json()["data"]["object"]
+    if told["object"] == "refund":
+        told = stripe("GET", f"payment_intents/{told['payment_intent']}")
+    if order_id := told["metadata"].get("order"):
         queue.lpush("jobs", order_id)
     return "", 204
 

@@ -63,12 +63,19 @@ def subscribe():
 
 @app.post("/cancel")
 def cancel():
-    user = request.cookies["user"]
+    user = request.args.get("user") or request.cookies["user"]
     if WAY == "cancels-first":
         store(user, status="canceled")
-    if WAY != "cancels-nothing":
+    if WAY == "cancels-later":
+        provider(f"/v1/subscriptions/{load(user)['subscription']}", {"cancel_at_period_end": "true"})
+    elif WAY != "cancels-nothing":
         provider(f"/v1/subscriptions/{load(user)['subscription']}", method="DELETE")
     return ""
+
+
+@app.post("/sign-in-as-admin")
+def sign_in_as_admin():
+    return "", {"Set-Cookie": "user=admin; Path=/"}
 
 
 @app.get("/idle")

@@ -50,15 +50,18 @@ def test_a_double_click_may_start_one_subscription(tmp_path):
 
 
 def test_a_cancellation_that_the_app_starts_must_follow_the_provider(tmp_path):
-    ways = ("sound", "cancels-first", "cancels-nothing")
-    raced, refused = "own-change-overtaken-cancel", "own-change-refused-cancel"
-    done = run_apps(tmp_path, {way: saas(way) for way in ways}, raced, refused, "own-change-cancel")
+    as_admin = {"cancel_now": [{"path": "/sign-in-as-admin"}, {"path": "/cancel?user={user}"}]}
+    targets = {"sound": saas("sound", actions=as_admin)}
+    targets |= {way: saas(way) for way in ("cancels-first", "cancels-nothing", "cancels-later")}
+    plain, refused = "own-change-cancel", "own-change-refused-cancel"
+    done = run_apps(tmp_path, targets, plain, refused)
 
     assert {verdict for (way, _), verdict in done.verdicts.items() if way == "sound"} == {"held"}, done.output
-    assert causes(done.findings["cancels-first", refused]) == {("expected-state", "action-misrecorded")}
+    assert causes(done.findings["cancels-first", refused]) == {("expected-state", "action-stored-unmade")}
+    assert "changed nothing at the provider" in done.findings["cancels-nothing", plain]["doubts"][0]["message"]
     assert (
-        "changed nothing at the provider"
-        in done.findings["cancels-nothing", "own-change-cancel"]["doubts"][0]["message"]
+        "active on price_basic at 15.00 a period, to end"
+        in done.findings["cancels-later", plain]["doubts"][0]["message"]
     )
 
 

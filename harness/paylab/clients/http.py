@@ -1,10 +1,10 @@
 """Requests to a target's own HTTP server."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from types import MappingProxyType
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -40,8 +40,11 @@ class _OneSite(DefaultCookiePolicy):
     set_ok_domain = return_ok_domain = domain_return_ok = return_ok_secure = _any_domain
 
 
-def new_cookies() -> CookieJar:
-    return CookieJar(_OneSite())
+def new_cookies(copied: Iterable[Cookie] = ()) -> CookieJar:
+    jar = CookieJar(_OneSite())
+    for cookie in copied:
+        jar.set_cookie(cookie)
+    return jar
 
 
 class Endpoint(NamedTuple):

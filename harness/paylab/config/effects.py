@@ -21,7 +21,7 @@ class Stub(Model):
 
 class Mail(Model):
     subject: str = Field("*", description="A glob.")
-    to: str = Field("*", description="A glob that one of the recipients matches.")
+    to: str = Field("*", description="A glob that one of the recipients matches, or `{email}` for a buyer.")
 
 
 class Effect(Model):

@@ -94,10 +94,11 @@ def _target(document: Document, name: str, data: dict[str, Any]) -> Target:
 
 
 def _is_taken_as_typed(place: placeholders.Path) -> bool:
-    """SQL, an outcome rule and the pattern of a value may have braces of their own."""
+    """SQL, an outcome rule, a pattern and a glob may have braces of their own."""
     is_sql = place == ("settled",) or (place[0] == "state" and len(place) == 2)
     is_pattern = place[-1] == "pattern" and (place[-2:-1] == ("value",) or place[-3:-2] == ("save",))
-    return is_sql or is_pattern or "outcomes" in place[1:2]
+    is_glob = place[0] == "effects" and place[-1] != "to"
+    return is_sql or is_pattern or is_glob or "outcomes" in place[1:2]
 
 
 def _saved_before(target: Target, place: placeholders.Path) -> set[str]:

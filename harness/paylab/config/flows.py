@@ -106,6 +106,7 @@ class FlowRequest(Message):
     save: dict[Annotated[str, AfterValidator(_saved_name)], Source] = Field(
         default_factory=dict, description="Values of its reply, for later requests, queries and rules."
     )
+    signed_out: bool = Field(False, description="It begins with no cookies, as somebody else's browser would.")
     order: Pointer | None = Field(None, description="Where its reply has the order's id. Without it, `{order}`.")
     payment_id: Pointer | None = Field(None, description="Where its reply has the payment's id.")
 

@@ -158,6 +158,7 @@ class Launch(Model):
         return dict.fromkeys(("command", "builtin", "setup", "env", "workers"), self.start_placeholders) | {
             "database": frozenset({"state_dir"}),
             "headers": frozenset({"provider_key", "app_url"}),
+            "effects": frozenset({"email"}),
             "sidecars": frozenset({"python", "host", "port"}),
         }
 

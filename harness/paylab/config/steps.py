@@ -154,6 +154,7 @@ class Delivery(Model):
     type: str = Field("*", description="Only event types that match this glob.")
     withhold: str = Field("", description="No event types that match this glob.")
     order: OrderNumber | None = Field(None, description="Only this order's events.")
+    optional: bool = Field(False, description="If no event fits, the case goes on, and is not skipped.")
     reverse: bool = Field(False, description="Newest first.")
     copies: Copies = Field(1, description="How many times each is sent.")
     together: bool = Field(False, description="All at the same instant.")
@@ -289,7 +290,7 @@ class Step(BaseStep):
         if not isinstance(self.settings, Model):
             return self.verb if self.settings == self.bare(self.verb) else f"{self.verb} {self.settings}"
         # These may be long, and the case's heading has them.
-        given = self.settings.model_dump(exclude_unset=True, exclude={"of", "faults", "key", "description"})
+        given = self.settings.model_dump(exclude_unset=True, exclude={"of", "optional", "faults", "key", "description"})
         words = [name if value is True else f"{name} {_words(value)}" for name, value in given.items()]
         forged = [self.forge.of] if self.forge and "of" in self.forge.model_fields_set else []
         what = " ".join([self.verb, *(self.delivery.of if self.delivery else forged)])

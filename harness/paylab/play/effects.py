@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
 from paylab.config.effects import Effect
+from paylab.config.placeholders import fill_text
 from paylab.config.target import Target
+from paylab.play.excerpts import start_of
 from paylab.play.lab import Lab
 from paylab.play.order import Json, Order
 from paylab.trace import app_events as ae
@@ -37,9 +39,14 @@ class Effects:
         for seen in self._fetched[self._recorded :]:
             self._recorded += 1
             what = seen["subject"] if seen["kind"] == "smtp" else f"{seen['method']} {seen['host']}{seen['path']}"
-            fields = [] if self._repeats_a_key(seen) else self._fields_of(seen)
-            owners = _named_in(seen, orders) or self._last_told(orders)
-            event = ae.EffectSeen(what=what[:200], fields=fields, orders=[each.name for each in owners])
+            owners, is_replay = _named_in(seen, orders) or self._last_told(orders), self._repeats_a_key(seen)
+            fields = [name for name, effect in self._target.effects.items() if _counts(effect, seen, owners)]
+            event = ae.EffectSeen(
+                what=start_of(what),
+                fields=[] if is_replay else fields,
+                orders=[each.name for each in owners],
+                repeats_a_key=is_replay,
+            )
             self._lab.recorder.record(event, seen["clock_ns"])
 
     def counts(self, order: Order) -> dict[str, int]:
@@ -73,9 +80,6 @@ class Effects:
         finally:
             self._lab.proxy.call("DELETE", "/effects/hold")
 
-    def _fields_of(self, seen: Json) -> list[str]:
-        return [name for name, effect in self._target.effects.items() if _counts(effect, seen)]
-
     def _repeats_a_key(self, seen: Json) -> bool:
         """A host that is given an idempotency key acts once for it."""
         for key in (
@@ -97,9 +101,10 @@ class Effects:
         return [order for order in orders if told & {order.name, None}]
 
 
-def _counts(effect: Effect, seen: Json) -> bool:
+def _counts(effect: Effect, seen: Json, owners: Sequence[Order]) -> bool:
     if effect.smtp:
-        is_to = seen["kind"] == "smtp" and any(fnmatchcase(each.lower(), effect.smtp.to.lower()) for each in seen["to"])
+        globs = [fill_text(effect.smtp.to, order.values) for order in owners] or [effect.smtp.to]
+        is_to = any(fnmatchcase(each.lower(), glob.lower()) for each in seen.get("to", []) for glob in globs)
         fits = is_to and fnmatchcase(seen["subject"], effect.smtp.subject)
     else:
         fits = seen["kind"] != "smtp" and seen["host"] == effect.host and fnmatchcase(seen["path"], effect.path)

@@ -45,6 +45,8 @@ class Order:
     price: tuple[int, str] | None = None
     may_refuse: bool = False
     for_call: bool = False
+    # Its checkout has paid at once. The events of that then wait for the step `pay`, as those of a buyer would.
+    is_paid_early: bool = False
     # Set if its payment is whatever the calls for this intent make.
     intent: str | None = None
     # False where the queries cannot tell it from another order, or the ledger cannot.

@@ -46,6 +46,7 @@ class EffectSeen(Event):
     what: str = Field(description="A mail's subject, or a request's method, host and path.")
     fields: list[str] = Field(default_factory=list, description="Those of `effects` that count it.")
     orders: list[str] = Field(default_factory=list, description="Whose it is. With several, that is not known.")
+    repeats_a_key: bool = Field(default=False, description="An earlier one had its idempotency key, so none counts it.")
 
 
 class HostUnreached(Event):

@@ -1,10 +1,12 @@
 """Why the storage is wrong after a buyer's visit, a change that the app started, a job, or a worker's death."""
 
+from itertools import pairwise
+
 from paylab.checks.causes.cause import Cause
 from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
-from paylab.trace.timeline import Timeline, satisfies
+from paylab.trace.timeline import Timeline, contents, satisfies
 from paylab.trace.vocabulary import WORKER_PREFIX
 
 _ONE_FUNCTION = "Let both go through one function, which acts only if it inserts the provider's id under a unique key."
@@ -16,7 +18,24 @@ CAUSES: dict[str, Cause] = {
     ),
     "return-counted": Cause("a visit to the return URL applied a payment, or sent its mail, once more", _ONE_FUNCTION),
     "action-misrecorded": Cause(
-        "the app's own request and the events that it caused disagree, or were both applied", _ONE_FUNCTION
+        "a change that the app itself started was not stored, or was stored for its request and for its events",
+        _ONE_FUNCTION,
+    ),
+    "action-stored-unmade": Cause(
+        "the app stored a change that the provider had not made",
+        "Store a refund or a cancellation only once the provider has confirmed it.",
+    ),
+    "job-closed-too-early": Cause(
+        "a job closed an order that could still be paid, and its payment was then not applied",
+        "End the session or the payment at the provider first, and close the order only if that succeeds.",
+    ),
+    "effect-misaddressed": Cause(
+        "a mail or a request for one order named another, or went to its buyer",
+        "Take the recipient and the ids from the event's own order.",
+    ),
+    "effect-key-reused": Cause(
+        "a request for this order had the idempotency key of an earlier one, so its host would ignore it",
+        "Derive that key from the order.",
     ),
     "job-counted": Cause("a job applied a change, or sent its mail, though an event or another run had", _ONE_FUNCTION),
     "job-misreads": Cause(
@@ -50,15 +69,32 @@ def that_fit(timeline: Timeline, read: oe.StateRead, since_ms: float) -> dict[st
     only_effects = bool(wrong) and set(wrong) <= set(timeline.rules.effects)
     killed = [each.name for each in case.of(ev.PartKilled) if since_ms < each.ms < read.ms]
     worker_alone = bool(killed) and all(name.startswith(WORKER_PREFIX) for name in killed)
-    is_bought = bool(read.ledger and read.ledger.order_status in ("paid", "active"))
+    is_bought = _is_bought(read)
     # The visit or the job may have come first, and left all as it should be.
     earlier = {each.purpose for each in case.of(ae.FlowSent) if each.ms < read.ms}
     is_repeat = any(each.sent.why == "duplicate" and since_ms < each.sent.ms < read.ms for each in timeline.genuine)
     counted = (recent if is_repeat else earlier) if has_excess else set()
+    reads = [each for each in timeline.reads[read.order] if each.ms < read.ms]
+    sent = [each for each in case.of(ae.EffectSeen) if since_ms < each.ms < read.ms]
+    told = {each.sent.order for each in timeline.genuine if since_ms < each.sent.ms < read.ms}
+    closed_by_a_job = any(
+        before.ms < job.ms < after.ms and contents(before) != contents(after) and not _is_bought(after)
+        for before, after in pairwise(reads)
+        for job in timeline.flows("job")
+    )
+    # Of one that was not told of, or a second of one order's where another has none.
+    misaddressed = any(each.fields and told and told.isdisjoint(each.orders) for each in sent) or (
+        len(told) > 1 and len({str(each.orders) for each in sent if each.fields}) == 1 and has_excess
+    )
+    is_unmade = bool(reads) and reads[-1].ledger == read.ledger and read.order not in told
     return {
+        "job-closed-too-early": closed_by_a_job and is_bought and not has_excess,
+        "action-stored-unmade": "action" in recent and is_unmade,
         "return-counted": "visit" in counted and is_bought,
         "return-trusted": "visit" in recent and not is_bought,
         "job-counted": "job" in counted and is_bought,
+        "effect-misaddressed": only_effects and misaddressed,
+        "effect-key-reused": only_effects and not has_excess and any(each.repeats_a_key for each in sent),
         "effect-repeated": only_effects and has_excess,
         "effect-missing": only_effects and not has_excess,
         "job-misreads": "job" in recent,
@@ -66,3 +102,7 @@ def that_fit(timeline: Timeline, read: oe.StateRead, since_ms: float) -> dict[st
         "job-applied-again": worker_alone and has_excess,
         "job-lost-with-worker": worker_alone,
     }
+
+
+def _is_bought(read: oe.StateRead) -> bool:
+    return bool(read.ledger and read.ledger.order_status in ("paid", "active"))

@@ -162,17 +162,18 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     steps = [step for step in case.started.definition.get("steps", []) if isinstance(step, dict)]
     is_session = bool(opened and opened.sale == "checkout")
     has_life_cycle = bool(read.ledger and read.ledger.subscription) or "dispute-1" in history
-    newest = [each.change for each in timeline.caused.values() if each.ms < read.ms and not each.twin_of][-1:]
-    is_old = bool(caused) and not any(event.change in newest for event in caused)
+    newest = [each.event for each in timeline.caused.values() if each.ms < read.ms and not each.twin_of][-1:]
+    is_old = bool(caused) and not any((event.twin_of or event.event) in newest for event in caused)
     has_a_like_change = bool(history & {"decline-1", "refund-2"}) or len(timeline.reads) > 1
     needed = _CHANGE_BEHIND.get(status or "")
     is_untold = bool(needed) and not any(change.startswith(f"{needed}-") for change in history)
+    is_untold |= unchanged and bool(before) and not recent
     tests = {
         "needs-earlier-event": timeline.needed_a_second_round(read) and not timeline.has_excess(read),
         "extra-charge-stored": overcharged and timeline.has_excess(read),
         **beside_events.that_fit(timeline, read, since_ms),
         "call-misrecorded": bool(calls) and not recent,
-        "no-event-heard": timeline.rules.webhook and ((unchanged and bool(before) and not recent) or is_untold),
+        "no-event-heard": timeline.rules.webhook and is_untold and not timeline.flows("action"),
         "changed-unprompted": not (recent or unchanged),
         "call-and-event-counted": bool(calls) and timeline.has_excess(read) and not repeated,
         "one-signature-only": any(each.sent.signing != "valid" for each in recent),

@@ -36,6 +36,10 @@ def check_out(context: StageContext, order: Order, number: int, step: OfOrder | 
     with under_faults(context, faults):
         # For a second one, the buyer is signed in already, and has filled the cart.
         played = _ask(context, order, visitor, checkout if number == 1 else checkout[-1:], clicks)
+        if played.best.succeeded and {each.id for each in context.lab.ledger().objects} == earlier:
+            # It may have left that to a worker.
+            context.settle()
+    order.cookies = visitor.cookies
     if delay:
         context.faults.disarm(delay)
         # A later step pays or declines this one payment, so nothing waits for a `resolve`.

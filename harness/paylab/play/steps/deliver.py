@@ -60,6 +60,8 @@ def _takes(fault: Fault, number: int) -> bool:
 def _chosen(context: StageContext, how: Delivery) -> list[PendingEvent]:
     again, offset = isinstance(how, Redelivery), context.orders.offset
     orders = {each.name for each in context.orders.of_this_try if how.order in (None, each.number - offset)}
+    if not (how.model_fields_set or again):
+        orders -= {each.name for each in context.orders.all if each.is_paid_early}
     chosen = [
         event
         for event in context.feed.events
@@ -67,8 +69,9 @@ def _chosen(context: StageContext, how: Delivery) -> list[PendingEvent]:
         if not fnmatchcase(event.type, how.withhold)
         if not how.of or not {event.change, event.change.partition("-")[0]}.isdisjoint(how.of)
     ]
-    if not chosen and (how.model_fields_set or again):
-        raise NotApplicable(f"step {context.step} finds no such event to {'repeat' if again else 'deliver'}")
+    if not chosen and (how.model_fields_set or again) and (not how.optional or how.fail_writes):
+        among = " among the target's `events`" if context.target.events else ""
+        raise NotApplicable(f"step {context.step} finds no such event to {'repeat' if again else 'deliver'}{among}")
     return [context.feed.twin(event) for event in chosen] if isinstance(how, Redelivery) and how.new_id else chosen
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from paylab.clients.http import new_cookies
 from paylab.config.flows import Flow, FlowRequest
 from paylab.play.order import Json, Order
 from paylab.play.replies import Reply
@@ -54,6 +55,8 @@ def play_flow(
     """`key` is the flow's in the config. `events` come with its last request, whose values are not saved."""
     for number, request in enumerate(flow, 1):
         name = f"`{key}`" if len(flow) == 1 else f"request {number} of `{key}` ({request})"
+        if request.signed_out:
+            visitor.cookies = new_cookies()
         send = partial(visitor.send, request)
         if number == len(flow) and (copies > 1 or events):
             replies = send_together(context, events, requests=[send] * copies, are_commands=bool(request.command))

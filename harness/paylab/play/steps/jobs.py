@@ -12,6 +12,8 @@ from paylab.trace.timeline import Timeline
 
 
 def drop(context: StageContext, _: str) -> None:
+    if not context.queue.withheld:
+        raise NotApplicable(f"step {context.step} finds no event to drop")
     for event in context.queue.withheld:
         context.feed.events.remove(event)
         context.recorder.record(ae.WebhookDropped(event=event.id))
@@ -19,7 +21,7 @@ def drop(context: StageContext, _: str) -> None:
 
 def job(context: StageContext, settings: Job) -> None:
     is_uninformed = Timeline(Case(context.recorder.events)).awaits_a_job
-    asked_before = len(context.recorder.of(ev.ProviderReceived))
+    asked_before = _reads(context)
     context.feed.clock.catch_up()
     for name in [settings.name] if settings.name else context.target.jobs:
         played = _run(context, name, settings.copies)
@@ -30,9 +32,15 @@ def job(context: StageContext, settings: Job) -> None:
             raise TargetError(played.failure)
     if is_uninformed:
         context.settle()
-        context.lab.sync()
-        if len(context.recorder.of(ev.ProviderReceived)) == asked_before and not has_changed(context):
-            raise NotApplicable("its `jobs` ask the provider nothing here, so they cannot make up for these events")
+        if _reads(context) == asked_before and not has_changed(context):
+            raise NotApplicable(
+                "its `jobs` read nothing from the provider here, so they cannot make up for these events"
+            )
+
+
+def _reads(context: StageContext) -> int:
+    context.lab.sync()
+    return sum(each.method == "GET" for each in context.recorder.of(ev.ProviderReceived))
 
 
 def _run(context: StageContext, name: str, copies: int) -> Played:

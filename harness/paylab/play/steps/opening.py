@@ -20,7 +20,8 @@ def open_order(context: StageContext, settings: Open) -> None:
     order = order or opened(context, settings.order, settings if settings.checkout == 1 else None)
     if settings.checkout > 1:
         _reopen(context, order, settings, by_checkout=True)
-    if not settings.announce and context.target.checkout and _has_bought(context, order, settings.checkout):
+    order.is_paid_early = bool(context.target.checkout) and _has_bought(context, order, settings.checkout)
+    if not settings.announce and order.is_paid_early:
         raise NotApplicable("its `checkout` starts the subscription at once, and events would tell of that")
 
 
@@ -37,7 +38,7 @@ def purchase_of(context: StageContext, settings: OfOrder) -> tuple[Order, Purcha
     if order := context.orders.numbered(settings.order):
         if pay and (pay.faults or pay.double_click) and checkout in order.purchases:
             raise NotApplicable(f"step {context.step} needs a new order, and a call has opened order {settings.order}")
-        context.orders.current = order
+        context.orders.current, order.is_paid_early = order, False
     else:
         order = opened(context, settings.order, settings if checkout == 1 else None)
         # What the order looks like before anything is told of it.
