@@ -19,6 +19,7 @@ targets:
     checkout:
       - {path: /api/auth/sign-up/email, json: {name: Ada, email: "{email}", password: only-for-the-lab}, save: {user: /user/id}}
       - {path: /api/auth/subscription/upgrade, json: {plan: basic, successUrl: /api/auth/ok}}
+    actions: {resume: {path: /api/auth/subscription/restore, json: {}}}
     database: postgresql://shop:throwaway@localhost:5432/shop
     state:  # What `subscription/list` would give the user.
       plan: select 'price_' || plan from subscription where "referenceId" = :user and status in ('active', 'trialing')
