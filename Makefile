@@ -1,4 +1,4 @@
-.PHONY: lab lint test engine bench mutants sdk-apps
+.PHONY: lab lint test engine bench mutants sdk-apps apps
 
 # The core suite on local processes. Needs no Docker.
 lab:
@@ -33,3 +33,8 @@ mutants:
 sdk-apps:
 	@scripts/venv.sh dev
 	.venv/bin/pytest tests/sdk_apps/check_apps.py
+
+# Other people's Stripe integrations, as docs/real-apps.md lists them. It needs Node.js, curl and PostgreSQL.
+apps:
+	@scripts/venv.sh dev
+	.venv/bin/pytest tests/apps/check_real_apps.py
