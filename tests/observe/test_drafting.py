@@ -1,6 +1,7 @@
 """Drafts from written-down readings, mostly in pairs that differ in one fact."""
 
 import sqlite3
+from dataclasses import replace
 
 import pytest
 
@@ -35,8 +36,11 @@ def drafted(*readings, sells="payment", moments=()):
     settings = {"kind": "app", "command": ["x"], "webhook": "/", "state": {"x": {"path": "/"}}}
     target = Target.model_validate(settings | {"expect": rules, "sells": sells, "prices": prices})
     changed = {name for each in readings for name in each.tables}
-    first = Played(list(readings[:2]), [each.tables for each in moments], {"charge.succeeded"}, changed_tables=changed)
-    found = draft(target, [first, Played(list(readings[2:]))], lambda text: text == "hunter")
+    plain = [each for each in readings if each.way == "plain"]
+    first = Played(plain, [each.tables for each in moments], {"charge.succeeded"}, changed_tables=changed)
+    found = draft(
+        target, [first, Played([each for each in readings if each not in plain])], lambda text: text == "hunter"
+    )
     for each, fit in ((each, fit) for each in readings for fit in found.fits.values()):
         db = sqlite3.connect(":memory:")
         for name in changed:
@@ -72,6 +76,13 @@ def test_a_new_word_widens_a_rule_and_the_word_of_another_status_does_not():
 def test_a_change_that_the_app_ignores_gets_no_rule():
     found = drafted(status(UNPAID, "new"), status(PAID, "paid"), status(PART, "paid"), status(REFUNDED, "paid"))
     assert (list(found.expect), sorted(found.without_rule)) == (["unpaid", "paid"], ["part_refunded", "refunded"])
+
+
+@pytest.mark.parametrize(("after_own_refund", "rule"), [("refunded", {"status": ["refunded"]}), ("paid", None)])
+def test_a_refund_that_the_app_makes_shows_the_rule_for_one_that_it_misses(after_own_refund, rule):
+    own = replace(status(REFUNDED, after_own_refund, "other", "refund"), by_app=True)
+    plain = status(UNPAID, "new"), status(PAID, "paid"), status(REFUNDED, "paid", after="refund")
+    assert drafted(*plain, status(PAID, "paid", "other"), own).expect.get("refunded") == rule
 
 
 @pytest.mark.parametrize(("after_win", "has_rule"), [("paid", True), ("frozen", False)])

@@ -51,7 +51,7 @@ def draft(
     """The first play is of one plain purchase. `failed` are fields whose queries did not work."""
     unfinished = any(map(_ignores_won_dispute, plays))
     kept = [each for each in plays if not (unfinished and any(one.status == "disputed" for one in each.readings))]
-    readings = [each for played in kept for each in played.readings]
+    readings = _led_by_own_changes(kept)
     bought = "active" if target.sale == "subscription" else "paid"
     changed = {name for played in plays for name in played.changed_tables}
     ties = find_ties(readings, changed)
@@ -68,6 +68,19 @@ def draft(
         without_rule |= dict.fromkeys(("disputed", "dispute_lost"), "the app stored nothing when a dispute was won")
     left_out = candidates.left_out | _tables_left_out(changed, ties)
     return Drafted(bought, _named(chosen), readings, without_rule, left_out)
+
+
+def _led_by_own_changes(plays: Sequence[Played]) -> list[Reading]:
+    """An app may store a refund that it makes, and miss one from the dashboard. Its own then shows what is meant."""
+    readings = [each for played in plays for each in played.readings]
+    missed = ignored_changes(played for played in plays if all(each.way == "plain" for each in played.readings))
+    missed &= {each.after for each in readings if each.by_app} - ignored_changes(plays)
+    return [
+        replace(each, way="plain" if each.by_app else "other")
+        if each.after in missed and each.way != "disordered"
+        else each
+        for each in readings
+    ]
 
 
 def _ignores_won_dispute(played: Played) -> bool:

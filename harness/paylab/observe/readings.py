@@ -50,6 +50,8 @@ class Reading:
     # What the placeholders of a rule would be. There are several where an app may rightly count in several ways.
     values: list[Row]
     tables: Tables
+    # Whether the app itself started that last change.
+    by_app: bool = False
     # The counts of the config's `effects`, where they can be told from another order's.
     effects: dict[str, int] = field(default_factory=dict)
     # Those of the other orders at the same moment.

@@ -156,6 +156,7 @@ class Watching(StageContext):
             ids={name: value for name, value in standing.ids.items() if name != "now"},
             values=standing.values,
             tables=self._tables,
+            by_app=changes[-1].is_by_app,
             effects={name: count for name, count in self.effects.counts(order).items() if name not in unsure},
             answers=self._answers(standing.ids),
         )
