@@ -73,6 +73,11 @@ def test_a_new_word_widens_a_rule_and_the_word_of_another_status_does_not():
     assert (len(sound.fits["status"].conflicts), len(flawed.fits["status"].conflicts)) == (0, 2)
 
 
+def test_a_payment_that_a_plain_story_lost_does_not_widen_the_rule():
+    found = drafted(status(UNPAID, "new"), status(PAID, "paid"), lost := status(PAID, "new"))
+    assert (found.expect["paid"], found.fits["status"].conflicts) == ({"status": ["paid"]}, [(lost, "new")])
+
+
 def test_a_change_that_the_app_ignores_gets_no_rule():
     found = drafted(status(UNPAID, "new"), status(PAID, "paid"), status(PART, "paid"), status(REFUNDED, "paid"))
     assert (list(found.expect), sorted(found.without_rule)) == (["unpaid", "paid"], ["part_refunded", "refunded"])

@@ -100,7 +100,7 @@ class Chooser:
             for fit in sorted((each for each in sums if not _is_explained(each, sums, self._bought)), key=_by_merit):
                 own += [fit] if self._adds_to(fit, own) else []
             for fit in sorted((each for each in by_table[table] if each.field.kind == "count"), key=_by_merit):
-                own += [fit] if self._fills_a_gap(fit, own) else []
+                own += [fit] if self._fills_a_gap(fit, own if self._tells(fit, "unpaid") else own + labels) else []
             yield from (fit for fit in own if not fit.is_label)
 
     def _adds_to(self, fit: Fit, own: list[Fit]) -> bool:
@@ -142,9 +142,14 @@ def _by_merit(fit: Fit) -> tuple[Any, ...]:
 
 def _best_of_each(fits: list[Fit], key: Callable[[Fit], object]) -> list[Fit]:
     best: dict[object, Fit] = {}
-    for fit in sorted(fits, key=lambda fit: (len(fit.conflicts), PRICE not in fit.placeholders, *_by_merit(fit))):
+    for fit in sorted(fits, key=lambda fit: (_misfits(fit), PRICE not in fit.placeholders, *_by_merit(fit))):
         best.setdefault(key(fit), fit)
     return list(best.values())
+
+
+def _misfits(fit: Fit) -> int:
+    """A query by the payment's id cannot see what is granted with no payment, and is no better for that."""
+    return sum(not (fit.is_label and reading.status == "unpaid") for reading, _ in fit.conflicts)
 
 
 def _role(fit: Fit) -> str:

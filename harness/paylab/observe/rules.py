@@ -97,6 +97,11 @@ class Fitter:
 
         rules = {status: labels(some) for status, some in seen.items()}
         plain = {status: labels(_plain(some)) for status, some in seen.items()}
+        if as_status and self._bought in plain[self._bought]:
+            # The app has the very word, so a plain story that left the order as unpaid does not show a second one.
+            plain[self._bought] = [
+                each for each in plain[self._bought] if each == self._bought or each not in plain.get("unpaid", [])
+            ]
         granted = plain[self._bought]
         if as_status and all(granted) and set(granted).isdisjoint(plain.get("unpaid", [])):
             denied = {None, *(each for status in plain for each in plain[status]), *rules.get("unpaid", [])}
