@@ -36,6 +36,13 @@ class Drafted:
         """Whether a query gives something else once an order is bought."""
         return any(fit.field.tie and fit.tells_from("unpaid", self.bought) for fit in self.fits.values())
 
+    def looks_bought(self, status: str) -> bool:
+        """A trial has no money booked, so only the app's word for it shows whether it is taken for paid."""
+        labels = [fit for fit in self.fits.values() if fit.is_label and status == "trialing"]
+        return status != self.bought and not any(
+            fit.tells_from(status, self.bought) for fit in labels or self.fits.values()
+        )
+
     @property
     def expect(self) -> dict[str, dict[str, list[Any]]]:
         rules = {

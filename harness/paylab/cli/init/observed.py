@@ -80,9 +80,7 @@ def _lines(observation: Observation) -> Iterator[str]:
     for status, rule in drafted.expect.items():
         broken = [name for name in rule if any(each.status == status for each, _ in drafted.fits[name].conflicts)]
         remark = f": the app did not always keep to this `{'` and `'.join(broken)}`." if broken else ""
-        if status != drafted.bought and not any(
-            fit.tells_from(status, drafted.bought) for fit in drafted.fits.values()
-        ):
+        if drafted.looks_bought(status):
             remark = remark or f": the same as `{drafted.bought}`. Is that meant?"
         written = {name: values if values[1:] else values[0] for name, values in rule.items()}
         yield f"  {status}: {as_yaml(written)}  # GUESS{remark}"
