@@ -6,7 +6,10 @@ from typing import Any
 from paylab.trace import app_events, order_events  # noqa: F401  (Importing them defines their events.)
 from paylab.trace.events import Event
 
-EVENT_MODELS: dict[str, type[Event]] = {model.model_fields["type"].default: model for model in Event.__subclasses__()}
+# Sorted, since the order in which they are defined depends on what is imported first.
+EVENT_MODELS: dict[str, type[Event]] = dict(
+    sorted((model.model_fields["type"].default, model) for model in Event.__subclasses__())
+)
 
 
 def parse_event(fields: Mapping[str, Any]) -> Event:
