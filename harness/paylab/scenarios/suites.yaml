@@ -36,9 +36,9 @@ subscriptions:
 disputes:
   about: A payment is disputed, and the dispute is won or lost.
   targets: [shop-sound-sessions]
+# No reference target has the keys that the next four need. examples/worker-shop has them all.
 buyers:
   about: The buyer comes back to the return URL early, late, twice or unpaid, or clicks twice.
-  targets: [shop-sound-checkout]
 actions:
   about: The app itself starts a refund or a cancellation, and the events of it race the app's request.
 jobs:
