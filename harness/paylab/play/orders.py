@@ -4,6 +4,7 @@ from paylab.config.flows import saved_by
 from paylab.config.target import Target
 from paylab.play.lab import Lab
 from paylab.play.order import Order
+from paylab.play.standing import Standing
 from paylab.trace.attribution import readings
 from paylab.trace.case import Case
 from paylab.trace.events import LedgerDumped
@@ -87,6 +88,10 @@ class Orders:
             invoices=invoices,
             disputes=[each for each in ledger.disputes if each.payment in own],
         )
+
+    def standing(self, order: Order) -> Standing:
+        """By the ledger as it is now."""
+        return Standing(order, self.share_of(order, self._lab.ledger()))
 
     def follow(self, ledger: LedgerDumped) -> None:
         """Learn what the buyer, the clock and the calls have made for each order."""

@@ -10,7 +10,6 @@ from paylab.errors import NotApplicable, TargetError
 from paylab.money import decimal_text
 from paylab.play.order import Json, Order
 from paylab.play.stage_context import StageContext
-from paylab.play.standing import Standing
 from paylab.play.steps.flows import play_recorded, values_of, visitor_for
 from paylab.play.steps.under_faults import under_faults
 from paylab.trace import app_events as ae
@@ -30,7 +29,7 @@ def start_change(context: StageContext, settings: Startable, order: Order, verb:
     sent = ae.FlowSent(flow=0, purpose="action", name=verb)
     has_changed = _start(context, settings, order, sent, {"price": price} if price else {})
     context.feed.collect(named=verb)
-    made = Standing(order, context.orders.share_of(order, context.lab.ledger())).subscription
+    made = context.orders.standing(order).subscription
     if has_changed and made and not _is_as_asked(context, verb, made, price):
         # Either the app does the wrong thing, or the config gives its request the wrong name.
         ending = ", to end with its period" if made.ends_at and made.status != "canceled" else ""

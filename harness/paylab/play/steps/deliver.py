@@ -8,7 +8,6 @@ from paylab.config.fault import Fault
 from paylab.config.steps import Delivery, Redelivery
 from paylab.errors import NotApplicable
 from paylab.play.stage_context import StageContext
-from paylab.play.standing import Standing
 from paylab.play.state import read_if_changed, read_state
 from paylab.play.steps.call_orders import prepare_held_orders
 from paylab.play.steps.kills import deliver_and_kill
@@ -78,7 +77,7 @@ def _chosen(context: StageContext, how: Delivery) -> list[PendingEvent]:
 def _tables_of(context: StageContext, field: str, event: PendingEvent) -> dict[Storage, list[str]]:
     assert context.host.storage is not None
     order = next(each for each in context.orders.all if each.name == event.order)
-    parameters = Standing(order, context.orders.share_of(order, context.lab.ledger())).ids
+    parameters = context.orders.standing(order).ids
     with suppress(Unreadable):
         if tables := context.host.storage.tables_read(context.target.queries[field], parameters):
             return {context.host.storage: tables}

@@ -9,7 +9,6 @@ from paylab.config.flows import Flow, FlowRequest
 from paylab.play.order import Json, Order
 from paylab.play.replies import Reply
 from paylab.play.stage_context import StageContext
-from paylab.play.standing import Standing
 from paylab.play.steps.together import send_together
 from paylab.play.visitor import Visitor
 from paylab.play.webhooks import PendingEvent
@@ -41,7 +40,7 @@ def visitor_for(context: StageContext, values: Json, order: Order | None = None)
 
 
 def values_of(context: StageContext, order: Order) -> Json:
-    return order.values | Standing(order, context.orders.share_of(order, context.lab.ledger())).ids
+    return order.values | context.orders.standing(order).ids
 
 
 def play_flow(

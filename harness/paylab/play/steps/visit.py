@@ -4,7 +4,6 @@ from paylab.config.flows import FlowRequest
 from paylab.config.steps import Visit
 from paylab.errors import NotApplicable, TargetError
 from paylab.play.stage_context import StageContext
-from paylab.play.standing import Standing
 from paylab.play.steps.flows import play_recorded, values_of, visitor_for
 from paylab.play.steps.opening import purchase_of
 from paylab.trace import app_events as ae
@@ -28,7 +27,7 @@ def visit(context: StageContext, settings: Visit) -> None:
         context, sent, visitor_for(context, values, order), flow, "return_url", settings.copies, events
     )
     context.queue.retry(events)
-    is_bought = Standing(order, context.orders.share_of(order, context.lab.ledger())).balance.order_status in _BOUGHT
+    is_bought = context.orders.standing(order).balance.order_status in _BOUGHT
     # An app may turn away one who has not paid, and a request may lose a race.
     is_unserved = played.best.status in _UNSERVED if sent.together else not played.best.succeeded
     if is_bought and is_unserved:
