@@ -53,7 +53,8 @@ def local_server():
         reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reserved.bind(("127.0.0.1", 0))
         server = Postgres(reserved.getsockname()[1])
-        run("initdb", "--no-sync", "-U", "admin", "-A", "password", "--pwfile", "password", "-E", "UTF8", "--no-locale")
+        login = ["-U", "admin", "-A", "scram-sha-256", "--pwfile", "password"]
+        run("initdb", "--no-sync", *login, "-E", "UTF8", "--no-locale")
         run("pg_ctl", "start", "-l", "log", "-o", f"-F -h 127.0.0.1 -p {server.port} -k {folder}")
         try:
             server.sql(f"create role shop login createdb password '{PASSWORD}'")
