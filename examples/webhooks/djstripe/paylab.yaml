@@ -5,7 +5,7 @@ targets:
     setup: [python, manage.py, prepare]
     command: [python, manage.py, runserver, --noreload, --skip-checks, "{port}"]
     env: &env
-      DATABASE_FILE: "{state_dir}/site.db"
+      DATABASE_URL: "sqlite:///{state_dir}/site.db"
       STRIPE_KEY: "{provider_key}"
       STRIPE_URL: "{provider_url}"
       WEBHOOK_SECRET: "{webhook_secret}"

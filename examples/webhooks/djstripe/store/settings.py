@@ -1,20 +1,18 @@
 import os
 import secrets
 
+import dj_database_url
+
 SECRET_KEY = secrets.token_hex()
 DEBUG = True
 ALLOWED_HOSTS = ["localhost"]
 ROOT_URLCONF = "store.urls"
 INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "djstripe", "store"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": os.environ["DATABASE_FILE"],
-        # Handlers take turns, where SQLite's default would fail one of two simultaneous deliveries.
-        "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 20},
-    }
-}
+DATABASES = {"default": dj_database_url.config()}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # Handlers take turns, where SQLite's default would fail one of two simultaneous deliveries.
+    DATABASES["default"]["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20}
 # Tables are made straight from the models, in seconds. Replaying dj-stripe's migrations takes over a minute.
 MIGRATION_MODULES = dict.fromkeys(["auth", "contenttypes", "djstripe", "store"])
 

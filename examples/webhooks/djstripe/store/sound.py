@@ -12,7 +12,10 @@ from store.models import Order
 @djstripe_receiver(["charge.succeeded", "charge.refunded", "charge.refund.updated"])
 def follow_charge(event: Event, **_: Any) -> None:
     told = event.data["object"]
-    charge = Charge(id=told.get("charge", told["id"])).api_retrieve(api_key=event.default_api_key)
+    charge_id = told.get("charge", told["id"])
+    # dj-stripe runs this in a transaction. Without the lock, an older answer could be stored after a newer one.
+    Charge.objects.select_for_update().filter(id=charge_id).exists()
+    charge = Charge(id=charge_id).api_retrieve(api_key=event.default_api_key)
     Charge.sync_from_stripe_data(charge, api_key=event.default_api_key)
     state = {
         "status": "refunded" if charge["refunded"] else "paid",
