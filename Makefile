@@ -1,4 +1,4 @@
-.PHONY: lab lint test engine bench mutants sdk-apps apps
+.PHONY: lab lint test engine bench mutants sdk-apps apps races drivers
 
 # The core suite on local processes. Needs no Docker.
 lab:
@@ -38,3 +38,13 @@ sdk-apps:
 apps:
 	@scripts/venv.sh dev
 	.venv/bin/pytest tests/apps/check_real_apps.py
+
+# Suite `database` on the reference shops. It needs PostgreSQL. REPEATS=20 catches each flaw twenty times more.
+races:
+	@scripts/venv.sh dev
+	.venv/bin/pytest tests/database/check_shops.py
+
+# The same on six drivers and ORMs. It needs PostgreSQL, Node.js, Go, a JDK and Maven.
+drivers:
+	@scripts/venv.sh dev
+	.venv/bin/pytest tests/drivers/check_drivers.py

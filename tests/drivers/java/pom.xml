@@ -1,0 +1,24 @@
+<!-- Maven only fetches the libraries, and javac does the rest. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>paylab</groupId>
+  <artifactId>jdbc-shop</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <version>42.7.15</version>
+    </dependency>
+    <dependency>
+      <groupId>com.zaxxer</groupId>
+      <artifactId>HikariCP</artifactId>
+      <version>7.1.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>2.15.0</version>
+    </dependency>
+  </dependencies>
+</project>
