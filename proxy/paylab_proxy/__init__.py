@@ -1,1 +1,1 @@
-"""Stock Toxiproxy, and the HTTP-aware tap on both sides of it."""
+"""Stock Toxiproxy, and the tap on both sides of it, which understands HTTP and PostgreSQL."""

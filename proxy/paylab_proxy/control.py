@@ -22,11 +22,14 @@ from paylab_proxy.protocols.http.messages import (
     read_request,
     refuse,
 )
+from paylab_proxy.protocols.postgres.conversation import RAISABLE
+from paylab_proxy.protocols.postgres.hop import DATABASE_HOP, DatabaseHop
+from paylab_proxy.protocols.postgres.rules import StatementRule
 from paylab_proxy.rules import Rule
 from paylab_proxy.sinks.effects import Effects
 from paylab_proxy.sinks.resolver import Resolver
 from paylab_proxy.sinks.stubs import make_stub
-from paylab_proxy.sockets import Peer, parse_address
+from paylab_proxy.sockets import MAX_PORT, Peer, parse_address
 from paylab_proxy.tap import Tap
 from paylab_proxy.toxiproxy import Toxiproxy, call
 
@@ -35,6 +38,8 @@ _TOXIPROXY_PREFIX = b"/toxiproxy"
 # A rule's id travels in a header, and both it and a hop's name go into the log.
 _NAME = re.compile(r"[!-~]([ -~]{0,198}[!-~])?")
 _RULE_FIELDS = {"hop": str, "lane": str, "method": str, "path": str, "nth": int, "attempts": int, "and_later": bool}
+_STATEMENT_RULE_FIELDS = {"hop": str, "lane": str, "sql": str, "after": str, "nth": int, "attempts": int, "raises": str}
+_DATABASE_FIELDS = {"upstream": str, "port": int, "follows": bool, "passes_tls": bool}
 _STUB_FIELDS = {"status": int, "json": object, "text": str, "headers": dict}
 
 
@@ -95,6 +100,8 @@ class Control:
             "PUT /hops/*": self._put_hop,
             "GET /hops/*": self._get_hop,
             "PUT /hops/*/lane": self._put_lane,
+            "PUT /database": self._put_database,
+            "GET /database": self._get_database,
             "PUT /rules/*": self._put_rule,
             "DELETE /rules/*": self._delete_rule,
             "PUT /tls": self._put_tls,
@@ -174,9 +181,35 @@ class Control:
         self._hop(request.name).clean_lane = parse_address(request.fields({"listen": str}, "listen")["listen"])
         return {"ok": True}
 
+    async def _put_database(self, request: Call) -> object:
+        fields = request.fields(_DATABASE_FIELDS, "upstream")
+        upstream, port = parse_address(fields["upstream"]), fields.get("port", 0)
+        if not 0 <= port <= MAX_PORT:
+            raise ValueError(f"port must be from 0 to {MAX_PORT}")
+        try:
+            hop = self._tap.database or self._tap.add_database_hop(upstream, port)
+        except OSError as error:
+            raise Refusal(409, f"port {port} cannot be used: {error}") from error
+        hop.upstream, hop.follows, hop.passes_tls = (
+            upstream,
+            fields.get("follows", True),
+            fields.get("passes_tls", False),
+        )
+        return await self._get_database(request)
+
+    async def _get_database(self, _: Call) -> object:
+        hop = self._database()
+        return {"port": hop.near_port, "far": str(hop.far), "running": hop.running()}
+
     async def _put_rule(self, request: Call) -> object:
-        fields = request.fields(_RULE_FIELDS, "hop")
-        self._hop(fields["hop"])
+        if on_statements := _as_object(json.loads(request.body), "the body").get("hop") == DATABASE_HOP:
+            self._database()
+            fields = request.fields(_STATEMENT_RULE_FIELDS, "lane")
+            if fields.get("raises", RAISABLE[0]) not in RAISABLE:
+                raise ValueError(f"raises must be {' or '.join(RAISABLE)}")
+        else:
+            fields = request.fields(_RULE_FIELDS, "hop")
+            self._hop(fields["hop"])
         for name in ("nth", "attempts"):
             if fields.get(name, 1) < 1:
                 raise ValueError(f"{name} must be at least 1")
@@ -184,7 +217,7 @@ class Control:
             fields["lane"] = parse_address(fields["lane"])
         if "method" in fields:
             fields["method"] = fields["method"].upper()
-        self._tap.rules[request.name] = Rule(request.name, **fields)
+        self._tap.rules[request.name] = (StatementRule if on_statements else Rule)(request.name, **fields)
         return {"ok": True}
 
     async def _delete_rule(self, request: Call) -> object:
@@ -220,6 +253,11 @@ class Control:
 
     async def _lookups(self, _: Call) -> object:
         return {"lookups": self._resolver.lookups()}
+
+    def _database(self) -> DatabaseHop:
+        if self._tap.database is None:
+            raise Refusal(404, f"there is no hop {DATABASE_HOP}")
+        return self._tap.database
 
     def _hop(self, name: str) -> Hop:
         if name not in self._tap.hops:

@@ -1,8 +1,9 @@
 """Which requests take which lane."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from paylab_proxy.sockets import Address
 
@@ -26,10 +27,15 @@ class Rule:
     def count(self, method: str, path: str) -> bool:
         """Counts a request of the rule's hop, and says whether the rule wants it."""
         is_method = method != "GET" if self.method == ANY_WRITE else self.method in (None, method)
-        matches = is_method and (self.path is None or matches_glob(self.path, path))
+        return self.count_match(is_method and (self.path is None or matches_glob(self.path, path)))
+
+    def count_match(self, matches: bool) -> bool:
         self.seen += matches
         has_room = self.attempts is None or self.taken < self.attempts
         return self.seen >= self.nth and (matches or self.and_later) and has_room
+
+
+AnyRule = TypeVar("AnyRule", bound=Rule)
 
 
 def matches_glob(glob: str, path: str) -> bool:
@@ -38,7 +44,10 @@ def matches_glob(glob: str, path: str) -> bool:
 
 def choose(rules: Iterable[Rule], hop: str, method: str, path: str) -> Rule | None:
     """Every rule of the hop counts the request, and the earliest that wants it takes it."""
-    wanting = [rule for rule in rules if rule.hop == hop and rule.count(method, path)]
+    return first_to_want([rule for rule in rules if rule.hop == hop and rule.count(method, path)])
+
+
+def first_to_want(wanting: Sequence[AnyRule]) -> AnyRule | None:
     if not wanting:
         return None
     wanting[0].taken += 1

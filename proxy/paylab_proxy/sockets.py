@@ -182,7 +182,10 @@ async def connect(address: Address) -> Peer:
     raise failure
 
 
-async def _resolve(address: Address) -> list[tuple[int, tuple[object, ...]]]:
+async def _resolve(address: Address) -> list[tuple[int, tuple[object, ...] | str]]:
+    if address.host.startswith("/"):
+        # The folder of PostgreSQL's Unix socket.
+        return [(socket.AF_UNIX, f"{address.host}/.s.PGSQL.{address.port}")]
     with suppress(OSError):  # A literal needs no resolver thread.
         socket.inet_pton(socket.AF_INET, address.host)
         return [(socket.AF_INET, address)]
@@ -190,7 +193,7 @@ async def _resolve(address: Address) -> list[tuple[int, tuple[object, ...]]]:
     return [(family, endpoint) for family, _, _, _, endpoint in found]
 
 
-async def _connect_to(family: int, endpoint: tuple[object, ...]) -> Peer:
+async def _connect_to(family: int, endpoint: tuple[object, ...] | str) -> Peer:
     peer = Peer(socket.socket(family))
     try:
         await asyncio.get_running_loop().sock_connect(peer.socket, endpoint)

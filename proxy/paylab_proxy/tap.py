@@ -24,6 +24,8 @@ from paylab_proxy.protocols.http.messages import (
     refuse,
 )
 from paylab_proxy.protocols.http.near import Delivery, Ending
+from paylab_proxy.protocols.postgres.hop import DatabaseHop
+from paylab_proxy.protocols.postgres.session import serve_session
 from paylab_proxy.rules import Rule, choose
 from paylab_proxy.sinks.stubs import Stubs
 from paylab_proxy.sockets import LOOPBACK, Address, Peer, note_server_name
@@ -36,6 +38,7 @@ class Tap:
         self.events = events
         self.stubs = stubs
         self.hops: dict[str, Hop] = {}
+        self.database: DatabaseHop | None = None
         self.rules: dict[str, Rule] = {}
         self._host = host
         self._tls: ssl.SSLContext | None = None
@@ -47,6 +50,15 @@ class Tap:
         hop = self.hops[name] = Hop(name, upstream, near.address.port, far.address)
         near.start(partial(self._serve_caller, hop), hop.activity)
         far.start(partial(serve_lane, hop), hop.activity)
+        return hop
+
+    def add_database_hop(self, upstream: Address, port: int) -> DatabaseHop:
+        near = Listener(Address(self._host, port), self.events)
+        far = Listener(Address(LOOPBACK, 0), self.events)
+        hop = DatabaseHop(upstream, near.address.port, far.address, self.events, self.rules, self._new_request_id)
+        near.start(partial(serve_session, hop))
+        far.start(hop.serve_lane)
+        self.database = hop
         return hop
 
     def set_certificate(self, certificate_pem: str, key_pem: str) -> None:
@@ -106,7 +118,7 @@ class Tap:
         path, _, query = head.target.decode().partition("?")
         rule = choose(self.rules.values(), hop.name, method, path)
         exchange = Exchange(
-            id=f"r{next(self._request_numbers)}",
+            id=self._new_request_id(),
             hop=hop,
             lane=rule.lane if rule and rule.lane else hop.clean_lane,
             fault=rule.id if rule else None,
@@ -126,6 +138,9 @@ class Tap:
             fault=exchange.fault,
         )
         return exchange
+
+    def _new_request_id(self) -> str:
+        return f"r{next(self._request_numbers)}"
 
     def _record_refusal(self, detail: str) -> None:
         self.events.record("tap.refused", detail=detail)

@@ -1,0 +1,245 @@
+"""Follows one connection's messages in both directions, and matches each statement with its outcome. It does no I/O."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from paylab_proxy.protocols.postgres.framing import Message, Splitter, message
+from paylab_proxy.protocols.postgres.meaning import Sql, understand
+
+# Of a longer statement, the rest passes unread.
+MAX_STATEMENT_BYTES = 256 * 1024
+_NAMES_BYTES = 1024
+_PARSE, _BIND, _EXECUTE, _CLOSE, _SYNC, _QUERY, _FUNCTION, _COPY_DONE, _COPY_FAIL = (bytes([c]) for c in b"PBECSQFcf")
+_FROM_CLIENT = dict.fromkeys((_BIND, _EXECUTE, _CLOSE), _NAMES_BYTES) | dict.fromkeys(
+    (_PARSE, _QUERY), MAX_STATEMENT_BYTES
+)
+_FROM_CLIENT |= dict.fromkeys((_SYNC, _FUNCTION, _COPY_DONE, _COPY_FAIL), 0)
+_PARSED, _BOUND, _COMPLETE, _EMPTY, _SUSPENDED, _ERROR, _READY, _COPY_IN, _KEY, _SETTING = (
+    bytes([c]) for c in b"12CIsEZGKS"
+)
+# Rows are not among them, so a result of any size passes through.
+_FROM_SERVER = dict.fromkeys((_PARSED, _BOUND, _EMPTY, _SUSPENDED, _COPY_IN), 0) | {_READY: 1, _KEY: 4}
+_FROM_SERVER |= dict.fromkeys((_COMPLETE, _ERROR, _SETTING), _NAMES_BYTES)
+_ANSWERS = {_PARSED: _PARSE, _BOUND: _BIND, _COMPLETE: _EXECUTE, _EMPTY: _EXECUTE, _SUSPENDED: _EXECUTE}
+_ENDS_WITH_READY = (_SYNC, _QUERY, _FUNCTION)
+_ERRORS = {"40P01": "deadlock detected", "40001": "could not serialize access due to concurrent update"}
+RAISABLE = tuple(_ERRORS)
+
+
+@dataclass(eq=False)
+class Statement:
+    sql: Sql
+    # The last statement before it in its transaction that touched a table.
+    after: str
+    isolation: str | None
+    sent_ns: int = field(default_factory=time.monotonic_ns)
+    ended_ns: int = 0
+    # Counted for each connection.
+    transaction: int = 0
+    outcome: str = "unanswered"
+    error: str | None = None
+    rows: int | None = None
+    commits: bool = False
+    # Set by whoever picks it: the id of the exchange, and the SQLSTATE that the server is to raise in its place.
+    request: str | None = None
+    raises: str | None = None
+
+
+class _Awaited(NamedTuple):
+    kind: bytes
+    statement: Statement | None = None
+    # The tap sent it, so the client must not see its answer.
+    is_own: bool = False
+
+
+class Conversation:
+    def __init__(self, on_ended: Callable[[Statement], None], isolation: str | None = None) -> None:
+        self._on_ended = on_ended
+        self._client, self._server = Splitter(_FROM_CLIENT), Splitter(_FROM_SERVER)
+        self._prepared: dict[bytes, Sql] = {}
+        self._portals: dict[bytes, Statement] = {}
+        self._awaited: deque[_Awaited] = deque()
+        # Those whose transaction may yet fail at the next Sync.
+        self._answered: list[Statement] = []
+        self._is_copying = self._is_skipping = self._backslash_escapes = False
+        # As the client's own statements leave them, which may be ahead of the server.
+        self._after: str | None = None
+        self._session_isolation, self._isolation = isolation, isolation
+        self._transaction = 1
+        self.pid: int | None = None
+        # With which the server turned the connection down.
+        self.refusal: str | None = None
+
+    @property
+    def is_lost(self) -> bool:
+        return self._client.is_lost or self._server.is_lost
+
+    @property
+    def running(self) -> list[Statement]:
+        return list(dict.fromkeys(each.statement for each in self._awaited if each.statement))
+
+    def from_client(self, data: bytes) -> Iterator[bytes | Statement]:
+        """The bytes for the server. Each statement comes just before its own, and may be picked then."""
+        for part in self._client.feed(data):
+            if isinstance(part, bytes):
+                yield part
+            elif part.kind in (_QUERY, _BIND):
+                yield from self._begin(part)
+            else:
+                self._note(part)
+                yield part.raw
+
+    def from_server(self, data: bytes) -> bytes:
+        """The bytes for the client."""
+        parts = self._server.feed(data)
+        return b"".join(part if isinstance(part, bytes) else self._answer(part) for part in parts)
+
+    def close(self) -> None:
+        for statement in self.running:
+            self._end(statement, "unanswered")
+        self._awaited.clear()
+        self._report()
+
+    def _begin(self, sent: Message) -> Iterator[bytes | Statement]:
+        portal, name = sent.texts(2)
+        sql = self._understand(portal) if sent.kind == _QUERY else self._prepared.get(name)
+        statement = self._statement(sql) if sql else None
+        # Only a query that is all here can be taken out of the stream.
+        if statement and (sent.is_whole or sent.kind == _BIND) and not self._is_skipping:
+            yield statement
+        if sent.kind == _BIND:
+            yield from self._raising(statement) if statement and statement.raises else []
+            self._portals.pop(portal, None)
+            self._portals |= {portal: statement} if statement else {}
+        is_replaced = bool(sent.kind == _QUERY and statement and statement.raises)
+        self._await(sent.kind, statement, is_own=is_replaced)
+        yield message(_QUERY, b";".join(_raises(statement)) + b"\0") if statement and is_replaced else sent.raw
+
+    def _raising(self, statement: Statement) -> Iterator[bytes]:
+        """The server fails on these, and then skips the statement's own messages, as after any error."""
+        for number, sql in enumerate(_raises(statement)):
+            name = f"paylab_{statement.request}_{number}\0".encode()
+            for kind, body in (
+                (_PARSE, name + sql + bytes(3)),
+                (_BIND, name * 2 + bytes(6)),
+                (_EXECUTE, name + bytes(4)),
+            ):
+                self._await(kind, is_own=True)
+                yield message(kind, body)
+
+    def _note(self, sent: Message) -> None:
+        first, second = sent.texts(2)
+        if sent.kind == _CLOSE:
+            (self._prepared if first.startswith(b"S") else self._portals).pop(first[1:], None)
+            return
+        if sent.kind == _PARSE:
+            self._prepared[first] = self._understand(second)
+        if sent.kind in (_COPY_DONE, _COPY_FAIL):
+            self._is_copying = False
+        # The server ignores a Sync while it takes in a COPY.
+        if sent.kind != _SYNC or not self._is_copying:
+            self._await(sent.kind, self._portals.pop(first, None) if sent.kind == _EXECUTE else None)
+
+    def _await(self, kind: bytes, statement: Statement | None = None, *, is_own: bool = False) -> None:
+        self._is_skipping &= kind != _SYNC
+        if not self._is_skipping:
+            self._awaited.append(_Awaited(kind, statement, is_own))
+
+    def _understand(self, raw: bytes) -> Sql:
+        return understand(raw, backslash_escapes=self._backslash_escapes)
+
+    def _statement(self, sql: Sql) -> Statement:
+        if sql.isolation:
+            self._isolation = sql.isolation
+            self._session_isolation = sql.isolation if sql.sets_session else self._session_isolation
+        statement = Statement(sql, self._after or "", self._isolation)
+        if sql.boundary in ("commit", "rollback"):
+            self._after, self._isolation = None, self._session_isolation
+        elif sql.boundary or self._after is not None:
+            self._after = sql.text if sql.effect != "none" else self._after or ""
+        return statement
+
+    def _answer(self, got: Message) -> bytes:
+        while self._awaited and self._awaited[0].kind in (_COPY_DONE, _COPY_FAIL):
+            self._awaited.popleft()
+        head = self._awaited[0] if self._awaited else _Awaited(b"")
+        if got.kind == _READY:
+            self._ready(got.body == b"I")
+        elif got.kind == _ERROR:
+            self._failed(next((each[1:] for each in got.body.split(b"\0") if each.startswith(b"C")), b""), head)
+        elif got.kind == _COPY_IN:
+            self._copy_in()
+        elif got.kind == _KEY:
+            self.pid = int.from_bytes(got.body)
+        elif got.kind == _SETTING and got.texts(1) == [b"standard_conforming_strings"]:
+            self._backslash_escapes = got.texts(2)[1] == b"off"
+        elif _ANSWERS.get(got.kind) == head.kind or (head.kind == _QUERY and got.kind in (_COMPLETE, _EMPTY)):
+            if head.kind != _QUERY:
+                self._awaited.popleft()
+            if head.is_own:
+                return b""
+            if head.statement and head.kind != _BIND:
+                self._completed(head.statement, got.texts(1)[0].split(b" "))
+        return got.raw
+
+    def _completed(self, statement: Statement, tag: list[bytes]) -> None:
+        """The server answers the COMMIT of a failed transaction with ROLLBACK."""
+        is_undone = tag == [b"ROLLBACK"] and statement.sql.boundary == "commit"
+        self._end(statement, "rolled-back" if is_undone else "ok")
+        statement.rows = int(tag[-1][:18]) if tag[-1].isdigit() else statement.rows
+        statement.commits |= tag == [b"COMMIT"]
+        self._transaction += tag in ([b"COMMIT"], [b"ROLLBACK"]) and statement.sql.boundary is not None
+
+    def _failed(self, code: bytes, head: _Awaited) -> None:
+        """Only the SQLSTATE is kept, since the message may quote a value."""
+        state, self._is_copying = code[:5].decode(errors="replace"), False
+        if self.pid is None:
+            self.refusal = state
+        # At a Sync, it is the commit of what came before that has failed.
+        hit: list[Statement | None] = [*self._answered[-1:]] if head.kind == _SYNC else [head.statement]
+        while self._awaited and self._awaited[0].kind not in _ENDS_WITH_READY:
+            hit.append(self._awaited.popleft().statement)
+            self._is_skipping = not self._awaited
+        for number, statement in enumerate(dict.fromkeys(filter(None, hit))):
+            self._end(statement, "not-run" if number else "failed")
+            statement.error = None if number else state
+
+    def _copy_in(self) -> None:
+        ends = (index for index, each in enumerate(self._awaited) if each.kind in (_COPY_DONE, _COPY_FAIL))
+        end = next(ends, len(self._awaited))
+        self._is_copying = end == len(self._awaited)
+        self._awaited = deque(each for index, each in enumerate(self._awaited) if each.kind != _SYNC or index > end)
+
+    def _ready(self, is_idle: bool) -> None:
+        while self._awaited and self._awaited.popleft().kind not in _ENDS_WITH_READY:
+            pass
+        if is_idle and self._answered:
+            last = self._answered[-1]
+            last.commits |= last.outcome == "ok" and last.sql.boundary is None
+            last.ended_ns = time.monotonic_ns()
+        self._transaction += is_idle
+        if is_idle and not self._awaited:
+            self._after, self._isolation = None, self._session_isolation
+            self._portals.clear()
+        self._report()
+
+    def _end(self, statement: Statement, outcome: str) -> None:
+        statement.outcome, statement.ended_ns = outcome, time.monotonic_ns()
+        if not statement.transaction:
+            statement.transaction = self._transaction
+            self._answered.append(statement)
+
+    def _report(self) -> None:
+        answered, self._answered = self._answered, []
+        for statement in answered:
+            self._on_ended(statement)
+
+
+def _raises(statement: Statement) -> list[bytes]:
+    """The server itself then aborts the transaction. A COMMIT that fails has also ended it."""
+    code = statement.raises or ""
+    block = f"do $$ begin raise '{_ERRORS[code]}' using errcode = '{code}'; end $$".encode()
+    return [b"rollback", block] if statement.sql.boundary == "commit" and statement.sql.effect == "none" else [block]

@@ -1,0 +1,28 @@
+"""Which statements take which lane."""
+
+from dataclasses import dataclass
+
+from paylab_proxy.protocols.postgres.conversation import Statement
+from paylab_proxy.protocols.postgres.meaning import understand
+from paylab_proxy.rules import Rule
+
+_AND_MORE = "..."
+
+
+@dataclass
+class StatementRule(Rule):
+    sql: str | None = None
+    after: str | None = None
+    raises: str | None = None
+
+    def count_statement(self, statement: Statement) -> bool:
+        return self.count_match(_fits(self.sql, statement.sql.text) and _fits(self.after, statement.after))
+
+
+def _fits(wanted: str | None, text: str) -> bool:
+    """`wanted` is a text from a trace, or SQL as somebody typed it. If it ends in three dots, it is only the start."""
+    if wanted is None or wanted == text:
+        return True
+    typed = understand(wanted.rstrip().removesuffix(_AND_MORE).encode(errors="replace")).text
+    typed, text = (each.replace(" ", "").replace('"', "").lower() for each in (typed, text))
+    return text.startswith(typed) if wanted.rstrip().endswith(_AND_MORE) else text == typed

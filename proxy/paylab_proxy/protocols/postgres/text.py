@@ -1,0 +1,110 @@
+"""Turns SQL into a text with no value in it, which is the same each time that the target sends that statement."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+VALUE = "?"
+_LONGEST_TEXT, _KEPT_HEAD, _KEPT_TAIL = 600, 380, 180
+
+_LETTER = r"A-Za-z_\x80-\U0010ffff"
+_PLAIN = r"'(?:[^']|'')*+(?:'|\Z)"
+_ESCAPED = r"'(?:[^'\\]|\\.?|'')*+(?:'|\Z)"
+# A string goes on in the next one, under the same rules, if only space stands between them.
+_ESCAPED_PARTS = rf"{_ESCAPED}(?:(?:\s|--[^\n\r]*+)*+{_ESCAPED})*+"
+
+
+def _syntax(string: str) -> re.Pattern[str]:
+    """Whatever is left open runs to the end, so that no part of a value is taken for SQL."""
+    return re.compile(
+        rf"""
+          (?P<space> [ \t\n\r\f\v]++ | --[^\n\r]*+ )
+        | (?P<comment> /\* )
+        | (?P<value> [Ee]{_ESCAPED_PARTS} | (?:[BbXx]|[Uu]&){_PLAIN} | [Nn]?{string}
+            | (?P<dollars> \$ (?:[{_LETTER}][{_LETTER}0-9]*+)? \$ ) .*? (?:(?P=dollars)|\Z)
+            | \$[0-9]++ | \.?[0-9] (?:[eE][+-]|[0-9A-Za-z_.])*+ )
+        | (?P<quoted> "(?:[^"]|"")*+" )
+        | (?P<unclosed> ".* )
+        | (?P<word> [{_LETTER}][{_LETTER}0-9$]*+ )
+        | .
+        """,
+        re.DOTALL | re.VERBOSE,
+    )
+
+
+# By whether a backslash escapes in every string, as it does with `standard_conforming_strings` off.
+_SYNTAXES = {False: _syntax(_PLAIN), True: _syntax(_ESCAPED_PARTS)}
+_COMMENT_EDGE = re.compile(r"/\*|\*/")
+_ONE_VALUE = r"\?(?:::[\w\[\]]++)?"
+_LIST_OF_VALUES = re.compile(rf"(\b(?:in ?\(|array ?\[) ?{_ONE_VALUE})(?: ?, ?{_ONE_VALUE})++")
+_EQUAL_ROWS = re.compile(r"(\([^()]*+\))(?: ?, ?\1)++")
+# After these, the driver makes a name up anew each time.
+_NAMING_WORDS = ("savepoint", "release", "deallocate", "declare", "fetch", "move", "close")
+_SETTINGS_WITH_NO_VALUE = ("transaction", "characteristics", "constraints")
+_BEFORE_A_SIGN = frozenset("(,=<>[")
+
+
+class Token(NamedTuple):
+    # A word is in lower case, and a value is VALUE.
+    text: str
+    is_name: bool
+    follows_space: bool
+
+
+def tokens_of(sql: str, *, backslash_escapes: bool = False) -> list[list[Token]]:
+    """Those of each of its statements."""
+    statements: list[list[Token]] = [[]]
+    for token in _tokens(sql, _SYNTAXES[backslash_escapes]):
+        own = statements[-1]
+        if token.text == ";":
+            statements.append([])
+            continue
+        is_constant = token.text in ("true", "false", "null") and own and own[-1].text not in ("is", "not")
+        if token.text == VALUE and own[1:] and own[-1].text == "-" and own[-2].text in _BEFORE_A_SIGN:
+            token = token._replace(follows_space=own.pop().follows_space)
+        own.append(Token(VALUE, False, token.follows_space) if is_constant else token)
+    return [_without_bare_values(each) for each in statements if each]
+
+
+def spelt(statements: list[list[Token]]) -> str:
+    """A long text is shortened, and a digest then keeps it apart from others."""
+    text = "; ".join("".join(" " * token.follows_space + token.text for token in each).lstrip() for each in statements)
+    text = _EQUAL_ROWS.sub(r"\1", _LIST_OF_VALUES.sub(r"\1", text))
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    return f"{text[:_KEPT_HEAD]} ... {text[-_KEPT_TAIL:]} #{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def _tokens(sql: str, syntax: re.Pattern[str]) -> Iterator[Token]:
+    at, follows_space = 0, False
+    while found := syntax.match(sql, at):
+        kind, at = found.lastgroup, found.end()
+        if kind == "comment":
+            at = _end_of_comment(sql, at)
+        elif kind != "space":
+            text = VALUE if kind in ("value", "unclosed") else found[0].lower() if kind == "word" else found[0]
+            yield Token(text, kind in ("word", "quoted"), follows_space)
+        follows_space = kind in ("space", "comment")
+
+
+def _end_of_comment(sql: str, at: int) -> int:
+    depth = 1
+    for edge in _COMMENT_EDGE.finditer(sql, at):
+        depth += 1 if edge[0] == "/*" else -1
+        if not depth:
+            return edge.end()
+    return len(sql)
+
+
+def _without_bare_values(tokens: list[Token]) -> list[Token]:
+    """In a few statements, a value needs no quotes."""
+    words, value = [token.text for token in tokens], Token(VALUE, False, True)
+    if words[0] == "set" and not set(words[1:3]) & set(_SETTINGS_WITH_NO_VALUE):
+        sign = next((index for index, word in enumerate(words) if word in ("=", "to")), len(words) - 2)
+        return [*tokens[: max(sign, 0) + 1], value]
+    if words[0] == "declare":
+        return [tokens[0], value, *tokens[2:]]
+    if words[0] in _NAMING_WORDS or (words[0] == "rollback" and "to" in words):
+        return [*tokens[: max(len(tokens) - 1, 1)], value]
+    return tokens
