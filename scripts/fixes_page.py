@@ -1,6 +1,6 @@
 """Prints docs/fixing-findings.md. The causes and their fixes come from the tables that the checks use."""
 
-from paylab.checks.causes import life_cycles, money, state
+from paylab.checks.causes import beside_events, database, life_cycles, money, state
 from paylab.checks.causes.cause import Cause
 
 OPENING = """\
@@ -63,6 +63,8 @@ if __name__ == "__main__":
         table("Causes in money and replies", money.CAUSES),
         table("Causes in storage", state.CAUSES),
         table("Causes in sessions, subscriptions and disputes", life_cycles.CAUSES),
+        table("Causes in return URLs, actions, jobs and workers", beside_events.CAUSES),
+        table("Causes between two SQL statements", database.CAUSES),
         sep="\n",
         end="",
     )

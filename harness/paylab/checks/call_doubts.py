@@ -15,7 +15,9 @@ def unmatched_replies(reading: Reading) -> Iterator[Doubt]:
     for call in reading.case.all_calls:
         if call.outcome == "unmatched" and call.ended and call.ended.reply and not refused_input(reading, call):
             # The lab had its database fail or wait. An error that no rule foresaw claims as little as no reply.
-            if call.ended.reply.is_error and (call.sent.together or reading.case.writes_failed_during(call)):
+            was_hindered = call.sent.together or reading.case.writes_failed_during(call)
+            was_hindered |= any(seen.request.ms < call.ended_ms for seen in reading.case.faulted_statements)
+            if call.ended.reply.is_error and was_hindered:
                 continue
             lookup = call.sent.operation == "lookup"
             rule = draft_rule(call.ended.reply, lookup=lookup, paid=bool(reading.of_intent(call.intent)))

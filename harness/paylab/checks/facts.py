@@ -1,5 +1,6 @@
 """What a finding tells of a case, whatever its verdict."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,8 @@ from paylab.trace import events as ev
 from paylab.trace import replies
 from paylab.trace.app_events import EffectSeen, HostUnreached
 from paylab.trace.attribution import Reading
-from paylab.trace.case import lines
+from paylab.trace.case import Case, lines
+from paylab.trace.database_events import RivalsRan
 from paylab.trace.holds import holds_left
 from paylab.trace.timeline import MOST_REFUSALS, Timeline
 
@@ -64,8 +66,9 @@ def notes(reading: Reading) -> Iterator[Remark]:
             )
             yield Remark(message=message, lines=lines(reads[-1]))
     first_repeats = {name: each for each in reversed(timeline.judged) for name in each.repeated}
+    stop = "failed statement" if case.faulted_statements and not case.of(ev.PartKilled) else "kill"
     for name, read in first_repeats.items():
-        message = f"`{name}` of {read.order} was sent again after a kill, which no app can rule out"
+        message = f"`{name}` of {read.order} was sent again after a {stop}, which no app can rule out"
         yield Remark(message=message, lines=lines(read))
     unsure = {name: each for each in reversed(case.of(EffectSeen)) if each.orders[1:] for name in each.fields}
     for name, seen in unsure.items():
@@ -73,9 +76,22 @@ def notes(reading: Reading) -> Iterator[Remark]:
         yield Remark(message=message, lines=lines(seen))
     for asked in {each.host: each for each in reversed(case.of(HostUnreached))}.values():
         yield Remark(message=f"the target tried to reach {asked.host}, which `stubs` lacks", lines=lines(asked))
+    for ran in (each for each in case.of(RivalsRan) if each.how == "waited" and not timeline.rules.settled):
+        message = f"the rival showed no sign of life for {ran.patience_s:g} s, so it was taken to wait inside the app"
+        yield Remark(message=message, lines=lines(ran))
+    yield from _restart_after_a_statement(case)
     for exited in case.of(ev.PartExited):
         message = f"{exited.name} exited by itself with code {exited.code}, and was started again"
         yield Remark(message=message, lines=lines(exited))
+
+
+def _restart_after_a_statement(case: Case) -> Iterator[Remark]:
+    """One that no step has asked for."""
+    ends = [seen.ended.ms for seen in case.faulted_statements if seen.has_failed and seen.ended]
+    next_step_ms = next((step.ms for step in case.of(ev.StepBegan) if ends and step.ms > ends[-1]), math.inf)
+    for killed in [each for each in case.of(ev.PartKilled) if ends and ends[-1] < each.ms < next_step_ms][:1]:
+        message = "the target did not get over the failed statement by itself, so it was restarted"
+        yield Remark(message=message, lines=lines(killed))
 
 
 def _reconciliation(reading: Reading) -> Iterator[Reconciled]:

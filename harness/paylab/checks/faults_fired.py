@@ -8,6 +8,7 @@ from paylab.faults.witness import released_ms, took_nothing, witness
 from paylab.trace import events as ev
 from paylab.trace.case import Case, lines
 from paylab.trace.order_events import DeliverySent, WritesFailing
+from paylab.trace.vocabulary import DATABASE_HOP
 
 _HELD_STEP_WITNESSES: dict[str, Callable[[ev.Event], bool]] = {
     "call": lambda event: isinstance(event, ev.CallSent) and event.operation != "lookup",
@@ -26,10 +27,11 @@ def add_fault_proofs(case: Case, judgement: Judgement) -> None:
         if not took_nothing(case, armed.fault):
             judgement.doubts += _unproven(case, armed)
         elif armed.if_unsent == "inconclusive":
-            message = f"the target never sent the request that {armed.kind} was aimed at, so the fault did not fire"
+            message = f"the target never sent the {_message_of(armed)} that {armed.kind} was aimed at"
+            message += ", so the fault did not fire"
             judgement.doubts.append(Doubt(code="unsent", message=message, lines=lines(armed)))
         elif armed.if_unsent == "skipped":
-            judgement.skipped_because = f"the target makes no request that {armed.kind} could hit"
+            judgement.skipped_because = f"the target makes no {_message_of(armed)} that {armed.kind} could hit"
         else:
             judgement.notes.append(Remark(message=f"{armed.kind} had no request to hit", lines=lines(armed)))
     seen = Counter(event.type for event in case.events)
@@ -38,6 +40,10 @@ def add_fault_proofs(case: Case, judgement: Judgement) -> None:
         for name, count in case.started.promised.items()
         if seen[name] < count and not judgement.doubts and not judgement.skipped_because
     ]
+
+
+def _message_of(armed: ev.FaultArmed) -> str:
+    return "statement" if armed.selector.get("hop") == DATABASE_HOP else "request"
 
 
 def _unproven(case: Case, armed: ev.FaultArmed) -> Iterator[Doubt]:

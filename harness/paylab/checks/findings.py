@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from paylab.trace.database_events import RivalEnd
 from paylab.trace.events import FORMAT, Record
 from paylab.trace.vocabulary import Actor, Invariant, MoneyKind, Outcome, Verdict
 
@@ -91,6 +92,31 @@ class Comparison(Record):
     line: int
 
 
+class StatementRow(Record):
+    side: Literal[1, 2] = Field(description="1 is the request that the fault hit, and 2 are the others.")
+    sql: str
+    note: str = Field(default="", description="What became of it.")
+    mark: str = Field(default="", description="Its part in the violation.")
+    left_out: int = Field(default=0, description="How many statements before it are not shown.")
+    line: int
+
+
+class ForcedSchedule(Record):
+    """A fault on one statement to the database."""
+
+    scenario: str = Field(description="The one that this case is a schedule of.")
+    statement: str
+    fault: str = Field(description="What happened to it, in a few words.")
+    request: str = Field(description="The one that sent it.")
+    others: str = Field(description="Its rivals, or else the requests that came after it.")
+    rivals: RivalEnd | None = Field(default=None, description="For a hold: why it ended.")
+    patience_s: float | None = Field(default=None, description="How long a rival could wait inside the app.")
+    unplayed: int = Field(
+        default=0, description="The scenario's statements that `most_statements` left without a case."
+    )
+    rows: list[StatementRow] = Field(default_factory=list, description="For a violation, in the order of their effect.")
+
+
 class Finding(Record):
     target: str
     scenario: str
@@ -112,6 +138,7 @@ class Finding(Record):
     )
     queries: dict[str, str] = Field(default_factory=dict, description="With `state`: the query behind each field.")
     tries: int | None = Field(default=None, description="For a sampled race. A pass reads `not seen in N tries`.")
+    forced: ForcedSchedule | None = None
     case: str = ""
     kind: str = "tool"
     operation: MoneyKind | None = None

@@ -9,6 +9,7 @@ from paylab.checks.comparison import compare
 from paylab.checks.facts import facts, notes
 from paylab.checks.faults_fired import add_fault_proofs
 from paylab.checks.findings import Comparison, Doubt, Finding, Judgement
+from paylab.checks.forced import forced_schedule
 from paylab.checks.invariants import INVARIANTS
 from paylab.checks.rules import Rules
 from paylab.trace import events as ev
@@ -65,6 +66,7 @@ def judge(case: Case, rules: Rules = _TODAY) -> Finding:
         verdict, judgement.skipped_because = "violated" if breaches else "inconclusive", None
     return Finding(
         verdict=verdict,
+        forced=forced_schedule(case, breaches),
         violations=[each.violation for each in breaches],
         comparison=in_storage or _last_comparison(case),
         **heading | facts(reading) | vars(judgement),

@@ -10,7 +10,7 @@ from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case, lines
 from paylab.trace.timeline import Delivery, Timeline, contents
-from paylab.trace.vocabulary import PROVIDER_HOP
+from paylab.trace.vocabulary import OUTGOING_HOPS
 
 
 def unjudged_state(timeline: Timeline) -> Iterator[Doubt]:
@@ -102,7 +102,7 @@ def _steps_with_copies(case: Case) -> set[int]:
 
 def _tries_that_overlapped(timeline: Timeline) -> int:
     steps = timeline.case.of(ev.StepBegan)
-    seen = (each for each in timeline.case.exchanges.values() if each.request.hop != PROVIDER_HOP)
+    seen = (each for each in timeline.case.exchanges.values() if each.request.hop not in OUTGOING_HOPS)
     spans = sorted((each.passed.ms, each.answered.ms) for each in seen if each.passed and each.answered)
     tries = set()
     for (_, answered_ms), (passed_ms, _) in pairwise(spans):

@@ -11,6 +11,7 @@ from paylab.checks.judge import judge
 from paylab.checks.rules import Rules
 from paylab.trace import events as ev
 from paylab.trace.case import Case
+from paylab.trace.database_events import DatabaseUnfollowed
 from paylab.trace.vocabulary import EXPLORED_SUITE
 
 EXIT_OK, EXIT_VIOLATION, EXIT_BROKEN, EXIT_DOUBT = 0, 1, 2, 3
@@ -25,6 +26,8 @@ class Summary:
     failures: list[ev.RunFailed] = field(default_factory=list)
     targets: dict[str, ev.TargetDescribed] = field(default_factory=dict)
     unisolated_targets: list[str] = field(default_factory=list)
+    # By target, why some of its statements to PostgreSQL passed unread.
+    unfollowed: dict[str, str] = field(default_factory=dict)
     _chosen: dict[tuple[str, str], tuple[list[int], Finding]] = field(default_factory=dict)
     _of_earlier_shards: list[tuple[list[int], Finding]] = field(default_factory=list)
     _causes_are_named: bool = False
@@ -52,6 +55,8 @@ class Summary:
             _compare(finding, target.reference)
         if any(part.isolated is False for part in case.of(ev.PartStarted)):
             self.unisolated_targets = list(dict.fromkeys([*self.unisolated_targets, finding.target]))
+        for each in case.of(DatabaseUnfollowed):
+            self.unfollowed.setdefault(finding.target, each.reason)
         self._causes_are_named = False
         key = (finding.target, finding.scenario)
         _, earlier = self._chosen.get(key, (None, None))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from paylab.config.sql_tokens import STANDARD, likely_syntax, parameter_names, tokens
 
@@ -13,7 +13,7 @@ ServerKind = Literal["postgresql", "mysql"]
 
 NAME_PLACEHOLDER = "{database_name}"
 _SCHEMES: dict[ServerKind, str] = {
-    "postgresql": r"(?:postgres(?:ql)?|postgis|pgsql|ecto)(?:\+\w+)?",
+    "postgresql": r"(?:jdbc:)?(?:postgres(?:ql)?|postgis|pgsql|ecto)(?:\+\w+)?",
     "mysql": r"(?:jdbc:|pdo[-_])?(?:mysql(?:2|i|gis|-connector)?|mariadb|trilogy)(?:\+\w+)?",
 }
 _PORTS: dict[ServerKind, int] = {"postgresql": 5432, "mysql": 3306}
@@ -47,6 +47,18 @@ class ServerUrl:
 
     def named(self, name: str) -> str:
         return rename_in_text(self.text, self.name, name)
+
+    def at(self, host: str, port: int) -> "ServerUrl":
+        """The same database by another way. Unless that differs, its text stays as it was typed."""
+        if (host, port) == (self.host, self.port):
+            return self
+        url = urlsplit("//" + _with_login_escaped(self.text).partition("://")[2])
+        options = [(key, value) for key, value in parse_qsl(url.query) if key not in ("host", "port")]
+        login, at, _ = url.netloc.rpartition("@")
+        moved = url._replace(netloc=f"{login}{at}{host}:{port}", query=urlencode(options, quote_via=quote))
+        return ServerUrl(
+            self.kind, f"{self.text.partition('://')[0]}:{moved.geturl()}", host, port, self.name, self.options
+        )
 
 
 def parse_database(text: str) -> SqliteFile | ServerUrl:

@@ -38,10 +38,26 @@ RequestChoice = Annotated[
 ]
 
 
+class StatementPattern(Model):
+    sql: str = Field(min_length=1, description="With `?` for each value. If it ends in `...`, it is only the start.")
+    after: str | None = Field(None, description="The last statement before it in its transaction that touches a table.")
+    nth: Position = Field(1, description="Which of the matching statements of the step.")
+
+
+StatementChoice = Annotated[
+    Literal["each"] | StatementPattern,
+    BeforeValidator(
+        lambda value: {"sql": value} if isinstance(value, str) and value != "each" else value,
+        json_schema_input_type=str | StatementPattern,
+    ),
+]
+
+
 class Fault(Model):
     kind: FaultKind
     hop: Hop | None = Field(None, description="The connection that it hits. By default the one to the provider.")
     request: RequestChoice = Field("commit", description="`commit`, `each` and a number refer to the baseline.")
+    statement: StatementChoice = Field("each", description="On the database hop. `each` refers to a rehearsal.")
     attempts: Literal["call"] | Position = Field("call", description="How many requests it takes. A hold takes one.")
     and_later: bool = Field(False, description="Also take every later request, whatever its method and path.")
     hold_ms: int = Field(DEFAULT_HOLD_MS, ge=10, le=60_000, description="How long a loss is silent before it closes.")
@@ -56,7 +72,17 @@ class Fault(Model):
 
     @property
     def on_hop(self) -> Hop:
-        return self.hop or self.type.hops[0]
+        return self.hop or ("database" if "statement" in self.model_fields_set else self.type.hops[0])
+
+    @property
+    def is_unaimed(self) -> bool:
+        """Whether its statements are yet to be learnt. The scenario is then played without it, as a rehearsal."""
+        return self.on_hop == "database" and self.statement == "each"
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether it holds a statement while the steps up to the next `release` are taken."""
+        return self.on_hop == "database" and self.type.holds == "must" and not self.held_steps
 
     @property
     def held_steps(self) -> list["HeldStep"]:
@@ -75,7 +101,7 @@ class Fault(Model):
     def unused_settings(self) -> list[str]:
         takes = self.type.settings
         if self.waits or self.on_hop != "provider":
-            takes &= {"request"}
+            takes = frozenset({"statement"}) if self.on_hop == "database" else takes & {"request"}
         return sorted(self.model_fields_set - takes - _OF_EVERY_FAULT)
 
     def no_such_setting(self, setting: str) -> str:
@@ -92,8 +118,8 @@ class Fault(Model):
         if self.on_hop not in self.type.hops:
             others = ", ".join(kind for kind, each in FAULTS.items() if self.on_hop in each.hops)
             raise Mismatch(f"the {self.on_hop} hop cannot suffer {self.kind}. Choose from: {others}", "hop")
-        # No released file has `hop`. Without it, the loader only warns.
-        for setting in self.unused_settings if self.hop else []:
+        # The first release had neither `hop` nor the database hop. For its files, the loader only warns.
+        for setting in self.unused_settings if self.hop or self.on_hop == "database" else []:
             raise Mismatch(self.no_such_setting(setting), setting)
         return self
 
@@ -130,7 +156,7 @@ class StepFault(Fault):
         if self.while_held and self.type.holds == "never":
             able = sorted(kind for kind, each in FAULTS.items() if each.holds != "never")
             raise ValueError(f"`while_held` needs one of {', '.join(able)}, not {self.kind}")
-        if self.type.holds == "must" and not self.while_held:
+        if self.type.holds == "must" and not (self.while_held or self.has_rivals):
             raise ValueError(f"{self.kind} needs `while_held`, the steps after which it lets go")
         return self
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 from paylab.config import placeholders
 from paylab.config.database import (
     NAME_PLACEHOLDER,
+    ServerUrl,
     SqliteFile,
     parse_database,
     rename_in_argv,
@@ -24,6 +25,8 @@ from paylab.trace.vocabulary import Invariant
 DEFAULT_DIALECT: Final = "stripe"
 # In a scenario, this stands for every worker or every field in turn.
 EACH: Final = "each"
+# What a scenario needs for a fault on a statement. A target has it if its `database` is PostgreSQL, behind the proxy.
+DATABASE_HOP_KEY: Final = "database: postgresql"
 
 # These end up in the names of containers and of placeholders.
 PartName = Annotated[str, AfterValidator(lambda name: _part_name(name))]
@@ -101,6 +104,8 @@ class Launch(Model):
     database: Annotated[str, AfterValidator(_database)] | None = Field(
         None, description="A SQLite, PostgreSQL or MySQL URL."
     )
+    proxy_database: bool = Field(True, description="Whether its connections to PostgreSQL go through the proxy.")
+    most_statements: int = Field(16, ge=1, le=1000, description="At how many statements a scenario may force a case.")
     settled: Settled | None = Field(None, description="What is true once no background work is left, or a delay.")
     timeout: Seconds = Field(30, description="Seconds that a call, a delivery or settling may take.")
     start_timeout: Seconds = Field(30, description="Seconds that starting may take.")
@@ -129,6 +134,11 @@ class Launch(Model):
     def listens(self) -> bool:
         """Whether it serves HTTP on its port."""
         return not self.stdio
+
+    @property
+    def has_database_hop(self) -> bool:
+        url = parse_database(self.database) if self.database and self.proxy_database else None
+        return isinstance(url, ServerUrl) and url.kind == "postgresql"
 
     @property
     def stubbed(self) -> dict[str, Stub]:

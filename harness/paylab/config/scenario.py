@@ -8,9 +8,11 @@ from paylab import limits
 from paylab.config.ask import Ask
 from paylab.config.changes import TRIES
 from paylab.config.fault import Fault
+from paylab.config.launch import DATABASE_HOP_KEY, EACH
 from paylab.config.model import BaseStep, FileModel, Mismatch, Name
 from paylab.config.order_steps import statuses_reached
 from paylab.config.placeholders import Path
+from paylab.config.statement_faults import check_statement_faults
 from paylab.config.steps import NEEDS, Delivery, Step
 from paylab.trace.vocabulary import MoneyKind, Sale
 
@@ -82,6 +84,20 @@ class Scenario(FileModel):
         return [step.delivery for step in self.steps if step.delivery]
 
     @property
+    def instances(self) -> set[int]:
+        """The copies of the target that it needs."""
+        return {1, *(getattr(step.settings, "instance", 1) for step in self.all_steps)}
+
+    @property
+    def is_rehearsal(self) -> bool:
+        """Whether it is played to learn which statements its cases are to hit."""
+        return any(fault.is_unaimed for fault in self.all_faults)
+
+    @property
+    def shares_a_buyer(self) -> bool:
+        return any(step.open and step.open.buyer_of for step in self.steps)
+
+    @property
     def order_count(self) -> int:
         """How many orders the steps of one try name."""
         return max((step.about.order for step in self.steps if step.about), default=0)
@@ -91,6 +107,7 @@ class Scenario(FileModel):
         """The keys that a target must have, beside an operation for the calls."""
         keys = [key for step in self.all_steps for key in NEEDS.get(step.verb, ())]
         keys += ["checkout" for step in self.steps if step.pay and step.pay.double_click]
+        keys += [DATABASE_HOP_KEY for fault in self.all_faults if fault.on_hop == "database"]
         keys += ["actions" for step in self.steps if step.is_by_app]
         for kill in filter(None, (delivery.kill for delivery in self.deliveries)):
             keys += ["workers"] if kill.at == "queued" else ["effects"] if kill.at == "effect" else []
@@ -116,6 +133,14 @@ class Scenario(FileModel):
                 raise Mismatch("a fault on the webhook hop belongs to a `deliver` or `redeliver`", *place)
             if fault.on_hop == "webhook" and not (fault.request == "any" or isinstance(fault.request, int)):
                 raise Mismatch("on the webhook hop, `request` is `any` or the number of a delivery", *place, "request")
+            if fault.on_hop == "database" and place[0] == "faults":
+                raise Mismatch(
+                    "a fault on the database hop belongs to one step: move it to that step's `faults`", *place
+                )
+        check_statement_faults(self.steps)
+        other_choices = [*(fault.request for fault in self.all_faults), *(each.fail_writes for each in self.deliveries)]
+        if self.is_rehearsal and (self.tries > 1 or EACH in (*other_choices, *self.workers_named)):
+            raise ValueError("`statement: each` cannot be combined with `tries`, or with another `each` in a step")
         if self.tries > 1 and self.has_calls:
             raise Mismatch("`tries` repeats steps about orders, and cannot repeat a call", "tries")
         if self.tries * len(self.steps) > limits.STEPS:

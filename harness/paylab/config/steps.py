@@ -37,6 +37,7 @@ def _change(text: str) -> str:
 
 OrderNumber = Annotated[StrictInt, Field(ge=1, le=20)]
 Copies = Annotated[StrictInt, Field(ge=1, le=8)]
+Instance = Annotated[Literal[1, 2], Field(description="Which copy of the target gets it. They share storage.")]
 Changes = Annotated[
     list[Annotated[str, AfterValidator(_change)]],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str),
@@ -73,6 +74,7 @@ class Open(OfCheckout):
     announce: bool = Field(True, description="Whether the target gets events about the opening.")
     may_refuse: bool = Field(False, description="This is a price for a target with `amount: any`, which it may refuse.")
     trial: bool = Field(False, description="The subscription begins with a trial.")
+    buyer_of: OrderNumber | None = Field(None, description="An open order, whose buyer places this one too.")
 
 
 class Pay(OfPayment):
@@ -132,6 +134,8 @@ class Forge(OfCheckout):
 class Visit(OfCheckout):
     copies: Copies = Field(1, description="So many are sent at the same instant.")
     with_events: bool = Field(False, description="The events that have not been sent yet come at that instant too.")
+    instance: Instance = 1
+    faults: list[OrderFault] = Field(default_factory=list, max_length=5, description="On what the app does meanwhile.")
 
 
 class Job(Model):
@@ -158,6 +162,7 @@ class Delivery(Model):
     reverse: bool = Field(False, description="Newest first.")
     copies: Copies = Field(1, description="How many times each is sent.")
     together: bool = Field(False, description="All at the same instant.")
+    instance: Instance = 1
     signing: Genuine = "valid"
     kill_on_ack: bool = Field(False, description="Kill and restart the target after each 2xx.")
     kill: Kill | None = Field(None, description="Kill a worker or the app in the middle of its work, and restart it.")
@@ -165,7 +170,7 @@ class Delivery(Model):
     faults: list[OrderFault] = Field(
         default_factory=list,
         max_length=5,
-        description="On the target's calls back, or with `hop: webhook` on the deliveries.",
+        description="On the target's calls back. With `hop`, on the deliveries or on its statements.",
     )
 
     @model_validator(mode="before")
@@ -182,6 +187,8 @@ class Delivery(Model):
         taken = [str(fault.request) for fault in self.faults if fault.on_hop == "webhook"]
         if self.together and taken:
             raise ValueError("`together` cannot be combined with a fault on the webhook hop")
+        if self.instance > 1 and (self.faults or self.kill or self.kill_on_ack):
+            raise ValueError("faults and kills hit the first instance, so they cannot be combined with `instance: 2`")
         if len(taken) > 1 and len(set(taken) - {"any"}) < len(taken):
             raise ValueError("a delivery takes one fault on the webhook hop, so give each a `request` of its own")
         return self
@@ -223,7 +230,7 @@ class Step(BaseStep):
     job: Job | None = Field(None, description="Runs the target's `jobs`.")
     visit: Visit | None = Field(None, description="The buyer opens the return URL.")
     forge: Forge | None = Field(None, description="The events that a change would cause, badly signed.")
-    release: Literal["holds"] | None = Field(None, description="Lets late commits through, and waits for them.")
+    release: Literal["holds"] | None = Field(None, description="Lets a held statement or late commits through.")
     resolve: Literal["succeeded", "failed"] | None = Field(None, description="Ends `processing` payments.")
     restart: Literal["target", "provider"] | None = Field(None, description="SIGKILL, then start on the same storage.")
     linger: Literal["target"] | None = Field(None, description="Watches for late work, for the target's `linger`.")
@@ -276,7 +283,8 @@ class Step(BaseStep):
         sales: set[Sale] = {"payment", "checkout", "subscription"}
         # The provider keeps a subscription unpaid while a delayed payment lasts, and Stripe may not.
         is_priced = (self.open and (self.open.amount or self.open.currency)) or (self.pay and self.pay.underpay)
-        if is_priced or self.payment > 1 or change in ("processing", "refund", "fail_refund"):
+        is_second = self.payment > 1 or (self.open and self.open.buyer_of)
+        if is_priced or is_second or change in ("processing", "refund", "fail_refund"):
             sales.remove("subscription")
         return sales - {"payment"} if self.checkout > 1 or subject == "sessions" else sales
 

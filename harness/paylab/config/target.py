@@ -10,7 +10,7 @@ from paylab.config.ask import DEFAULT_AMOUNT
 from paylab.config.database import check_query, parameters_of
 from paylab.config.document import nearest
 from paylab.config.flows import Flow, Reader, placeholders_of, saved_by
-from paylab.config.launch import Launch, PartName
+from paylab.config.launch import DATABASE_HOP_KEY, Launch, PartName
 from paylab.config.model import Currency, MinorUnits, Mismatch, Seconds, UrlPath
 from paylab.config.operations import CALL_PLACEHOLDERS, Lookup, Operation, OutcomeRule, Request
 from paylab.config.prices import MOST_PRICES, Price, PriceId
@@ -207,6 +207,8 @@ class Target(Launch):
 
     def has(self, key: str) -> bool:
         """`effects` alone is a state too."""
+        if key == DATABASE_HOP_KEY:
+            return self.has_database_hop
         return bool(self.fields if key == "state" else getattr(self, key))
 
     def is_keyed(self, kind: MoneyKind) -> bool:

@@ -7,14 +7,14 @@ from typing import Literal
 from paylab.trace.case import Exchange
 from paylab.trace.events import Event
 
-Hop = Literal["provider", "webhook", "caller"]
+Hop = Literal["provider", "webhook", "caller", "database"]
 Stream = Literal["upstream", "downstream"]
 
 # Longer than any case. Deleting the toxic lets the bytes go.
 _HOLD_MS = 3_600_000
 # The settings that pick the messages of a fault.
 _AIMED = frozenset({"request", "attempts", "and_later"})
-_ON_THE_WIRE: tuple[Hop, ...] = ("provider", "webhook")
+_ON_THE_WIRE: tuple[Hop, ...] = ("provider", "webhook", "database")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class FaultType:
     outlasts_step: bool = False
     # The provider must be started again.
     crashes: bool = False
+    # The SQLSTATE that the server raises in the place of the statement.
+    raises: str | None = None
 
     @property
     def is_condition(self) -> bool:
@@ -62,6 +64,13 @@ def _after(event: Event | None, ms: float) -> bool:
 
 def _before(event: Event | None, ms: float) -> bool:
     return event is not None and event.ms <= ms
+
+
+def _raised(words: str, code: str) -> FaultType:
+    def proof(seen: Exchange, _: float) -> bool:
+        return seen.statement is not None and seen.statement.error == code
+
+    return FaultType(words, "request", ("database",), frozenset(), proof=proof, raises=code)
 
 
 FAULTS: dict[str, FaultType] = {
@@ -138,6 +147,8 @@ FAULTS: dict[str, FaultType] = {
         (("timeout", "downstream"),),
         lambda seen, _: _cut_off(seen) and bool(seen.answered),
     ),
+    "deadlock": _raised("fails with a deadlock", "40P01"),
+    "serialization-failure": _raised("fails to serialize", "40001"),
     "error-before-commit": FaultType("fails before it commits", settings=_AIMED | {"status", "stored"}),
     "error-after-commit": FaultType("fails after it commits"),
     "rollback": FaultType("rolls the payment back"),

@@ -40,8 +40,8 @@ class _WatchedQueue(DeliveryQueue):
         super().__init__(context)
         self._watching = context
 
-    def send(self, event: PendingEvent, signing: Signing = "valid") -> None:
-        super().send(event, signing)
+    def send(self, event: PendingEvent, signing: Signing = "valid", instance: int = 1) -> None:
+        super().send(event, signing, instance)
         self._watching.after_delivery(event)
 
 

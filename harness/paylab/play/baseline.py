@@ -3,15 +3,17 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from paylab.config.fault import Fault, OrderFault, RequestPattern
 from paylab.errors import NotApplicable
 from paylab.play.faults import RequestFilter
+from paylab.play.shared_buyer import Rehearsed
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case, Exchange
+from paylab.trace.statements import DatabaseFacts
 from paylab.trace.vocabulary import Sale
 
 # How long a target that may be waiting for the lab is waited for, in times of its baseline. Nothing is judged on it.
@@ -48,6 +50,9 @@ class BaselineFacts:
     checkout_price: tuple[int, str] | None = None
     # The request of its checkout that pays the payment, or else opens it.
     checkout_commit: RequestFilter | None = None
+    database: DatabaseFacts = field(default_factory=DatabaseFacts)
+    # From the rehearsal of a scenario whose orders have one buyer.
+    rehearsed: dict[str, Rehearsed] = field(default_factory=dict)
 
     @classmethod
     def of(cls, case: Case) -> "BaselineFacts":
@@ -76,6 +81,7 @@ class BaselineFacts:
             checkout_pays=any(moved.ms <= opened_ms for moved in case.moved_by_target),
             checkout_price=next(((each.amount, each.currency) for each in case.of(oe.OrderOpened)), None),
             checkout_commit=commit[0].filter if commit else None,
+            database=DatabaseFacts.of(case),
         )
 
     @property

@@ -1,10 +1,18 @@
 """What the player needs of the place where a case is played: a stage, or a sequence's adapter."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from paylab.trace import events as ev
 from paylab.trace.writer import Recorder
+
+
+class Upcoming(NamedTuple):
+    verb: str
+    label: str
+    handle: Callable[[], None]
 
 
 class Context(ABC):
@@ -13,6 +21,17 @@ class Context(ABC):
         self.step = 0
         # Set in a scenario that is repeated to sample a race.
         self.try_number: int | None = None
+        # A step that holds a statement takes some of these itself.
+        self.upcoming: deque[Upcoming] = deque()
+
+    def take_next_step(self) -> None:
+        step = self.upcoming.popleft()
+        self.begin_step(step.label)
+        number = self.step
+        step.handle()
+        # If it has taken its rivals' steps too, their `release` comes next and is observed.
+        if self.step == number:
+            self.observe()
 
     def begin_step(self, label: str) -> None:
         self.step += 1

@@ -23,6 +23,8 @@ class DeliveryQueue:
         self.writes_fail = False
         # The target is killed once it acknowledges one of these, which may be several steps after it first refused it.
         self.kill_on_ack: set[PendingEvent] = set()
+        # A fault has broken a connection to its database, and a target need not mend that by itself.
+        self.may_need_restart = False
         self._excused = False
         self._excused_until = 0.0
 
@@ -38,13 +40,14 @@ class DeliveryQueue:
     def owed(self) -> bool:
         return bool(self.withheld or self.refused)
 
-    def connect(self) -> None:
+    def connect(self, instance: int = 1) -> None:
         """Before anything is sent, in the player's thread."""
-        self._context.ensure_ready()
-        self._endpoint = self._context.host.endpoint(WEBHOOK_HOP)
+        self._context.ensure_ready(instance)
+        hop = WEBHOOK_HOP if instance == 1 else f"{WEBHOOK_HOP}-{instance}"
+        self._endpoint = self._context.host.endpoint(hop, instance)
 
-    def send(self, event: PendingEvent, signing: Signing = "valid") -> None:
-        self.connect()
+    def send(self, event: PendingEvent, signing: Signing = "valid", instance: int = 1) -> None:
+        self.connect(instance)
         self._context.attend([self.sender.send_in_turn(self._context.pool, [event], signing)])
         self.kill_if_acknowledged()
 
@@ -59,6 +62,8 @@ class DeliveryQueue:
         `just_sent` had no fault on them.
         """
         context = self._context
+        if context.race:
+            return  # One of them is still open. The step that holds it retries them all.
         for event in set() if self.withheld or self._is_faulted() else set(just_sent):
             event.refusals += not event.acknowledged
         while refused := self.refused:
@@ -68,6 +73,10 @@ class DeliveryQueue:
                 self.send(event, signing)
             self._excused = False
             if any(event.acknowledged for event in refused):
+                continue
+            if self.may_need_restart:
+                self.may_need_restart = False
+                context.restart()
                 continue
             if self.withheld or self._is_faulted():
                 return

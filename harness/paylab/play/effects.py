@@ -14,6 +14,7 @@ from paylab.play.order import Json, Order
 from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
+from paylab.trace.case import Case
 
 # A shorter id, such as a row's number, could stand in any text by chance.
 _SHORTEST_TELLING_ID = 7
@@ -61,10 +62,11 @@ class Effects:
         return {name for each in shared for name in each.fields}
 
     def interrupted(self, order: Order, name: str) -> int:
-        """How many were followed by a kill before the target had come to rest, and so may rightly be sent again."""
+        """How many may rightly come again: a kill or a failed statement followed before the target was at rest."""
         recorder = self._lab.recorder
         rests_ms = [each.ms for each in recorder.of(oe.StateRead) if each.settled]
         stops: list[ev.Event] = [*recorder.of(ev.PartKilled), *recorder.of(ev.PartExited)]
+        stops += [seen.request for seen in Case(recorder.events).faulted_statements if seen.has_failed]
         return sum(
             any(seen.ms < stop.ms and not any(seen.ms < ms < stop.ms for ms in rests_ms) for stop in stops)
             for seen in recorder.of(ae.EffectSeen)

@@ -11,7 +11,7 @@ from paylab.play.lab import DRAIN_TIMEOUT_S, Lab
 from paylab.play.waiting import polls
 from paylab.trace import events as ev
 from paylab.trace.case import Case
-from paylab.trace.vocabulary import PROVIDER_HOP
+from paylab.trace.vocabulary import DATABASE_HOP, PROVIDER_HOP
 
 # "The whole call" must end somewhere, or a target that retries for ever would never get through.
 WHOLE_CALL_ATTEMPTS = 12
@@ -25,6 +25,16 @@ class RequestFilter:
     method: str | None = None
     path: str | None = None
     nth: int = 1
+
+
+@dataclass(frozen=True)
+class StatementFilter:
+    """Which statements a fault takes."""
+
+    sql: str | None = None
+    after: str | None = None
+    nth: int = 1
+    hop: str = DATABASE_HOP
 
 
 @dataclass(eq=False)
@@ -48,7 +58,7 @@ class Faults:
     def any_armed(self) -> bool:
         return any(not each.disarmed for each in self.armed)
 
-    def arm(self, fault: Fault, taken: RequestFilter) -> Armed:
+    def arm(self, fault: Fault, taken: RequestFilter | StatementFilter) -> Armed:
         kind, by_provider = fault.type, fault.type.stops == "provider"
         # A provider that is down is down for requests that go round the proxy too.
         everywhere = kind.is_condition or (by_provider and fault.request == "any" and fault.attempts == "call")
@@ -62,7 +72,8 @@ class Faults:
         selector: dict[str, Any] = {"scope": "all"}
         if armed.has_rule:
             attempts = 1 if fault.waits else WHOLE_CALL_ATTEMPTS if fault.attempts == "call" else fault.attempts
-            selector = asdict(taken) | {"attempts": attempts, "and_later": fault.and_later}
+            own = {"raises": kind.raises} if taken.hop == DATABASE_HOP else {"and_later": fault.and_later}
+            selector = asdict(taken) | {"attempts": attempts} | own
             self.lab.proxy.call("PUT", f"/rules/{armed.id}", selector | {"lane": armed.lane and armed.lane.listen})
         self.armed.append(armed)
         self.lab.recorder.record(

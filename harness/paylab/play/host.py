@@ -14,6 +14,7 @@ from paylab.clients.storage.sqlite import SqliteStorage, sqlite_files
 from paylab.config.placeholders import fill_text
 from paylab.config.target import Target
 from paylab.errors import TargetError
+from paylab.play.database_hop import DatabaseHop
 from paylab.play.excerpts import last_lines
 from paylab.play.lab import Lab
 from paylab.play.setup import Snapshot
@@ -34,6 +35,7 @@ class Host:
         if snapshot is None:
             self._closing.callback(self._snapshot.close)
         self.storage: Storage | None = None
+        self.database: DatabaseHop | None = None
         # What the target's command and env are filled from, beside the stage's own values.
         self.values: dict[str, Any] = {"host": "127.0.0.1"}
         self.running: dict[int, Instance] = {}
@@ -64,7 +66,8 @@ class Host:
                 self.lab.ask_provider("POST", "/prices", asked | {"account": f"tenant-{tenant}"})
         secret = self._snapshot.webhook_secret(self.lab.new_webhook_secret)
         self.values |= {"provider_key": self.lab.keys[1], "webhook_secret": secret}
-        self.storage = self._closing.enter_context(self._snapshot.restored(self.lab.stage, self.values))
+        self.database = self._snapshot.open_hop(self.lab)
+        self.storage = self._closing.enter_context(self._snapshot.restored(self.lab.stage, self.values, self.database))
         self.start()
 
     def start(self, instance: int = 1) -> None:

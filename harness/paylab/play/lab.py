@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, Literal
 
 from paylab.clients.control import Control
@@ -14,8 +14,9 @@ from paylab.play.waiting import polls
 from paylab.stages import intercept
 from paylab.stages.base import Address, Part, Stage
 from paylab.trace import events as ev
+from paylab.trace.database_events import Statement, StatementKey
 from paylab.trace.registry import parse_event
-from paylab.trace.vocabulary import PROVIDER_HOP
+from paylab.trace.vocabulary import DATABASE_HOP, PROVIDER_HOP
 from paylab.trace.writer import Recorder
 
 # Generous, since the first start of a run may import Python packages on a busy machine.
@@ -35,6 +36,8 @@ class Lab:
         self.expects_crash = False
         # The provider forgets its faults when it restarts.
         self.provider_faults: dict[str, dict[str, Any]] = {}
+        # The statements that the target sends by itself, as its baseline showed.
+        self.background: Container[StatementKey] = ()
         self._far_sides: dict[str, str] = {}
         self._lane_numbers = itertools.count(1)
         self._controls: list[Control] = []
@@ -80,6 +83,10 @@ class Lab:
             self._open_clean_lane(name, hop)
         return Address(self.proxy.address.host, hop["port"])
 
+    def open_database_hop(self, settings: dict[str, Any]) -> None:
+        """It has no clean lane, since only a statement that a fault takes goes through Toxiproxy."""
+        self._far_sides[DATABASE_HOP] = self.proxy.call("PUT", "/database", settings)["far"]
+
     def lane(self, hop: str, toxics: Sequence[Toxic] = ()) -> Lane:
         return Lane(self.proxy, f"{hop}-{next(self._lane_numbers)}", self._far_sides[hop], toxics)
 
@@ -99,7 +106,9 @@ class Lab:
             self._recover(error)
             witnessed += self.provider.new_events()
         for fields in sorted(witnessed, key=lambda fields: fields["clock_ns"]):
-            event = self.recorder.record(parse_event(fields), fields["clock_ns"])
+            if isinstance(event := parse_event(fields), Statement):
+                event.is_background = event.key in self.background
+            event = self.recorder.record(event, fields["clock_ns"])
             if isinstance(event, ev.TapBroken):
                 raise LabError(f"The proxy broke, so your target was not judged: {event.detail}")
 

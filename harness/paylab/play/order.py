@@ -51,6 +51,8 @@ class Order:
     intent: str | None = None
     # False where the queries cannot tell it from another order, or the ledger cannot.
     is_distinct: bool = True
+    # The number of an earlier order, if its buyer has placed this one too.
+    buyer_of: int | None = None
     # A second tenant's events would go to an endpoint of its own.
     tenant: int = 1
     # What its buyer's browser holds, and what the target's `checkout` has saved.
@@ -62,7 +64,7 @@ class Order:
 
     def __post_init__(self) -> None:
         self.name = f"order-{self.number}"
-        self.email = f"{self.name}@example.com"
+        self.email = f"order-{self.buyer_of or self.number}@example.com"
         self.stored_as = self.stored_as or self.name
 
     @property

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any, Protocol
 
 from paylab.config.scenario import Scenario
 from paylab.errors import NotApplicable, TargetError
 from paylab.play.baseline import BaselineFacts
-from paylab.play.context import Context
+from paylab.play.context import Context, Upcoming
 from paylab.play.host import Host
 from paylab.play.stage_context import StageContext
 from paylab.play.steps import HANDLERS
@@ -27,8 +28,17 @@ class Step(Protocol):
     def label(self) -> str: ...
 
 
-def play_on_stage(host: Host, scenario: Scenario, operation: MoneyKind | None, baseline: BaselineFacts | None) -> None:
+def play_on_stage(
+    host: Host,
+    scenario: Scenario,
+    operation: MoneyKind | None,
+    baseline: BaselineFacts | None,
+    *,
+    watches: bool = False,
+) -> None:
+    """With `watches`, it goes on to learn which statements the target sends while it is at rest."""
     context = StageContext(host, scenario, operation, baseline)
+    context.watches = watches
 
     def begin() -> None:
         context.open()
@@ -45,10 +55,11 @@ def play(context: Context, steps: Sequence[Step], begin: Callable[[], None] = la
     try:
         begin()
         for _ in context.tries():
-            for step in steps:
-                context.begin_step(step.label)
-                HANDLERS[step.verb](context, step.settings)
-                context.observe()
+            context.upcoming += (
+                Upcoming(step.verb, step.label, partial(HANDLERS[step.verb], context, step.settings)) for step in steps
+            )
+            while context.upcoming:
+                context.take_next_step()
         context.finish()
     except (NotApplicable, TargetError) as error:
         # What was proven by then still stands, so the record is completed.

@@ -15,6 +15,8 @@ from paylab.clients.storage.sqlite import SqliteStorage
 from paylab.config.database import ServerUrl, SqliteFile, parse_database
 from paylab.config.launch import Launch
 from paylab.errors import LabError, PaylabError, TargetError
+from paylab.play.database_hop import DatabaseHop, asks_for_tls
+from paylab.play.lab import Lab
 from paylab.stages.base import Address, Stage
 
 
@@ -34,6 +36,7 @@ class Snapshot:
         self._template = ""
         # The throwaway databases of cases that have not ended.
         self._in_use: set[str] = set()
+        self._needs_tls = asks_for_tls(target)
 
     def webhook_secret(self, offered: str) -> str:
         """The first that a case offers serves the whole run, since `setup` may store it."""
@@ -41,13 +44,20 @@ class Snapshot:
             self._secrets.append(offered)
         return self._secrets[0]
 
+    def open_hop(self, lab: Lab) -> DatabaseHop | None:
+        url = self._database
+        return DatabaseHop(lab, url) if isinstance(url, ServerUrl) and self._target.has_database_hop else None
+
     @contextmanager
-    def restored(self, stage: Stage, values: dict[str, Any]) -> Iterator[Storage | None]:
+    def restored(
+        self, stage: Stage, values: dict[str, Any], hop: DatabaseHop | None = None
+    ) -> Iterator[Storage | None]:
         """Give the stage storage of its own, and add to `values` what tells the target where it is."""
         url = self._database if isinstance(self._database, ServerUrl) else None
-        server = self._reach(stage, url) if url else None
+        server = (server_at(url, hop.server) if hop else self._reach(stage, url)) if url else None
         sidecar = server if url and url.host in self._target.sidecars else None
         shared = None if sidecar else server
+        url = hop.url if hop else url
         with self._lock:
             if self._failure:
                 raise self._failure
@@ -60,8 +70,11 @@ class Snapshot:
         values |= self._naming(url, name, stage)
         storage = self._open(stage, server, name)
         try:
+            if hop:
+                hop.follow(storage, passes_tls=self._needs_tls)
             yield storage
         finally:
+            self._needs_tls |= bool(hop and hop.has_met_tls)
             if storage:
                 storage.close()
             if shared and not self._keep:

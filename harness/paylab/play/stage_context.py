@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from paylab.clients.storage import Unreadable
-from paylab.config.fault import Fault
+from paylab.config.fault import Fault, StatementPattern
 from paylab.config.scenario import Scenario
 from paylab.config.target import Target
 from paylab.errors import TargetError
@@ -18,16 +18,18 @@ from paylab.play.context import Context
 from paylab.play.deliveries import DeliveryQueue
 from paylab.play.effects import Effects
 from paylab.play.event_feed import EventFeed
-from paylab.play.faults import Armed, Faults, RequestFilter
+from paylab.play.faults import Armed, Faults, RequestFilter, StatementFilter
 from paylab.play.host import Host
 from paylab.play.order import Order
 from paylab.play.orders import Orders
+from paylab.play.race import Race
 from paylab.play.settling import Settling
 from paylab.play.state import read_state
 from paylab.play.waiting import polls
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case
+from paylab.trace.database_events import DatabaseWatched
 from paylab.trace.timeline import Timeline
 from paylab.trace.vocabulary import WEBHOOK_HOP, MoneyKind
 
@@ -38,6 +40,8 @@ _MOST_AT_ONCE = 32
 _LOOPING_REQUESTS = 3
 # A target may answer an event with a call that causes another, as a capture does. It must not do so for ever.
 _MOST_ROUNDS = 5
+# Long enough to see a poller twice. One that works off a queue matters more, and is often slower.
+_AT_REST_S, _AT_REST_WITH_QUEUE_S = 0.3, 1.2
 
 
 class Hold(NamedTuple):
@@ -71,7 +75,11 @@ class StageContext(Context):
         self.holds: list[Hold] = []
         # By intent.
         self.order_of_ask: dict[str, Order] = {}
+        # Set while the rivals of a held statement are taking their steps.
+        self.race: Race | None = None
+        self.watches = False
         self._has_begun = False
+        self.lab.background = self.baseline.database.background
 
     def open(self) -> None:
         if (target := self.target).has_orders:
@@ -88,7 +96,7 @@ class StageContext(Context):
             )
         self.host.open(self.feed.clock.behind_s)
         self._has_begun = True
-        for instance in sorted({1, *(ask.instance for ask in self.scenario.asks_made)}):
+        for instance in sorted(self.scenario.instances):
             self.ensure_ready(instance)
 
     def tries(self) -> Iterator[None]:
@@ -110,7 +118,7 @@ class StageContext(Context):
         ledger = self.lab.dump("step", recorded=self.try_number is None)
         self.orders.follow(ledger)
         self.feed.collect()
-        if self.target.fields:
+        if self.target.fields and not self.race:
             # A target may make its tables only when it first has something to store.
             confirmed = any(each.outcome == "succeeded" for each in self.recorder.of(ev.CallEnded))
             is_early = self.queue.owed or (self.scenario.has_calls and not confirmed and not self.feed.events)
@@ -131,6 +139,8 @@ class StageContext(Context):
         else:
             self.settle()
         self._await_end_of_holds()
+        if self.watches:
+            self._watch_database()
         # A cancelled call may still be making requests.
         for _ in polls(self.target.timeout):
             if len(self.lab.dump("final").movements) == len(self.recorder.of(ev.ProviderMoved)):
@@ -168,6 +178,10 @@ class StageContext(Context):
             return self.faults.arm(*self.baseline.aim(fault))
         if fault.on_hop == "webhook":
             return self.faults.arm(fault, RequestFilter(WEBHOOK_HOP))
+        if isinstance(fault.statement, StatementPattern):
+            return self.faults.arm(
+                fault.model_copy(update={"attempts": 1}), StatementFilter(**fault.statement.model_dump())
+            )
         if self.target.stdio:
             return self.faults.arm_without_proxy(fault)
         return self.faults.arm(
@@ -196,12 +210,14 @@ class StageContext(Context):
                 futures = futures + reached.take_steps()
                 self.faults.release(reached.armed)
                 began = time.monotonic()
-            watching = bool(self.holds) or self.lab.expects_crash
+            watching = bool(self.holds or self.race) or self.lab.expects_crash
             if not wait(futures, 0 if watching else _WATCH_S).not_done:
                 break
             self.host.check_output()
             self.caller.check_deadlines()
             self.lab.sync(POLL_S if watching else 0)
+            if self.race:
+                self.race.watch()
             if time.monotonic() > began + self.target.timeout + LONGEST_GRACE_S:
                 raise TargetError(f"the target did not finish its reply within {self.target.timeout:g} s (`timeout`)")
         for future in futures:
@@ -209,8 +225,8 @@ class StageContext(Context):
 
     def settle(self, patience_s: float | None = None) -> bool:
         """Whether its background work has ended. By default it has until `timeout`, unless it waits for the lab."""
-        if not self.target.settled:
-            return True
+        if self.race or not self.target.settled:
+            return not self.race
         owed_since = None
         for _ in polls(self.target.timeout if patience_s is None else patience_s):
             self.ensure_ready()
@@ -254,6 +270,15 @@ class StageContext(Context):
             made = [each for each in self.lab.ledger().payments if each.held or each.paid]
             if len(made) < 2 or not any(each.held for each in made):
                 return
+
+    def _watch_database(self) -> None:
+        """The lab's own questions are put meanwhile too, since the app may answer them from its database."""
+        assert self.host.database is not None
+        # What follows a reply at once, such as a commit, is still a part of its request.
+        time.sleep(_AT_REST_S / 3)
+        self.recorder.record(DatabaseWatched(isolation=self.host.database.default_isolation()))
+        time.sleep(_AT_REST_WITH_QUEUE_S if self.target.settled else _AT_REST_S)
+        self.observe()
 
     def _try_a_second_round(self) -> None:
         """Wrong storage in a baseline may come from the config, from late work, or from the order of sibling events.

@@ -12,6 +12,7 @@ from paylab.errors import InputError, TargetError
 from paylab.play.effects import Effects
 from paylab.play.host import Host
 from paylab.play.order import Json, Order
+from paylab.play.shared_buyer import allow_for_shared_buyer
 from paylab.play.standing import Standing
 from paylab.play.visitor import Visitor
 from paylab.play.waiting import polls
@@ -93,6 +94,8 @@ def _read(context: "StageContext", order: Order, ledger: LedgerDumped) -> oe.Sta
         ledger=standing.balance,
         expected=standing.expected(target, context.host.all_values["app_url"]) if standing.can_be_judged else None,
     )
+    if context.scenario.shares_a_buyer:
+        allow_for_shared_buyer(read, context.baseline.rehearsed, is_over=not context.upcoming)
     _allow_for_effects(context.effects, order, read, target.effects)
     return read
 

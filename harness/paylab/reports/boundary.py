@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from paylab.checks.summary import Summary
-from paylab.reports import phrases
+from paylab.reports import forced, phrases
 from paylab.reports.terminal import printable
 
 _WIDTH = 116
@@ -16,7 +16,7 @@ NEVER_TESTED = (
     "Model behaviour: whether an agent keeps its key, retries, or believes a reply.",
     "The target's own authentication and authorization of its callers.",
     "Production: its load, its configuration, and a loss of power or of the disk. A kill here is a SIGKILL.",
-    "Every race between two of the target's own storage calls. Those can only be sampled.",
+    "Races between the target's own storage calls, beyond the schedules forced on PostgreSQL. Those are only sampled.",
 )
 
 
@@ -49,8 +49,9 @@ def tested(summary: Summary) -> Iterator[str]:
     if all(run.command == "explore" for run in summary.runs):
         return  # The coverage lines say it. The schedules are too many to list.
     for finding in summary.findings:
-        if finding.verdict in ("held", "violated"):
+        if finding.verdict in ("held", "violated") and not finding.forced:
             yield f"{finding.target}, {finding.scenario}: {phrases.verdict_words(finding)}. {finding.asks}".strip()
+    yield from forced.covered(summary)
 
 
 def assumed(summary: Summary) -> Iterator[str]:
@@ -80,6 +81,7 @@ def not_tested(summary: Summary) -> Iterator[str]:
         for key, names in target.lacks.items():
             skipped = phrases.plural(len(names), "scenario")
             yield f"{name} has no {key}, so {skipped} did not apply: {', '.join(names)}."
+    yield from forced.gaps(summary)
     left_out: dict[tuple[str, str], list[str]] = {}
     for name, target in summary.targets.items():
         for scenario_and_question in target.not_run.items():

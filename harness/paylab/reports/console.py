@@ -8,7 +8,7 @@ import click
 from paylab.checks.findings import Finding
 from paylab.checks.summary import Summary
 from paylab.config.target import Target
-from paylab.reports import overview, phrases
+from paylab.reports import forced, overview, phrases
 from paylab.reports.terminal import coloured, labelled, printable
 from paylab.trace.vocabulary import EXPLORED_SUITE, SAMPLED_SUITE
 
@@ -42,7 +42,9 @@ def kept(commands: list[tuple[str, str]]) -> None:
 def report(summary: Summary, folder: Path) -> None:
     findings = summary.findings
     if any(run.command != "explore" for run in summary.runs):
-        say(*_table([finding for finding in findings if finding.suite != SAMPLED_SUITE]))
+        say(*_table([finding for finding in findings if finding.suite != SAMPLED_SUITE and not finding.forced]))
+        if schedules := forced.by_scenario(findings):
+            say("", "Forced schedules of statements to the database.", *_table_of_schedules(schedules))
         if sampled := [finding for finding in findings if finding.suite == SAMPLED_SUITE]:
             say(
                 "",
@@ -62,6 +64,14 @@ def _table(findings: list[Finding]) -> list[str]:
         by_target.setdefault(finding.target, {})[finding.scenario] = finding
     groups = [by_target] if len(by_target) <= _MOST_COLUMNS else [{name: own} for name, own in by_target.items()]
     return [line for group in groups for line in ("", *_rows(group))]
+
+
+def _table_of_schedules(groups: dict[tuple[str, str], list[Finding]]) -> Iterable[str]:
+    width, last_target = max(len(scenario) for _, scenario in groups), None
+    for (target, scenario), schedules in groups.items():
+        yield from [""] if target != last_target else []
+        last_target, gravest = target, min(schedules, key=overview.gravity)
+        yield f"{scenario:<{width}}   {_painted(f'{target}: {forced.tally(schedules)}', gravest)}"
 
 
 def block(finding: Finding) -> list[str]:
@@ -105,6 +115,7 @@ def _remarks(summary: Summary) -> Iterable[str]:
         yield f"{coloured('INCONCLUSIVE', 'yellow')}  {name}: no scenario applied to it, so nothing was judged."
     if summary.counts["skipped"]:
         yield "Skipped scenarios are not covered. boundary.txt gives the reason for each."
+    yield from map(printable, forced.totals(summary))
     for end in summary.ends:
         yield from map(printable, end.coverage)
 

@@ -6,9 +6,10 @@ from typing import Literal
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import EXIT_DOUBT, Summary, is_failure
+from paylab.reports import forced
 from paylab.reports.judged import Judged
 from paylab.reports.phrases import plural
-from paylab.trace.vocabulary import SAMPLED_SUITE
+from paylab.trace.vocabulary import DATABASE_SUITE, SAMPLED_SUITE
 
 Tone = Literal["held", "violated", "inconclusive"]
 
@@ -91,8 +92,9 @@ def cautions(summary: Summary) -> list[str]:
 
 
 def coverage(summary: Summary) -> list[str]:
-    """What an exploration covered. A sequence's lines are among the cautions."""
-    return [] if _is_sequence(summary) else [line for end in summary.ends for line in end.coverage]
+    """What forced schedules or an exploration covered. A sequence's lines are among the cautions."""
+    explored = [line for end in summary.ends for line in end.coverage]
+    return [] if _is_sequence(summary) else [*forced.totals(summary), *explored]
 
 
 def when(summary: Summary) -> str:
@@ -158,6 +160,7 @@ def matrices(findings: list[Finding]) -> list[Matrix]:
     races = race_scenarios(findings)
     for finding in findings:
         title = "Calls" if finding.kind == "tool" else "Events"
+        title = "Forced schedules of statements" if finding.suite == DATABASE_SUITE else title
         groups.setdefault(_RACES if finding.scenario in races else title, []).append(finding)
     ordered = sorted(groups.items(), key=lambda group: min(map(gravity, group[1])))
     return [_matrix(title, members) for title, members in ordered]

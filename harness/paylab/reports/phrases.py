@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from paylab.checks.findings import Doubt, Finding, LedgerEntry
 from paylab.checks.summary import Summary
 from paylab.money import spell
+from paylab.reports.forced import side_by_side, what_was_forced
 from paylab.trace.vocabulary import noun
 
 _KEY_CHARACTERS = 18
@@ -84,6 +85,9 @@ def _violation_rows(finding: Finding) -> Iterator[tuple[str, str]]:
         ]
         yield "ledger", f"{', '.join(ledger) or 'empty'}; {_line_words(first.lines)}"
     yield "also", "\n".join(f"{each.message} ({each.invariant}; {_line_words(each.lines)})" for each in others)
+    if finding.forced:
+        yield "forced", what_was_forced(finding.forced)
+        yield "sql", side_by_side(finding.forced)
     replies = [f"call {claim.call}, read as {claim.outcome}: {claim.reply}" for claim in finding.claims]
     yield "replies", "\n".join(at_most(replies, _MOST_CLAIMS))
     causes = {each.likely: each.fix for each in finding.violations}

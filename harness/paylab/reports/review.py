@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from paylab.checks.findings import Finding
 from paylab.money import spell
-from paylab.reports import boundary, overview, phrases
+from paylab.reports import boundary, forced, overview, phrases
 from paylab.reports.diagram import diagram_of, to_svg
 from paylab.reports.judged import Judged
 from paylab.reports.templating import environment
@@ -47,6 +47,7 @@ def write_review(path: Path, judged: Judged, index: TraceIndex) -> None:
         drawn.setdefault(finding.scenario, []).append(finding)
     template = environment("paylab.reports", _as_text, anchor=_anchor, as_json=_as_json).get_template("review.html")
     page = template.stream(
+        forced=forced,
         overview=overview,
         phrases=phrases,
         spell=spell,
@@ -89,6 +90,7 @@ def _draw(findings: list[Finding], index: TraceIndex) -> Iterator[_Drawn]:
         linked = {line for remark in (*finding.violations, *finding.doubts, *finding.notes) for line in remark.lines}
         linked |= {each.line for each in finding.claims}
         linked |= {finding.comparison.line} if finding.comparison else set()
+        linked |= {row.line for row in finding.forced.rows} if finding.forced else set()
         raw = index.case_lines(finding.case, min(linked, default=None))
         case = Case(read_line(line, number) for number, line in raw.items())
         diagram = diagram_of(case, finding)

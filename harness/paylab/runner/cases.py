@@ -151,7 +151,13 @@ class CaseRunner:
 
     def _play(self, plan: Plan, host: Host) -> None:
         recorder = host.lab.recorder
-        play_on_stage(host, plan.scenario, plan.operation, plan.baseline)
+        play_on_stage(
+            host,
+            plan.scenario,
+            plan.operation,
+            plan.baseline,
+            watches=plan.watches and not (plan.trial or plan.repeated),
+        )
         host.lab.check()
         for name, clock_ns in host.lab.stage.unreached_hosts():
             recorder.record(HostUnreached(host=name), clock_ns)

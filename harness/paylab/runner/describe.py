@@ -30,7 +30,7 @@ def describe(target: Target) -> ev.TargetDescribed:
 
 def heading(plan: Plan) -> ev.CaseStarted:
     target, scenario = plan.target, plan.scenario
-    promised = Counter({"fault.armed": len(scenario.all_faults)})
+    promised = Counter({"fault.armed": sum(not fault.is_unaimed for fault in scenario.all_faults)})
     for step in scenario.steps:
         promised["part.killed"] += bool(step.restart or ((sent := step.delivery) and (sent.kill_on_ack or sent.kill)))
         promised["clock.advanced"] += bool(step.advance_clock_s)
@@ -53,6 +53,7 @@ def heading(plan: Plan) -> ev.CaseStarted:
         keyed=plan.operation is not None and target.is_keyed(plan.operation),
         recovers_within=target.recovers_within,
         may_move=target.may_move,
+        forced=plan.forced,
     )
 
 

@@ -8,6 +8,7 @@ from typing import get_args
 from paylab.config import placeholders
 from paylab.config.ask import Ask
 from paylab.config.flows import placeholders_of
+from paylab.config.launch import DATABASE_HOP_KEY
 from paylab.config.operations import PAYMENT_PLACEHOLDERS
 from paylab.config.order_steps import statuses_reached
 from paylab.config.scenario import Scenario
@@ -20,7 +21,9 @@ from paylab.trace.order_events import DisputeStatus
 from paylab.trace.vocabulary import MoneyKind, Sale, noun
 
 _UNFIT_FOR_A_HEADER = re.compile(r"[\x00-\x1f\x7f]|^\s|\s$")
-_OF_SOME_APPS = ("checkout", "actions", "jobs", "workers", "effects")
+_OF_SOME_APPS = ("checkout", "actions", "jobs", "workers", "effects", DATABASE_HOP_KEY)
+# A target that cannot run twice says so by skipping this.
+_OF_TWO_INSTANCES = "overlap-two-instances"
 _PLAIN_KEY = re.compile(r"[a-z0-9-]{1,20}")
 
 
@@ -50,10 +53,11 @@ def _missing_sale(target: Target, scenario: Scenario) -> str | None:
 
 def skip_reason(plan: Plan) -> str | None:
     """Known before anything is started."""
-    names = (plan.name, plan.scenario.name, plan.scenario.family)
+    names = [plan.name, plan.scenario.name, plan.scenario.family]
+    names += [_OF_TWO_INSTANCES] if DATABASE_HOP_KEY in plan.scenario.needs and 2 in plan.scenario.instances else []
     if any(fnmatchcase(name, glob) for glob in plan.target.skip for name in names):
         return "the config lists it under `skip`"
-    return missing_key(plan) or next(_unfit(plan), None)
+    return missing_key(plan) or plan.unplayable or next(_unfit(plan), None)
 
 
 def missing_key(plan: Plan) -> str | None:
@@ -68,6 +72,11 @@ def missing_key(plan: Plan) -> str | None:
 
 def _unfit(plan: Plan) -> Iterator[str]:
     target, scenario = plan.target, plan.scenario
+    if DATABASE_HOP_KEY in scenario.needs and plan.baseline:
+        if unfollowed := plan.baseline.database.unfollowed:
+            yield f"its races can only be sampled: {unfollowed}"
+        if not plan.baseline.database.has_statements:
+            yield "no statement of its baseline went through the proxy. It may not be using `{database_url}`"
     if plan.operation:
         yield from _lacks(target, plan.operation, scenario.asks_made)
         yield from _lookup_lacks(target, plan.operation, scenario)
@@ -84,7 +93,7 @@ def _unfit(plan: Plan) -> Iterator[str]:
     for status in statuses_reached(scenario.steps, subscribes=sale == "subscription"):
         if not target.expect or status not in target.expect.declared:
             yield f"`expect` has no rule for `{status}`"
-    if scenario.order_count > 1 and target.shared_fields:
+    if scenario.order_count > 1 and target.shared_fields and not scenario.shares_a_buyer:
         yield f"the query of `{target.shared_fields[0]}` does not tell one order from another"
     if not target.checkout and any(step.pay and step.faults for step in scenario.steps):
         yield "the target has no `checkout`"

@@ -7,6 +7,7 @@ from paylab.config.launch import EACH
 from paylab.config.scenario import Scenario
 from paylab.config.target import Target
 from paylab.play.baseline import BaselineFacts
+from paylab.trace.events import Forced
 from paylab.trace.vocabulary import MoneyKind
 
 # A target that syncs whole object trees repeats itself well before this.
@@ -33,6 +34,11 @@ class Plan:
     # Tells this play from others of the same scenario in one run.
     label: str = ""
     baseline: BaselineFacts | None = None
+    # A baseline that also learns which statements the target sends while it is at rest.
+    watches: bool = False
+    # What a rehearsal has shown: that this is one of its cases, or why it has none.
+    forced: Forced | None = None
+    unplayable: str | None = None
 
 
 def variants(target: Target, scenario: Scenario) -> list[Plan]:
@@ -48,6 +54,8 @@ def variants(target: Target, scenario: Scenario) -> list[Plan]:
 def expand(plan: Plan, baseline: BaselineFacts) -> list[Plan]:
     """`each` makes a case for every request that the baseline showed, or for every declared field or worker."""
     plan = replace(plan, baseline=baseline)
+    if plan.scenario.is_rehearsal:
+        return [replace(plan, probe=True, label=".rehearsal")]
     counts = [
         min(baseline.calls_back, _MOST_CALLS_BACK_FAULTED) if isinstance(fault, OrderFault) else len(baseline.requests)
         for fault in plan.scenario.all_faults

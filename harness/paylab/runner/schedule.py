@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from paylab.play.baseline import BaselineFacts
 from paylab.runner.cases import CaseRunner, Played
 from paylab.runner.plan import Plan, expand
+from paylab.runner.rehearsal import forced_plans
 from paylab.runner.selection import Selection
 
 
@@ -22,11 +23,17 @@ def play_selection(selection: Selection, runner: CaseRunner, pool: Executor, job
         done, running = wait(running, return_when=FIRST_COMPLETED)
         for future in done:
             played = future.result()
-            if group := waiting.pop(id(played.plan), None):
-                for plan in unlocked(group.plans, played):
-                    if selection.filters.admit(plan.name):
-                        heapq.heappush(queue, (plan.order, id(plan), plan))
+            group = waiting.pop(id(played.plan), None)
+            for plan in unlocked(group.plans, played) if group else _rehearsed(played):
+                if selection.filters.admit(plan.name) or plan.scenario.is_rehearsal:
+                    heapq.heappush(queue, (plan.order, id(plan), plan))
             yield played
+
+
+def _rehearsed(played: Played) -> list[Plan]:
+    """A rehearsal that does not hold is the scenario's finding, since the fault would only hide the plainer flaw."""
+    has_held = played.plan.probe and played.plan.scenario.is_rehearsal and played.finding.verdict == "held"
+    return forced_plans(played.plan, played.case) if has_held else []
 
 
 def is_usable(baseline: Played) -> bool:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from paylab.config.catalogue import Entry, suites
 from paylab.config.document import nearest
 from paylab.config.file import Config
+from paylab.config.launch import DATABASE_HOP_KEY
 from paylab.config.target import Target
 from paylab.errors import InputError
 from paylab.runner.describe import describe
@@ -200,5 +201,6 @@ def _grouped(plans: list[Plan], entries: list[Entry]) -> list[Group]:
         else:
             group.plans.append(plan)
     for group in groups.values():
-        group.baseline = group.baseline and replace(group.baseline, stands_alone=not group.plans)
+        watches = any(DATABASE_HOP_KEY in plan.scenario.needs and plan.target.has_database_hop for plan in group.plans)
+        group.baseline = group.baseline and replace(group.baseline, stands_alone=not group.plans, watches=watches)
     return list(groups.values())

@@ -51,3 +51,8 @@ mixed:
 simultaneous:
   about: Events or calls arrive at the same instant. A race can only be sampled, so a pass reads "not seen in N tries".
   targets: [shop-seeded, shop-fixed, hardened]
+# It needs PostgreSQL, so its reference targets are in examples/database.
+database:
+  about: >-
+    A statement to PostgreSQL is held while a rival runs, or it fails, or the target is killed there. Each scenario is
+    rehearsed, and then played once for each statement that matters. A pass reads "no fault in N forced schedules".

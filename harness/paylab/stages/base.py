@@ -46,6 +46,16 @@ class Instance:
     stdio: socket.socket | None
 
 
+class Route(NamedTuple):
+    """The way from a target through the proxy to its database."""
+
+    # Where the target is to connect. Wherever a runtime can, that is the address in the config.
+    given: Address
+    proxy_port: int
+    # Where the proxy and the harness find the server.
+    server: Address
+
+
 class Output(NamedTuple):
     """Of a command that has ended."""
 
@@ -112,6 +122,10 @@ class Stage(ABC):
     @abstractmethod
     def reach(self, address: Address) -> Address:
         """Let the target use a database at `address`, as the config spells it. Returns where the harness finds it."""
+
+    @abstractmethod
+    def reach_through_proxy(self, address: Address) -> Route:
+        """In the place of `reach`. The proxy is yet to be told to listen."""
 
     def run_in_sidecar(self, name: str, argv: Sequence[str], files: Mapping[str, bytes]) -> bytes:
         """Put files at these paths in a sidecar, run a command there and return its stdout."""

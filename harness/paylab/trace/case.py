@@ -9,8 +9,9 @@ from typing import Any, TypeVar, cast
 
 from paylab.trace import events as ev
 from paylab.trace.app_events import FlowSent
+from paylab.trace.database_events import Statement
 from paylab.trace.order_events import CheckoutSent, OrderOpened, OrderReopened, WritesFailing, WritesRestored
-from paylab.trace.vocabulary import PROVIDER_HOP, Outcome
+from paylab.trace.vocabulary import DATABASE_HOP, PROVIDER_HOP, Outcome
 
 E = TypeVar("E", bound=ev.Event)
 View = TypeVar("View")
@@ -25,10 +26,17 @@ class Exchange:
     answered: ev.TapAnswered | None = None
     left: ev.TapLeft | None = None
     ended: ev.TapEnded | None = None
+    # On the database hop.
+    statement: Statement | None = None
 
     @property
     def delivered(self) -> bool:
         return self.ended is not None and self.ended.how == "delivered"
+
+    @property
+    def has_failed(self) -> bool:
+        """For a statement: whether the target got an error for it, or no answer."""
+        return not self.delivered or bool(self.statement and self.statement.error)
 
 
 @dataclass(eq=False)
@@ -101,7 +109,14 @@ class Case:
         for event in self.events:
             if isinstance(event, ev.TapPassed | ev.TapAnswered | ev.TapLeft | ev.TapEnded) and event.request in found:
                 setattr(found[event.request], event.type.removeprefix("tap."), event)
+        for statement in self.of(Statement):
+            if statement.request in found:
+                found[statement.request].statement = statement
         return found
+
+    @cached_property
+    def faulted_statements(self) -> list[Exchange]:
+        return [each for each in self.exchanges.values() if each.request.hop == DATABASE_HOP]
 
     @cached_property
     def provider_exchanges(self) -> list[Exchange]:
@@ -220,7 +235,8 @@ class Case:
 
     def writes_failed_during(self, call: Call) -> bool:
         restored_ms = [*(each.ms for each in self.of(WritesRestored)), math.inf]
-        spans = zip(self.of(WritesFailing), restored_ms, strict=False)
+        spans: list[tuple[ev.Event, float]] = [*zip(self.of(WritesFailing), restored_ms, strict=False)]
+        spans += [(seen.request, seen.request.ms) for seen in self.faulted_statements if seen.has_failed]
         return any(failing.ms <= call.ended_ms and call.sent.ms <= until_ms for failing, until_ms in spans)
 
     def faults_during(self, call: Call) -> list[ev.FaultArmed]:

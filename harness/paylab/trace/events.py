@@ -71,6 +71,14 @@ class RunFailed(Event):
 # A case and its stage
 
 
+class Forced(Record):
+    """The case is one of those that a scenario made of the statements in its rehearsal."""
+
+    scenario: str
+    statements: int = Field(description="How many the rehearsal's step had that touch a table or commit.")
+    unplayed: int = Field(default=0, description="Of those that could make a difference, how many got no case.")
+
+
 class CaseStarted(Event):
     type: Literal["case.started"] = "case.started"
     target: str
@@ -100,6 +108,7 @@ class CaseStarted(Event):
         description="How often it did so in the same steps with no fault or duplicate. Empty if those are this case's "
         "own steps, and null if they could not be played.",
     )
+    forced: Forced | None = None
     rerun: str = ""
 
 

@@ -11,6 +11,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from paylab.trace import app_events as ae
+from paylab.trace import database_events as de
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 
@@ -51,6 +52,7 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
         "text": "rerun_because remembered asks assumes definition",
         "command": "rerun",
     },
+    ev.Forced: {"kept": "scenario"},
     ev.StepBegan: {"text": "label"},
     ev.CaseSkipped: {"text": "reason"},
     ev.CaseDoubted: {"text": "reason"},
@@ -105,6 +107,10 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
     ae.WebhookDropped: {"kept": "event"},
     ae.EffectSeen: {"kept": "fields orders", "text": "what"},
     ae.HostUnreached: {"text": "host"},
+    # The tap has left only keywords and names in a statement, and faults are aimed by it.
+    de.Statement: {"kept": "sql after reads writes error request"},
+    de.DatabaseUnfollowed: {"kept": "reason"},
+    de.RivalsRan: {"kept": "fault"},
 }
 
 

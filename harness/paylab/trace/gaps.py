@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from paylab.trace import events as ev
 from paylab.trace.app_events import HostUnreached
 from paylab.trace.case import Case, Exchange, lines
+from paylab.trace.database_events import DatabaseUnfollowed
 from paylab.trace.timeline import Timeline
 from paylab.trace.vocabulary import WORKER_PREFIX
 
@@ -27,6 +28,9 @@ def lab_gaps(case: Case) -> list[Gap]:
         gaps.append(
             Gap(refused.ms, "unmodelled", f"the proxy could not take a request: {refused.detail}", lines(refused))
         )
+    for each in (each for each in case.of(DatabaseUnfollowed) if each.turned_away):
+        # As after a timeout, another attempt can do better. The target may have started badly, so all is in doubt.
+        gaps.append(Gap(-math.inf, "timeout", f"the proxy turned a connection away, since {each.reason}", lines(each)))
     for seen in case.provider_exchanges:
         if _timed_out_unfaulted(case, seen):
             message = f"the target gave up on {seen.request.method} {seen.request.path}, which had no fault on it"

@@ -28,7 +28,9 @@ LookupOutcome = Literal["found", "not_found", "pending", "unknown"]
 Outcome = Literal[ReportedOutcome, LookupOutcome, "unmatched"]
 
 # The hops, as the tap and the trace name them. A second instance of the target has a caller hop of its own.
-PROVIDER_HOP, WEBHOOK_HOP, CALLER_HOP = "provider", "app", "caller"
+PROVIDER_HOP, WEBHOOK_HOP, CALLER_HOP, DATABASE_HOP = "provider", "app", "caller", "database"
+# Those on which the target is the one who asks.
+OUTGOING_HOPS = (PROVIDER_HOP, DATABASE_HOP)
 
 # Begins the name of a part that is one of the target's workers.
 WORKER_PREFIX = "worker-"
@@ -38,6 +40,8 @@ EXPLORED_SUITE = "explored"
 
 # Its scenarios sample a race, so reports keep them apart.
 SAMPLED_SUITE = "simultaneous"
+# Its scenarios force one, and make a case for each statement.
+DATABASE_SUITE = "database"
 
 
 def noun(kind: str) -> str:

@@ -32,6 +32,7 @@ CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
     ("expected-state", "check-then-act"): _OF_A_REPEAT,
     ("expected-state", "duplicates-in-memory"): _OF_A_REPEAT,
     ("expected-state", "duplicates-by-event-id"): _OF_A_REPEAT,
+    **{("expected-state", cause): Circumstance() for cause in ("stale-check", "stale-read", "stale-fetch")},
     ("expected-state", "timestamp-tie"): Circumstance("event", "late-event-wins"),
     ("expected-state", "late-event-wins"): Circumstance(),
     ("expected-state", "old-event-wins"): Circumstance(),

@@ -158,6 +158,19 @@ class PostgresStorage(Storage):
             with suppress(psycopg.Error):
                 db.execute("rollback")
 
+    def default_isolation(self) -> Any:
+        return self._ask("select current_setting('default_transaction_isolation')")[0]
+
+    def waiting_for(self, pids: list[int]) -> list[int]:
+        """The server's processes that wait for a lock which one of these has."""
+        return self._ask("select pid from pg_locks where not granted and pg_blocking_pids(pid) && %s::int[]", pids)
+
+    def _ask(self, query: str, *values: Any) -> list[Any]:
+        try:
+            return [value for (value,) in self._connection().execute(query, values)]
+        except psycopg.Error as error:
+            raise LabError(f"PostgreSQL failed, so your target was not judged: {_reason(error)}") from error
+
     def close(self) -> None:
         if self._db:
             self._db.close()

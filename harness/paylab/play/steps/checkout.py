@@ -33,9 +33,10 @@ def check_out(context: StageContext, order: Order, number: int, step: OfOrder | 
     faults, hindrance = step.faults if isinstance(step, Pay) else [], _hindrance(context.baseline, step)
     delay = context.arm(Fault(kind=hindrance)) if hindrance else None
     clicks = 2 if isinstance(step, Pay) and step.double_click else 1
+    is_second = number > 1 or bool(order.buyer_of)
     with under_faults(context, faults):
         # For a second one, the buyer is signed in already, and has filled the cart.
-        played = _ask(context, order, visitor, checkout if number == 1 else checkout[-1:], clicks)
+        played = _ask(context, order, visitor, checkout[-1:] if is_second else checkout, clicks)
         if played.best.succeeded and {each.id for each in context.lab.ledger().objects} == earlier:
             # It may have left that to a worker.
             context.settle()
@@ -48,8 +49,9 @@ def check_out(context: StageContext, order: Order, number: int, step: OfOrder | 
     ledger = context.lab.ledger()
     sales, payments = _new_sales(ledger, earlier), [each for each in ledger.payments if each.id not in earlier]
     if not played.best.succeeded or not (played.best.ends_well or sales or payments):
-        if order.may_refuse or number > 1 or clicks > 1:
-            what = "a second one for the order" if number > 1 else "both clicks" if clicks > 1 else "this price"
+        if order.may_refuse or is_second or clicks > 1:
+            second = f"a second one for the {'buyer' if order.buyer_of else 'order'}"
+            what = second if is_second else "both clicks" if clicks > 1 else "this price"
             raise NotApplicable(f"its checkout turned {what} down with {played.best.answer}")
         if delay or faults:
             raise NotApplicable("its checkout fails unless the payment goes through at once, and names no order")
@@ -66,6 +68,8 @@ def check_out(context: StageContext, order: Order, number: int, step: OfOrder | 
         _require_same_order(context.target, order, saved, sold)
     order.stored_as = saved.pop("order", order.stored_as)
     order.saved |= saved
+    if order.buyer_of and not (sold or payments):
+        raise NotApplicable("its checkout makes nothing new for a buyer who has an open order")
     made = sold or _new_payment(played, named_payment, payments)
     order.amount, order.currency = made.amount or 0, made.currency or order.currency
     if isinstance(made, Payment):

@@ -27,22 +27,27 @@ def deliver(context: StageContext, how: Delivery) -> None:
         each.request for each in on_deliveries if isinstance(each.request, int) and each.request > len(events)
     ]:
         raise NotApplicable(f"step {context.step} has no delivery {lacking[0]} to fault")
-    context.queue.connect()
+    context.queue.connect(how.instance)
     if how.kill:
         deliver_and_kill(context, events, how.signing, how.kill)
         context.queue.retry([], how.signing)
         return
-    on_calls_back = [fault for fault in how.faults if fault.on_hop != "webhook"]
+    on_its_work = [fault for fault in how.faults if fault.on_hop != "webhook"]
     # Any event may be the only one to come again, so it is no excuse that the next one mends what it has broken.
     may_be_last = isinstance(how, Redelivery) and not (how.faults or tables)
-    with under_faults(context, on_calls_back, events=len(events)), failing_writes(context, tables):
+    has_rivals, taken_by_rivals = any(fault.has_rivals for fault in how.faults), list[PendingEvent]()
+    with under_faults(context, on_its_work, events=len(events)), failing_writes(context, tables):
         if how.together:
             send_together(context, events, how.signing)
         for number, event in enumerate([] if how.together else events, 1):
+            if event in taken_by_rivals:
+                continue
             if how.kill_on_ack:
                 context.queue.kill_on_ack.add(event)
             with under_faults(context, [fault for fault in on_deliveries if _takes(fault, number)]):
-                context.queue.send(event, how.signing)
+                unsent = [each for each in events if not each.sent and each is not event]
+                context.queue.send(event, how.signing, how.instance)
+                taken_by_rivals += [each for each in unsent if each.sent and has_rivals]
             if context.is_baseline and context.target.fields:
                 # This tells an event that is refused and ignored from one that is refused and applied.
                 read_state(context, context.orders.all, context.lab.ledger(), False, may_lack_tables=True)

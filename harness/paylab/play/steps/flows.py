@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from paylab.clients.http import new_cookies
 from paylab.config.flows import Flow, FlowRequest
+from paylab.play.caller import caller_hop
 from paylab.play.order import Json, Order
 from paylab.play.replies import Reply
 from paylab.play.stage_context import StageContext
@@ -13,7 +14,6 @@ from paylab.play.steps.together import send_together
 from paylab.play.visitor import Visitor
 from paylab.play.webhooks import PendingEvent
 from paylab.trace import app_events as ae
-from paylab.trace.vocabulary import CALLER_HOP
 
 
 class Played(NamedTuple):
@@ -32,10 +32,10 @@ class Played(NamedTuple):
         return f"the app answered {self.name} with {self.best.answer}: {self.best.shown}".removesuffix(": ")
 
 
-def visitor_for(context: StageContext, values: Json, order: Order | None = None) -> Visitor:
+def visitor_for(context: StageContext, values: Json, order: Order | None = None, instance: int = 1) -> Visitor:
     """With `order`, it has the cookies of that order's buyer."""
-    context.ensure_ready()
-    endpoint = context.host.endpoint(CALLER_HOP) if context.target.listens else None
+    context.ensure_ready(instance)
+    endpoint = context.host.endpoint(caller_hop(instance), instance) if context.target.listens else None
     return Visitor(context.host, endpoint, values, order.cookies if order else None)
 
 

@@ -28,7 +28,8 @@ def job(context: StageContext, settings: Job) -> None:
         # Each copy may have failed on a lock that the other held. The scheduler then runs it again.
         if settings.copies > 1 and not played.best.succeeded:
             played = _run(context, name, 1)
-        if not played.best.succeeded:
+        # A rival may lose its race.
+        if not (played.best.succeeded or context.race):
             raise TargetError(played.failure)
     if is_uninformed:
         context.settle()

@@ -54,7 +54,11 @@ def opened(
     """A new order with its purchase. `step` is the one that needs it."""
     orders, target, asked = context.orders, context.target, _opening(step)
     amount, currency = asked.amount or target.price[0], asked.currency or target.price[1]
-    order = orders.add(Order(orders.offset + number, amount, currency, for_call=for_call, tenant=tenant))
+    order = orders.add(
+        Order(orders.offset + number, amount, currency, for_call=for_call, tenant=tenant, buyer_of=asked.buyer_of)
+    )
+    if first := orders.numbered(asked.buyer_of or 0):
+        order.customer, order.cookies, order.saved = first.customer, first.cookies, dict(first.saved)
     order.may_refuse = asked.may_refuse
     if tenant == 1:
         order.sale, order.price_id = target.sale, target.price_id
@@ -62,7 +66,7 @@ def opened(
     order.purchases[1] = check_out(context, order, 1, step) if by_checkout else _make(context, order, step)
     order.price = None if for_call else _price(target, order)
     orders.record_opened(order)
-    if by_checkout and not for_call:
+    if by_checkout and not (for_call or first):
         _require_own_buyer(context, order)
     context.feed.collect(announce=asked.announce)
     return order

@@ -10,7 +10,7 @@ from paylab.play.waiting import polls
 from paylab.play.webhooks import PendingEvent
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
-from paylab.trace.vocabulary import PROVIDER_HOP
+from paylab.trace.vocabulary import OUTGOING_HOPS
 
 T = TypeVar("T")
 _LEAST_STALL_S = 0.05
@@ -51,5 +51,7 @@ def _await(context: StageContext, futures: list[Future[Any]], has_begun: Callabl
 
 
 def _arrived_since(context: StageContext, ms: float) -> int:
-    sent = {seen.request for seen in context.recorder.of(ev.TapRequest) if seen.hop != PROVIDER_HOP and seen.ms > ms}
+    sent = {
+        seen.request for seen in context.recorder.of(ev.TapRequest) if seen.hop not in OUTGOING_HOPS and seen.ms > ms
+    }
     return sum(passed.request in sent for passed in context.recorder.of(ev.TapPassed))

@@ -15,6 +15,7 @@ from paylab.play.caller import OpenCall
 from paylab.play.faults import Armed
 from paylab.play.stage_context import POLL_S, Hold, StageContext
 from paylab.play.steps.ask import send_ask
+from paylab.play.steps.statement_faults import await_statement, recover, run_rivals
 from paylab.play.steps.writes import every_table, failing_writes
 from paylab.trace import events as ev
 
@@ -30,12 +31,15 @@ def under_faults(
     context: StageContext, faults: Sequence[Fault], instance: int = 1, events: int = 1
 ) -> Iterator[list[Armed]]:
     """The faults last for the block, and for the background work that it leaves."""
-    armed = [context.arm(_bounded(context, fault, events), instance) for fault in faults]
+    armed = [context.arm(_bounded(context, fault, events), instance) for fault in faults if not fault.is_unaimed]
+    on_statements = [each for each in armed if each.fault.on_hop == "database"]
     with ExitStack() as until_the_end:
         # The block's own call, if it makes one, is the next.
         step = partial(_take_held_steps, context, instance, len(context.caller.calls), until_the_end)
         context.holds += [Hold(each, partial(step, each)) for each in armed if each.holds and each.fault.waits]
         yield armed
+        if on_statements:
+            await_statement(context, on_statements)
         if any(fault.on_hop == "provider" for fault in faults):
             context.settle()
         context.holds = [hold for hold in context.holds if hold.armed not in armed]
@@ -43,6 +47,8 @@ def under_faults(
             context.faults.disarm(each)
             if not each.fault.type.outlasts_step:
                 context.faults.release(each)
+    if on_statements:
+        recover(context, on_statements)
 
 
 def _bounded(context: StageContext, fault: Fault, events: int) -> Fault:
@@ -54,7 +60,7 @@ def _bounded(context: StageContext, fault: Fault, events: int) -> Fault:
 def _take_held_steps(
     context: StageContext, instance: int, call_index: int, until_the_end: ExitStack, hold: Armed
 ) -> list[Future[Any]]:
-    running: list[Future[Any]] = []
+    running: list[Future[Any]] = run_rivals(context, hold) if hold.fault.has_rivals else []
     for step in hold.fault.held_steps:
         match step.verb:
             case "kill" | "kill_worker":

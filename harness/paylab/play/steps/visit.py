@@ -6,6 +6,7 @@ from paylab.errors import NotApplicable, TargetError
 from paylab.play.stage_context import StageContext
 from paylab.play.steps.flows import play_recorded, values_of, visitor_for
 from paylab.play.steps.opening import purchase_of
+from paylab.play.steps.under_faults import under_faults
 from paylab.trace import app_events as ae
 
 _BOUGHT = ("paid", "active", "trialing")
@@ -23,13 +24,14 @@ def visit(context: StageContext, settings: Visit) -> None:
     context.queue.connect()
     events = context.queue.withheld if settings.with_events else []
     sent = ae.FlowSent(flow=0, purpose="visit", order=order.name)
-    played = play_recorded(
-        context, sent, visitor_for(context, values, order), flow, "return_url", settings.copies, events
-    )
+    visitor = visitor_for(context, values, order, settings.instance)
+    with under_faults(context, settings.faults, settings.instance):
+        played = play_recorded(context, sent, visitor, flow, "return_url", settings.copies, events)
     context.queue.retry(events)
     is_bought = context.orders.standing(order).balance.order_status in _BOUGHT
     # An app may turn away one who has not paid, and a request may lose a race.
-    is_unserved = played.best.status in _UNSERVED if sent.together else not played.best.succeeded
+    may_fail = sent.together or context.race or any(not fault.is_unaimed for fault in settings.faults)
+    is_unserved = played.best.status in _UNSERVED if may_fail else not played.best.succeeded
     if is_bought and is_unserved:
         context.observe()
         if context.target.return_url:

@@ -35,6 +35,12 @@ def provider_rows(case: Case, finding: Finding) -> Iterator[Row]:
         yield from exchange_rows(seen, faults.get(request.fault), sent, results.get(request.request, ""))
         if seen.left and not seen.delivered and not any(request.ms <= ms <= seen.left.ms for ms in kills_ms):
             yield Row(seen.left, "target", None, "stops waiting")
+    for seen in (each for each in case.faulted_statements if each.statement and each.request.fault in faults):
+        fault, sql = faults[seen.request.fault], seen.statement.sql if seen.statement else ""
+        what = f"{'answer to a' if fault.stops == 'response' else 'a'} statement {fault.words}"
+        yield Row(seen.request, "target", "proxy", what, sql, "fault", lost=seen.has_failed)
+        if fault.delays and seen.passed:
+            yield Row(seen.passed, "proxy", None, "statement released", style="fault")
     yield from _direct_rows(case, results)
     yield from _money_rows(case, finding)
     yield from sale_rows(case, finding)

@@ -19,6 +19,7 @@ from paylab.stages.base import (
     Instance,
     Output,
     Part,
+    Route,
     Stage,
     instance_name,
     is_targets_own,
@@ -37,6 +38,7 @@ CONTROL_PORT = 8081
 SMTP_PORT = 2525
 TARGET_PORT = 8000
 # Where a target sees the folders of its case.
+DATABASE_PORT = 5432
 STATE_DIR = "/paylab-state"
 TRUST_DIR = "/paylab-trust"
 
@@ -68,6 +70,7 @@ class ComposeStage(Stage):
         self._project = project
         self._templates = templates
         self._sidecars = list(target.sidecars) if target else []
+        self._led_to_proxy: set[str] = set()
         self._discard = discard
         self._containers: dict[str, Container] = {}
         self._logs: defaultdict[str, Log] = defaultdict(Log)
@@ -166,6 +169,14 @@ class ComposeStage(Stage):
         self._await_sidecars()
         return Address(self._host(address.host), address.port)
 
+    def reach_through_proxy(self, address: Address) -> Route:
+        server, ports = self.reach(address), exposed_ports(self._templates[address.host])
+        # The sidecar's name can lead to the proxy only if the target needs no other port of it.
+        if set(ports) <= {address.port} and address.port not in (API_PORT, CONTROL_PORT, SMTP_PORT):
+            self._led_to_proxy.add(address.host)
+            return Route(address, address.port, server)
+        return Route(Address(self._host("proxy"), DATABASE_PORT), DATABASE_PORT, server)
+
     def unreached_hosts(self) -> list[tuple[str, int]]:
         # The engine does not know the name of a container while that is stopped.
         containers = [*map(self._host, self._containers), *self._sidecars]
@@ -259,7 +270,7 @@ class ComposeStage(Stage):
             self._host(name),
             env={variable: fill_text(text, values) for variable, text in target.env.items()},
             binds=[f"{self._project.on_host(self.state_dir)}:{STATE_DIR}:rw"],
-            hosts={sidecar: self._address_of(sidecar) for sidecar in self._sidecars},
+            hosts={name: self._address_of("proxy" if name in self._led_to_proxy else name) for name in self._sidecars},
             resolver=self._address_of("proxy"),
         )
         if target.https_hosts:

@@ -26,6 +26,7 @@ class Network:
     def __init__(self, server: ForkServer, target: Launch | None) -> None:
         self._server = server
         self._fixed_port = target.port if target else None
+        self._allowed_ports = target.allow_ports if target else []
         self.ports = Ports({target.port, *target.allow_ports} if target else ())
         self.sandbox: Child | None = None
         # Where the preloads send a connection to one of the target's HTTPS hosts.
@@ -54,13 +55,16 @@ class Network:
         self.redirect_port = _HTTPS_PORT if self.sandbox else tls_port
 
     def let_out_database(self, address: Address) -> None:
-        hosts = LOOPBACKS if address.host.lower() == "localhost" else (address.host,)
-        if not _is_loopback(hosts[0]):
-            raise InputError(
-                f"The database at {address} is not on this machine's loopback, and a target may reach nothing else.",
-                next_step="Use a throwaway database on localhost, or a sidecar with `--runtime compose`.",
-            )
-        self._relay(LetOut(address.port, address.port, hosts))
+        self._relay(LetOut(address.port, address.port, _loopbacks_of(address)))
+
+    def lead_database_to(self, address: Address, port: int) -> Address:
+        """Where the target is to connect. In a sandbox, the database's own address can lead to that port."""
+        hosts = () if address.host.startswith("/") else _loopbacks_of(address)
+        if self.sandbox and LOOPBACK in hosts and address.port not in self._allowed_ports:
+            self._relay(LetOut(address.port, port, hosts))
+            return address
+        self.let_out([port])
+        return Address(LOOPBACK, port)
 
     def let_in(self, outer_port: int, inner_port: int) -> None:
         self._relay(LetIn(outer_port, inner_port))
@@ -110,6 +114,16 @@ def _resolv_conf() -> str:
 def _hosts(led: Sequence[str]) -> str:
     own = f"{LOOPBACK} localhost {socket.gethostname()}\n::1 localhost\n"
     return own + "".join(f"{LOOPBACK} {host}\n" for host in led)
+
+
+def _loopbacks_of(database: Address) -> tuple[str, ...]:
+    hosts = LOOPBACKS if database.host.lower() == "localhost" else (database.host,)
+    if not _is_loopback(hosts[0]):
+        raise InputError(
+            f"The database at {database} is not on this machine's loopback, and a target may reach nothing else.",
+            next_step="Use a throwaway database on localhost, or a sidecar with `--runtime compose`.",
+        )
+    return hosts
 
 
 def _is_loopback(host: str) -> bool:

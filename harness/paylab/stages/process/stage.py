@@ -22,6 +22,7 @@ from paylab.stages.base import (
     Instance,
     Output,
     Part,
+    Route,
     Stage,
     instance_name,
     is_targets_own,
@@ -161,6 +162,10 @@ class ProcessStage(Stage):
     def reach(self, address: Address) -> Address:
         self._network.let_out_database(address)
         return address
+
+    def reach_through_proxy(self, address: Address) -> Route:
+        port = self._ports.pick()
+        return Route(self._network.lead_database_to(address, port), port, address)
 
     def unreached_hosts(self) -> list[tuple[str, int]]:
         if not self.isolated:

@@ -1,0 +1,107 @@
+"""What a finding says of a fault on a statement: where it was forced, and for a violation the two sides' statements."""
+
+import math
+
+from paylab.checks.breach import Breach
+from paylab.checks.causes.choice import name_cause
+from paylab.checks.causes.database import explain
+from paylab.checks.findings import ForcedSchedule, StatementRow
+from paylab.faults.table import FAULTS
+from paylab.trace import app_events as ae
+from paylab.trace import events as ev
+from paylab.trace import order_events as oe
+from paylab.trace.case import Case
+from paylab.trace.interleaving import Interleaving, Turn, interleaving_of
+from paylab.trace.statements import Sent
+from paylab.trace.timeline import Timeline
+
+_MOST_ROWS, _MOST_MARKS, _MOST_NAMES = 24, 4, 2
+_OUTCOMES = {"rolled-back": "rolled back", "not-run": "not run"}
+
+
+def forced_schedule(case: Case, breaches: list[Breach]) -> ForcedSchedule | None:
+    """It also puts the causes that the statements show before the violations' others."""
+    if not (seen := case.view(interleaving_of)):
+        return None
+    marks: dict[int, str] = {}
+    for each in (each for each in breaches if each.violation.invariant in ("expected-state", "at-most-once")):
+        causes, own = explain(seen, case.view(Timeline).first_mismatch() if each.comparison else None)
+        if causes:
+            each.violation.candidates, marks = causes, marks or own
+            name_cause(each.violation)
+    made_by = case.started.forced
+    return ForcedSchedule(
+        scenario=made_by.scenario if made_by else case.started.scenario,
+        statement=seen.picked.sql,
+        fault=_fault_words(seen),
+        request=_names(seen.first),
+        others=_names(_with_statements(seen)),
+        rivals=seen.rivals.how if seen.rivals else None,
+        patience_s=seen.rivals.patience_s if seen.rivals else None,
+        unplayed=made_by.unplayed if made_by else 0,
+        rows=_rows(seen, marks) if breaches else [],
+    )
+
+
+def _fault_words(seen: Interleaving) -> str:
+    kind = FAULTS[seen.armed.kind]
+    if seen.is_killed:
+        return f"killed {'after' if kind.stops == 'response' else 'before'} it"
+    if kind.raises or kind.delays:
+        return kind.words if kind.stops == "request" else "its answer is held"
+    return "its answer is lost" if kind.stops == "response" else "the connection ends before it"
+
+
+def _with_statements(seen: Interleaving) -> list[Sent]:
+    """Of the other requests. Most targets ignore most types of event."""
+    sent_ms = [turn.statement.ms for turn in seen.turns if turn.side == 2]
+    until_ms = [*(each.ms for each in seen.later[1:]), math.inf]
+    spans = zip(seen.later, until_ms, strict=False)
+    active = [each for each, end_ms in spans if any(each.ms < ms < end_ms for ms in sent_ms)]
+    return seen.later if seen.has_queue or not active else active
+
+
+def _names(requests: list[Sent]) -> str:
+    names = list(dict.fromkeys(map(_name, requests)))
+    return ", ".join([*names[:_MOST_NAMES], *(["..."] if names[_MOST_NAMES:] else [])])
+
+
+def _name(sent: Sent) -> str:
+    match sent:
+        case oe.DeliverySent():
+            return sent.event_type
+        case ev.CallSent():
+            return f"call {sent.call}"
+        case ae.FlowSent():
+            return "the return URL" if sent.purpose == "visit" else f"{sent.purpose} {sent.name}"
+    return "the checkout"
+
+
+def _rows(seen: Interleaving, marks: dict[int, str]) -> list[StatementRow]:
+    rows = [
+        StatementRow(side=turn.side, sql=turn.statement.sql, note=_note(seen, turn), line=turn.statement.line)
+        for turn in seen.turns
+    ]
+    marked = [index for index, row in enumerate(rows) if row.line in marks]
+    marked = marked if len(marked) <= _MOST_MARKS else [*marked[: _MOST_MARKS // 2], *marked[-_MOST_MARKS // 2 :]]
+    for index in marked:
+        rows[index].mark = marks[rows[index].line]
+    anchors = [*marked, *(index for index, row in enumerate(rows) if row.line == seen.picked.line)]
+    nearest = sorted(range(len(rows)), key=lambda index: min((abs(index - each) for each in anchors), default=index))
+    shown, after = [], 0
+    for index in sorted(nearest[:_MOST_ROWS]):
+        shown.append(rows[index].model_copy(update={"left_out": index - after}))
+        after = index + 1
+    return shown
+
+
+def _note(seen: Interleaving, turn: Turn) -> str:
+    statement = turn.statement
+    notes = [_fault_words(seen)] if statement is seen.picked else []
+    notes = ["held until here"] if notes and seen.rivals else notes
+    notes += ["waits for the lock"] if seen.was_blocked(turn) else []
+    notes += [f"error {statement.error}"] if statement.error else []
+    notes += [_OUTCOMES[statement.outcome]] if statement.outcome in _OUTCOMES else []
+    if statement.rows is not None and statement.effect != "none":
+        notes.append(f"{statement.rows} row{'' if statement.rows == 1 else 's'}")
+    return ", ".join([*notes, *(["committed"] if statement.commits and turn.changed else [])])

@@ -1,0 +1,15 @@
+name: sql-renewal
+suite: database
+asks: The app's work on a renewal breaks off at a statement. Is it credited in the end, once?
+each:
+  killed-before-commit: {kind: lose-request, statement: each, while_held: [kill]}
+  killed-after-commit: {kind: lose-response, statement: each, while_held: [kill]}
+  commit-unanswered: {kind: lose-response, statement: each}
+  connection-ended: {kind: reset-request, statement: each}
+  deadlock: {kind: deadlock}
+  serialization-failure: {kind: serialization-failure}
+steps:
+  - pay
+  - deliver
+  - renew
+  - deliver: {faults: ["{each}"]}
