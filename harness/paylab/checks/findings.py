@@ -105,6 +105,7 @@ class ForcedSchedule(Record):
     """A fault on one statement to the database."""
 
     scenario: str = Field(description="The one that this case is a schedule of.")
+    family: str = Field(description="The name in that scenario's file.")
     statement: str
     fault: str = Field(description="What happened to it, in a few words.")
     request: str = Field(description="The one that sent it.")

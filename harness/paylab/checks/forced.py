@@ -24,14 +24,17 @@ def forced_schedule(case: Case, breaches: list[Breach]) -> ForcedSchedule | None
     if not (seen := case.view(interleaving_of)):
         return None
     marks: dict[int, str] = {}
+    made_by = case.started.forced
     for each in (each for each in breaches if each.violation.invariant in ("expected-state", "at-most-once")):
         causes, own = explain(seen, case.view(Timeline).first_mismatch() if each.comparison else None)
-        if causes:
-            each.violation.candidates, marks = causes, marks or own
+        # A rehearsal that held has ruled the plainer causes out. Without one, only marked statements count.
+        if causes and (made_by or own):
+            each.violation.candidates = causes if made_by else [*causes, *each.violation.candidates]
+            marks = marks or own
             name_cause(each.violation)
-    made_by = case.started.forced
     return ForcedSchedule(
         scenario=made_by.scenario if made_by else case.started.scenario,
+        family=made_by.family if made_by else case.started.scenario,
         statement=seen.picked.sql,
         fault=_fault_words(seen),
         request=_names(seen.first),

@@ -18,6 +18,7 @@ else:
 DEFAULT_HOLD_MS = 60
 Position = Annotated[StrictInt, Field(ge=1, le=1000)]
 IfUnsent = Literal["inconclusive", "skipped", "held"]
+_WHILE_A_STATEMENT = ("kill", "kill_worker", "cancel")
 _OF_EVERY_FAULT = frozenset({"kind", "hop", "if_unsent", "while_held"})
 
 
@@ -156,6 +157,9 @@ class StepFault(Fault):
         if self.while_held and self.type.holds == "never":
             able = sorted(kind for kind, each in FAULTS.items() if each.holds != "never")
             raise ValueError(f"`while_held` needs one of {', '.join(able)}, not {self.kind}")
+        if self.on_hop == "database" and any(step.verb not in _WHILE_A_STATEMENT for step in self.while_held):
+            message = f"on the database hop, `while_held` takes only {', '.join(_WHILE_A_STATEMENT)}"
+            raise Mismatch(f"{message}. Write rivals as the next steps, and then `release`", "while_held")
         if self.type.holds == "must" and not (self.while_held or self.has_rivals):
             raise ValueError(f"{self.kind} needs `while_held`, the steps after which it lets go")
         return self

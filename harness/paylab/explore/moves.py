@@ -27,6 +27,11 @@ class Move:
         return steps
 
     @property
+    def has_rival(self) -> bool:
+        """Whether the call or the events come again while it holds a statement."""
+        return self.fault.get("hop") == "database" and self.fault["kind"] == "hold-request"
+
+    @property
     def kills(self) -> bool:
         return self.then == "restart" or "kill" in self.while_held or "kill_on_ack" in self.settings
 
@@ -75,6 +80,16 @@ ON_CALLS_BACK = {
     "fail-call-back": Move("the target's calls back about {of} fail", {"kind": "error-before-commit", "status": 429}),
     "kill-in-call-back": Move("the target is killed in a call back about {of}", _held("lose-response", "kill")),
 }
+_DATABASE = {"hop": "database"}
+ON_STATEMENTS = {
+    "race": Move("is held while the same comes again", {"kind": "hold-request"} | _DATABASE),
+    "kill-before-commit": Move("is lost as the target is killed", _held("lose-request", "kill") | _DATABASE),
+    "kill-after-commit": Move("commits, and then the target is killed", _held("lose-response", "kill") | _DATABASE),
+    "lose-commit": Move("commits, and loses its answer", {"kind": "lose-response"} | _DATABASE),
+    "end-connection": Move("has its connection reset", {"kind": "reset-request"} | _DATABASE, rare=True),
+    "deadlock": Move("fails with a deadlock", {"kind": "deadlock"} | _DATABASE, rare=True),
+    "unserializable": Move("fails to serialize", {"kind": "serialization-failure"} | _DATABASE, rare=True),
+}
 MOVES = {
     **ON_REQUESTS,
     "lose-reply": Move("{of} loses its reply", {"kind": "lose-reply"}, rare=True),
@@ -89,4 +104,5 @@ MOVES = {
         "the answers to the events of {of} are lost", {"kind": "lose-response", "hop": "webhook"}, rare=True
     ),
     **ON_CALLS_BACK,
+    **ON_STATEMENTS,
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from paylab.explore.moves import MOVES, Move
-from paylab.play.faults import RequestFilter
+from paylab.play.faults import RequestFilter, StatementFilter
 from paylab.trace.vocabulary import EXPLORED_SUITE
 
 _LABEL_CHARACTERS = 80
@@ -35,6 +35,7 @@ class Placed(NamedTuple):
     request: RequestFilter | None = None
     # Whether it spares the target's own repeats of the request.
     once: bool = False
+    statement: StatementFilter | None = None
 
     @property
     def move(self) -> Move:
@@ -50,6 +51,11 @@ class Placed(NamedTuple):
             nth = {"nth": taken.nth} if taken.nth > 1 else {}
             # A target need not do the same twice, and a fault that has nothing to hit proves nothing.
             fault |= {"request": {"method": taken.method, "path": taken.path, **nth}, "if_unsent": "skipped"}
+        if picked := self.statement:
+            fault |= {
+                "statement": {"sql": picked.sql, "after": picked.after, "nth": picked.nth},
+                "if_unsent": "skipped",
+            }
         return fault | ({"attempts": 1} if self.once else {})
 
 
@@ -120,23 +126,29 @@ class Schedule:
         part, here = self.story[index], [each for each in self.placed if each.at == index]
         if part == CALL:
             yield _step("call", self._settings(index))
+            yield from self._rivals(index, "call")
         else:
             yield _step(part.verb, dict(part.settings))
         told = (each for each, part in enumerate(self.story) if part.change and not (self.placed and part.is_silent))
         arriving = [each for each in told if self.arrives_in(each) == index]
-        yield from (self._delivery(each) for each in arriving if each == index)
+        yield from (step for each in arriving if each == index for step in self._delivery(each))
         yield from (step for step in {str(each.move.then): each.move.then for each in here}.values() if step)
-        yield from (self._delivery(each) for each in arriving if each != index)
+        yield from (step for each in arriving if each != index for step in self._delivery(each))
         for each in here:
             if (again := each.move.again) is not None:
                 change = self.story[each.of].change
                 yield {"redeliver": {"of": change, **again} if again else change}
 
-    def _delivery(self, index: int) -> Any:
+    def _delivery(self, index: int) -> list[Any]:
         change, settings = self.story[index].change, self._settings(index)
         if not self.placed:
-            return "deliver"  # It is yet to be seen which changes the target gets events of.
-        return {"deliver": {"of": change, **settings} if settings else change}
+            return ["deliver"]  # It is yet to be seen which changes the target gets events of.
+        # The held event is the last that was sent.
+        again = {"redeliver": {"of": change, "reverse": not settings.get("reverse")}}
+        return [{"deliver": {"of": change, **settings} if settings else change}, *self._rivals(index, again)]
+
+    def _rivals(self, index: int, step: Any) -> list[Any]:
+        return [step, "release"] if any(each.move.has_rival for each in self.on_part(index)) else []
 
     def _settings(self, index: int) -> dict[str, Any]:
         """Of a part's call, or of the first delivery of its events."""
@@ -151,6 +163,10 @@ class Schedule:
         if taken := placed.request:
             which = f"{taken.method} {taken.path}{f' number {taken.nth}' if taken.nth > 1 else ''}"
             return f"In {of}, {which} {placed.move.words}{', once' if placed.once else ''}."
+        if picked := placed.statement:
+            after = f" after `{picked.after}`" if picked.after and " " not in (picked.sql or "") else ""
+            which = f"`{picked.sql}`{after}{f' number {picked.nth}' if picked.nth > 1 else ''}"
+            return f"In {of}, {which} {placed.move.words}."
         words = placed.move.words.format(of=of, at=at)
         return f"{words[0].upper()}{words[1:]}."
 

@@ -51,7 +51,7 @@ class Search:
             if is_usable(played):
                 plan, facts = played.plan, BaselineFacts.of(played.case)
                 for story in [()] if plan.operation else stories(plan.target, facts):
-                    space = Space(plan.target, plan.operation, self._bounds.prunes, story)
+                    space = Space(plan.target, plan.operation, self._bounds.prunes, story, facts.database)
                     self.tallies.append(Tally(space, plan, facts))
         level = list(self._first_level())
         for depth in range(1, self._bounds.depth + 1):
@@ -122,7 +122,10 @@ class Search:
 
 def as_probes(baselines: Iterable[Plan], target_index: int) -> list[Plan]:
     """A baseline is no schedule, so a search that gets no further has judged nothing."""
-    return [replace(plan, probe=True, order=(target_index, -1, number)) for number, plan in enumerate(baselines)]
+    return [
+        replace(plan, probe=True, order=(target_index, -1, number), watches=plan.target.has_database_hop)
+        for number, plan in enumerate(baselines)
+    ]
 
 
 def _new(tally: Tally, schedules: Iterable[Schedule]) -> list[Item]:

@@ -6,22 +6,32 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from paylab.config.target import Target
-from paylab.explore.moves import AFTER_CALLS, MOVES, ON_CALLS_BACK, ON_REQUESTS, Move
+from paylab.explore.moves import AFTER_CALLS, MOVES, ON_CALLS_BACK, ON_REQUESTS, ON_STATEMENTS, Move
 from paylab.explore.schedule import CALL, Placed, Schedule
+from paylab.explore.statements import Statements
 from paylab.explore.stories import Story, of_a_refund
 from paylab.faults.table import FAULTS
 from paylab.play.baseline import seen_requests
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case, Exchange
+from paylab.trace.statements import DatabaseFacts
 from paylab.trace.timeline import Timeline
 from paylab.trace.vocabulary import PROVIDER_HOP, MoneyKind
 
 
 class Space:
-    def __init__(self, target: Target, operation: MoneyKind | None, prunes: bool, story: Story = ()) -> None:
+    def __init__(
+        self,
+        target: Target,
+        operation: MoneyKind | None,
+        prunes: bool,
+        story: Story = (),
+        database: DatabaseFacts | None = None,
+    ) -> None:
         """The story is of calls for `operation`, or else of one order. `prunes` leaves out equivalent schedules."""
         self._target, self._prunes = target, prunes
+        self._statements = Statements(target, database or DatabaseFacts(), prunes)
         if operation:
             self.root = Schedule((CALL,), operation=operation, looks_up=target.looks_up(operation))
         else:
@@ -50,7 +60,7 @@ class Space:
             for index in (last, last + 1):
                 yield from map(schedule.with_fault, self._on_call(schedule, index, case))
             return
-        for placed in self._on_events(_calls_back(case), _acknowledged(case)):
+        for placed in (*self._on_events(_calls_back(case), _acknowledged(case)), *self._on_statements(case)):
             # One that only another fault revealed has no other way of being reached.
             is_revealed = not self._first.issuperset((placed, *schedule.placed))
             if is_revealed or all(placed.place > each.place for each in schedule.placed):
@@ -72,14 +82,16 @@ class Space:
         always = list(self._on_events(set(), {part.change for part in self.root.story})) if not first.operation else []
         if placed in always:
             return always.index(placed)
-        return zlib.crc32(f"{first.operation} {placed.of} {placed.request}".encode()) + list(MOVES).index(placed.name)
+        aim = placed.statement or placed.request
+        return zlib.crc32(f"{first.operation} {placed.of} {aim}".encode()) + list(MOVES).index(placed.name)
 
     def _on_call(self, schedule: Schedule, index: int, case: Case) -> Iterator[Placed]:
         """On the caller's hop, on each request to the provider, and on the events that those cause."""
         present = schedule.on_part(index)
         verbs = {verb for each in present for verb in each.move.while_held}
         # The calls that came while this one was held count as its own.
-        first = index + sum(each.move.while_held.count("call") for each in schedule.placed if each.of < index)
+        earlier = (each.move for each in schedule.placed if each.of < index)
+        first = index + sum(move.while_held.count("call") + move.has_rival for move in earlier)
         starts_ms = [call.sent.ms for call in case.all_calls] + [math.inf] * (first + 3)
         from_ms, until_ms = starts_ms[first], starts_ms[first + 1 + ("call" in verbs)]
         if any(each.name == "restart" for each in present):
@@ -95,6 +107,8 @@ class Space:
             return  # Nothing of the call is left.
         if not verbs:
             yield Placed("lose-reply", index, index)
+            on_statements = self._statements.in_step(case, index, from_ms)
+            yield from (each for each in on_statements if not (present and each.move.has_rival))
         after_ms = next((seen.request.ms for seen in _taken_by_newest(case)), math.inf) if present else -math.inf
         # Once events are delivered, a request may be their handler's.
         until_ms = min([until_ms, *(sent.ms for sent in case.of(oe.DeliverySent) if sent.ms > from_ms)])
@@ -137,6 +151,18 @@ class Space:
             fitting += ON_CALLS_BACK if fitting and not calling_back.isdisjoint(names) else []
             yield from (Placed(name, of, of) for name in (*fitting, "restart"))
 
+    def _on_statements(self, case: Case) -> Iterator[Placed]:
+        """Those that the first delivery of each change's events caused."""
+        changes = _changes(case)
+        for of, part in enumerate(self.root.story):
+            own = (
+                each
+                for each in case.of(oe.DeliverySent)
+                if changes.get(each.event) in (part.change, f"{part.change}-1")
+            )
+            if (first := next(own, None)) and not (part.verb == "open" and self._prunes):
+                yield from self._statements.in_step(case, of, first.ms)
+
 
 def _is_playable(schedule: Schedule) -> bool:
     """Only what has arrived can come again, and a delivery is late once, with one fault on its calls back."""
@@ -145,7 +171,17 @@ def _is_playable(schedule: Schedule) -> bool:
     in_time = all(each.at >= schedule.arrives_in(each.of) for each in schedule.placed if each.move.again is not None)
     # A target that is killed before it answers has no answer to lose.
     unanswered = [each.of for each in schedule.placed if each.name in ("kill-in-call-back", "lose-answer")]
-    return in_time and all(len(set(each)) == len(each) for each in (late, faulted, unanswered, schedule.placed))
+    on_statements = [each for each in schedule.placed if each.name in ON_STATEMENTS]
+    unanswered += [each.of for each in on_statements if each.move.kills]
+    # A rival's delivery must not meet a fault that is meant for the held one.
+    raced = {each.of for each in on_statements if each.move.has_rival}
+    is_disturbed = any(
+        each.move.fault or each.move.kills
+        for each in schedule.placed
+        if each.of in raced and not each.move.has_rival and not each.move.then
+    )
+    once = (late, faulted, unanswered, [each.of for each in on_statements], schedule.placed)
+    return in_time and not is_disturbed and all(len(set(each)) == len(each) for each in once)
 
 
 def _taken_by_newest(case: Case) -> list[Exchange]:

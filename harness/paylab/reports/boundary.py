@@ -49,7 +49,7 @@ def tested(summary: Summary) -> Iterator[str]:
     if all(run.command == "explore" for run in summary.runs):
         return  # The coverage lines say it. The schedules are too many to list.
     for finding in summary.findings:
-        if finding.verdict in ("held", "violated") and not finding.forced:
+        if finding.verdict in ("held", "violated") and not forced.is_listed_apart(finding):
             yield f"{finding.target}, {finding.scenario}: {phrases.verdict_words(finding)}. {finding.asks}".strip()
     yield from forced.covered(summary)
 

@@ -42,7 +42,7 @@ def kept(commands: list[tuple[str, str]]) -> None:
 def report(summary: Summary, folder: Path) -> None:
     findings = summary.findings
     if any(run.command != "explore" for run in summary.runs):
-        say(*_table([finding for finding in findings if finding.suite != SAMPLED_SUITE and not finding.forced]))
+        say(*_table([each for each in findings if each.suite != SAMPLED_SUITE and not forced.is_listed_apart(each)]))
         if schedules := forced.by_scenario(findings):
             say("", "Forced schedules of statements to the database.", *_table_of_schedules(schedules))
         if sampled := [finding for finding in findings if finding.suite == SAMPLED_SUITE]:

@@ -7,15 +7,21 @@ from itertools import zip_longest
 
 from paylab.checks.findings import Finding, ForcedSchedule, StatementRow
 from paylab.checks.summary import Summary
+from paylab.trace.vocabulary import EXPLORED_SUITE
 
 _COLUMN, _MOST_LINES_OF_SQL, _LISTED_SQL = 51, 3, 90
+
+
+def is_listed_apart(finding: Finding) -> bool:
+    """A search gives its own account of what it covered."""
+    return bool(finding.forced) and finding.verdict != "skipped" and finding.suite != EXPLORED_SUITE
 
 
 def by_scenario(findings: Iterable[Finding]) -> dict[tuple[str, str], list[Finding]]:
     """By target and scenario, the schedules that were played to a verdict."""
     groups: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings:
-        if finding.forced and finding.verdict != "skipped":
+        if is_listed_apart(finding) and finding.forced:
             groups.setdefault((finding.target, finding.forced.scenario), []).append(finding)
     return groups
 
@@ -36,9 +42,9 @@ def totals(summary: Summary) -> Iterator[str]:
     for name in dict.fromkeys(target for target, _ in groups):
         own = [each for (target, _), schedules in groups.items() if target == name for each in schedules]
         forced = [each.forced for each in own if each.forced]
-        count, rivals = len({each.statement for each in forced}), {each.scenario for each in forced if each.rivals}
-        where = f"at {count} statement{'' if count == 1 else 's'}, with the rivals of {len(rivals)} races"
-        yield f"{name}: {tally(own)}, {where}. boundary.txt lists them."
+        count, families = len({each.statement for each in forced}), dict.fromkeys(each.family for each in forced)
+        where = f"at {count} statement{'' if count == 1 else 's'}, in {', '.join(families)}"
+        yield f"{name}: {tally(own)}, {where}. boundary.txt lists the statements and their rivals."
     yield from gaps(summary)
 
 

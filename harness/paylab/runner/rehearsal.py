@@ -38,7 +38,9 @@ def forced_plans(rehearsal: Plan, case: Case) -> list[Plan]:
         aimed = next(each for each in scenario.all_faults if each.is_unaimed)
         # A target need not do the same twice, and a fault that has nothing to hit proves nothing.
         aimed.statement, aimed.if_unsent = candidate.pattern, "skipped"
-        forced = Forced(scenario=plan.name, statements=choice.statements, unplayed=choice.unplayed)
+        forced = Forced(
+            scenario=plan.name, family=scenario.family, statements=choice.statements, unplayed=choice.unplayed
+        )
         plans.append(
             replace(plan, scenario=scenario, name=f"{plan.name}.{number}", order=(*plan.order, number), forced=forced)
         )

@@ -53,11 +53,26 @@ def choose_statements(
     case: Case, steps: Sequence[Step], index: int, fault: Fault, target: Target, isolation: Isolation
 ) -> Choice:
     """`case` is a play of `steps`, in which the step at `index` met no such fault."""
-    every = _candidates(_of_step(case, steps, index))
-    rivals = _of_rivals(case, steps, index) if fault.has_rivals else []
-    written = {name for each in (*rivals, *(each.seen for each in every)) for name in each.writes}
+    own = _of_step(case, steps, index)
+    if not fault.has_rivals:
+        return choose_among(own, fault, target, isolation)
+    rivals = _of_rivals(case, steps, index)
+    until_ms = math.inf if rivals else _rivals_within_step_until(case, steps, index, own, target)
+    return choose_among(own, fault, target, isolation, rivals, until_ms)
+
+
+def choose_among(
+    own: Sequence[Statement],
+    fault: Fault,
+    target: Target,
+    isolation: Isolation,
+    rivals: Sequence[Statement] = (),
+    until_ms: float = math.inf,
+) -> Choice:
+    """`own` are a step's statements. A rival may do all that they do, too. None is left for those after `until_ms`."""
+    every = _candidates(own)
+    written = {name for each in (*rivals, *own) for name in each.writes}
     if fault.has_rivals:
-        until_ms = math.inf if rivals else _rivals_within_step_until(case, steps, index, every, target)
         fitting = [each for each in every if each.seen.ms < until_ms and _can_race(each, written)]
     else:
         fitting = [each for each in every if _can_suffer(each, fault, each.seen.isolation or isolation)]
@@ -85,16 +100,16 @@ def _of_rivals(case: Case, steps: Sequence[Step], index: int) -> list[Statement]
 
 
 def _rivals_within_step_until(
-    case: Case, steps: Sequence[Step], index: int, every: list[Candidate], target: Target
+    case: Case, steps: Sequence[Step], index: int, own: list[Statement], target: Target
 ) -> float:
     """For rivals that sent nothing in the rehearsal. A repeat, or a sibling, would do what the step itself did."""
     step, rivals = steps[index], rivals_of(steps, index)
     if any(rival.redeliver or (rival.verb == step.verb and not rival.deliver) for rival in rivals):
         return math.inf
-    if not (step.deliver and every and any(rival.deliver and rival.deliver.of == step.deliver.of for rival in rivals)):
+    if not (step.deliver and own and any(rival.deliver and rival.deliver.of == step.deliver.of for rival in rivals)):
         return -math.inf
     # Only the events before the last one that had statements have a sibling left to meet.
-    last_sent_ms = max(each.ms for each in case.of(oe.DeliverySent) if each.ms < every[-1].seen.ms)
+    last_sent_ms = max(each.ms for each in case.of(oe.DeliverySent) if each.ms < own[-1].ms)
     return math.inf if target.settled else last_sent_ms
 
 

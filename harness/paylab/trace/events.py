@@ -75,6 +75,7 @@ class Forced(Record):
     """The case is one of those that a scenario made of the statements in its rehearsal."""
 
     scenario: str
+    family: str = Field(description="The name in that scenario's file.")
     statements: int = Field(description="How many the rehearsal's step had that touch a table or commit.")
     unplayed: int = Field(default=0, description="Of those that could make a difference, how many got no case.")
 

@@ -52,7 +52,7 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
         "text": "rerun_because remembered asks assumes definition",
         "command": "rerun",
     },
-    ev.Forced: {"kept": "scenario"},
+    ev.Forced: {"kept": "scenario family"},
     ev.StepBegan: {"text": "label"},
     ev.CaseSkipped: {"text": "reason"},
     ev.CaseDoubted: {"text": "reason"},

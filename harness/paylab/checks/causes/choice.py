@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from paylab.checks.causes import CAUSES
+from paylab.checks.causes import CAUSES, database
 from paylab.checks.findings import Exercise, Finding, Violation
 from paylab.trace.vocabulary import Invariant
 
@@ -32,7 +32,7 @@ CIRCUMSTANCES: dict[tuple[Invariant, str], Circumstance] = {
     ("expected-state", "check-then-act"): _OF_A_REPEAT,
     ("expected-state", "duplicates-in-memory"): _OF_A_REPEAT,
     ("expected-state", "duplicates-by-event-id"): _OF_A_REPEAT,
-    **{("expected-state", cause): Circumstance() for cause in ("stale-check", "stale-read", "stale-fetch")},
+    **{("expected-state", cause): Circumstance() for cause in database.CAUSES},
     ("expected-state", "timestamp-tie"): Circumstance("event", "late-event-wins"),
     ("expected-state", "late-event-wins"): Circumstance(),
     ("expected-state", "old-event-wins"): Circumstance(),

@@ -48,16 +48,22 @@ class Explanation(NamedTuple):
 
 def explain(seen: Interleaving, wrong: oe.StateRead | None) -> Explanation:
     """`wrong` is the reading that broke a rule, or None if it was money that moved twice."""
+    judged = seen.case.view(Timeline).judged
+    if wrong and wrong is not next(
+        (each for each in judged if each.order == wrong.order and each.ms > seen.picked.ms), None
+    ):
+        return Explanation([], {})  # It was wrong before the fault, or still right after it.
     if seen.rivals:
         return _of_race(seen)
     return _of_broken_request(seen, wrong) if wrong else Explanation([], {})
 
 
 def _of_race(seen: Interleaving) -> Explanation:
-    is_repeat = _is_one_change(seen)
+    changes = _changes(seen)
+    is_repeat = len(changes) < 2
     inserts, updates = (_on_what_the_reader_writes(seen, effect) for effect in ("insert", "write"))
     # To hold the first statement only puts two changes in the other order.
-    otherwise = [] if is_repeat else ["late-event-wins"]
+    otherwise = ["late-event-wins"] if not is_repeat and len({order for order, _ in changes}) == 1 else []
     if inserts and (is_repeat or not updates):
         return Explanation(["stale-check", *otherwise], _marks(inserts))
     if stale := updates or seen.stale_reads:
@@ -65,13 +71,14 @@ def _of_race(seen: Interleaving) -> Explanation:
     began_ms = seen.first[0].ms if seen.first else seen.picked.ms
     if not is_repeat and any(began_ms < each.request.ms < seen.picked.ms for each in seen.case.provider_exchanges):
         return Explanation(["stale-fetch", *otherwise], {})
-    return Explanation(otherwise or ["stale-check"], {})
+    return Explanation(["stale-check"] if is_repeat else otherwise, {})
 
 
-def _is_one_change(seen: Interleaving) -> bool:
+def _changes(seen: Interleaving) -> set[tuple[str, str]]:
+    """With its order, each that the two sides' events tell of."""
     caused = seen.case.view(Timeline).caused
     sent = (each for each in (*seen.first, *seen.later) if isinstance(each, oe.DeliverySent))
-    return len({(caused[each.event].order, caused[each.event].change) for each in sent if each.event in caused}) < 2
+    return {(caused[each.event].order, caused[each.event].change) for each in sent if each.event in caused}
 
 
 def _on_what_the_reader_writes(seen: Interleaving, effect: str) -> list[StaleRead]:
