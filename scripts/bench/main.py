@@ -9,6 +9,7 @@ import local
 from packs import measure_packs
 
 import containers
+import database
 
 FEW_SCHEDULES, MANY_SCHEDULES = 200, 2000
 ROUNDS, PROCESS_RUNS_PER_ROUND = 3, 3
@@ -51,6 +52,8 @@ def rows() -> Iterator[Row]:
 
     own_ms = local.own_cost_ms()
     yield "The lab's own cost for each case, without `preload`", f"{own_ms:.0f} ms", "at most 100 ms", own_ms <= 100
+
+    yield from database.rows()
 
     help_s, bare_s = local.help_and_bare_start()
     measured = f"{help_s * 1000:.0f} ms: {help_s / bare_s:.1f} times"

@@ -11,6 +11,7 @@ from support.runs import Run, run
 from support.targets import copy_example, python_packages
 
 RACE = "duplicates-at-once"
+FORCED = "race-same-event-one-instance.2"
 RACE_VERDICTS = {("pg-sound", RACE): "held", ("pg-check-then-act", RACE): "violated"}
 MARIADB_VERDICTS = {
     ("maria-sound", "write-fails.1"): "held",
@@ -68,7 +69,7 @@ def test_a_role_that_may_not_create_databases_is_told_what_it_lacks(tmp_path, po
 
 
 @pytest.mark.containers
-def test_a_compose_service_shows_the_race_from_a_copy_of_one_setup(compose_lab):
+def test_a_compose_service_shows_a_forced_race_from_a_copy_of_one_setup(compose_lab):
     folder = copy_example("webhooks/postgres", compose_lab.folder)
     services = yaml.safe_load((folder / "compose.paylab.yaml").read_text())["services"]
     build = {"context": str(folder), "args": ["PYTHON_IMAGE"]}
@@ -76,10 +77,10 @@ def test_a_compose_service_shows_the_race_from_a_copy_of_one_setup(compose_lab):
     compose_lab.override({"db": services["db"] | {"image": base_image("POSTGRES_IMAGE")}, "pg-check-then-act": flawed})
 
     config = (folder / "paylab-compose.yaml").relative_to(compose_lab.folder)
-    ran = compose_lab.paylab("run", "-c", str(config), "--target", "pg-check-then-act", "--only", RACE)
+    ran = compose_lab.paylab("run", "-c", str(config), "--target", "pg-check-then-act", "--only", FORCED)
 
     done = Run(ran, compose_lab.folder / "evidence")
-    assert done.verdicts == {("pg-check-then-act", RACE): "violated"}, done.output
+    assert done.verdicts == {("pg-check-then-act", FORCED): "violated"}, done.output
     assert len(list(done.folder.glob("logs/*/*/setup.log"))) == 1
 
 

@@ -16,6 +16,7 @@ from paylab.trace.statements import Sent
 from paylab.trace.timeline import Timeline
 
 _MOST_ROWS, _MOST_MARKS, _MOST_NAMES = 24, 4, 2
+_BOUNDS = ("begin", "start", "commit", "rollback")
 _OUTCOMES = {"rolled-back": "rolled back", "not-run": "not run"}
 
 
@@ -61,7 +62,10 @@ def _with_statements(seen: Interleaving) -> list[Sent]:
     until_ms = [*(each.ms for each in seen.later[1:]), math.inf]
     spans = zip(seen.later, until_ms, strict=False)
     active = [each for each, end_ms in spans if any(each.ms < ms < end_ms for ms in sent_ms)]
-    return seen.later if seen.has_queue or not active else active
+    if seen.has_queue or not active:
+        return seen.later
+    # Once the hold is over, the next request is no rival.
+    return [each for each in active if not seen.rivals or each.ms < seen.rivals.ms] or active
 
 
 def _names(requests: list[Sent]) -> str:
@@ -90,12 +94,26 @@ def _rows(seen: Interleaving, marks: dict[int, str]) -> list[StatementRow]:
     for index in marked:
         rows[index].mark = marks[rows[index].line]
     anchors = [*marked, *(index for index, row in enumerate(rows) if row.line == seen.picked.line)]
-    nearest = sorted(range(len(rows)), key=lambda index: min((abs(index - each) for each in anchors), default=index))
+    tables = {name for index in anchors for name in _tables(seen.turns[index])}
+    # Of a long request, only the statements on the tables in question, and the bounds of its transactions.
+    wanted = [
+        index
+        for index, turn in enumerate(seen.turns)
+        if len(rows) <= _MOST_ROWS
+        or index in anchors
+        or tables & _tables(turn)
+        or turn.statement.sql.startswith(_BOUNDS)
+    ]
+    nearest = sorted(wanted, key=lambda index: min((abs(index - each) for each in anchors), default=index))
     shown, after = [], 0
     for index in sorted(nearest[:_MOST_ROWS]):
         shown.append(rows[index].model_copy(update={"left_out": index - after}))
         after = index + 1
     return shown
+
+
+def _tables(turn: Turn) -> set[str]:
+    return {*turn.statement.reads, *turn.statement.writes}
 
 
 def _note(seen: Interleaving, turn: Turn) -> str:

@@ -53,7 +53,9 @@ class ServerUrl:
         if (host, port) == (self.host, self.port):
             return self
         url = urlsplit("//" + _with_login_escaped(self.text).partition("://")[2])
-        options = [(key, value) for key, value in parse_qsl(url.query) if key not in ("host", "port")]
+        # On a Unix socket libpq ignores `sslmode`, and on a port it would not.
+        dropped = ("host", "port", *(["sslmode"] if self.host.startswith("/") else []))
+        options = [(key, value) for key, value in parse_qsl(url.query) if key not in dropped]
         login, at, _ = url.netloc.rpartition("@")
         moved = url._replace(netloc=f"{login}{at}{host}:{port}", query=urlencode(options, quote_via=quote))
         return ServerUrl(

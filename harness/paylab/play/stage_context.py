@@ -29,7 +29,7 @@ from paylab.play.waiting import polls
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case
-from paylab.trace.database_events import DatabaseWatched
+from paylab.trace.database_events import DatabaseUnfollowed, DatabaseWatched, Statement
 from paylab.trace.timeline import Timeline
 from paylab.trace.vocabulary import WEBHOOK_HOP, MoneyKind
 
@@ -279,6 +279,9 @@ class StageContext(Context):
         self.recorder.record(DatabaseWatched(isolation=self.host.database.default_isolation()))
         time.sleep(_AT_REST_WITH_QUEUE_S if self.target.settled else _AT_REST_S)
         self.observe()
+        has_stored = self.target.queries and not self.scenario.has_calls
+        if has_stored and not any(isinstance(each, Statement | DatabaseUnfollowed) for each in self.recorder.events):
+            self.recorder.record(DatabaseUnfollowed(reason="they go round it, so give the target `{database_url}`"))
 
     def _try_a_second_round(self) -> None:
         """Wrong storage in a baseline may come from the config, from late work, or from the order of sibling events.

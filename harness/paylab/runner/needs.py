@@ -74,9 +74,9 @@ def _unfit(plan: Plan) -> Iterator[str]:
     target, scenario = plan.target, plan.scenario
     if DATABASE_HOP_KEY in scenario.needs and plan.baseline:
         if unfollowed := plan.baseline.database.unfollowed:
-            yield f"its races can only be sampled: {unfollowed}"
+            yield f"the proxy could not follow its statements: {unfollowed}"
         if not plan.baseline.database.has_statements:
-            yield "no statement of its baseline went through the proxy. It may not be using `{database_url}`"
+            yield "no statement of its baseline went through the proxy"
     if plan.operation:
         yield from _lacks(target, plan.operation, scenario.asks_made)
         yield from _lookup_lacks(target, plan.operation, scenario)
