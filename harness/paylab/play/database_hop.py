@@ -62,4 +62,9 @@ class DatabaseHop:
 
 def asks_for_tls(target: Launch) -> bool:
     settings = [target.database or "", *(f"{name}={value}" for name, value in target.env.items())]
-    return any(map(_ASKS_FOR_TLS.search, settings))
+    return any(map(names_tls, settings))
+
+
+def names_tls(setting: str) -> bool:
+    """Whether a URL, or a variable with its value, requires it."""
+    return bool(_ASKS_FOR_TLS.search(setting))

@@ -1,7 +1,7 @@
 """A lab that runs while somebody else's code uses it, with faults, changes and deliveries on demand."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, StrictInt
 
 from paylab.config.ask import DEFAULT_CURRENCY
+from paylab.config.database import ServerUrl
 from paylab.config.document import validate_settings
-from paylab.config.fault import DEFAULT_HOLD_MS, Fault, Position
+from paylab.config.fault import DEFAULT_HOLD_MS, Fault, Position, StatementPattern
 from paylab.config.launch import DEFAULT_DIALECT
 from paylab.config.model import Currency, Method, MinorUnits, Model, UrlPath
 from paylab.config.prices import Price, PriceId
@@ -18,10 +19,11 @@ from paylab.errors import ControlRefused, InputError, InputWarning
 from paylab.evidence.folder import TRACE
 from paylab.faults.table import FAULTS
 from paylab.faults.witness import took_nothing, witness
-from paylab.play.faults import Armed, Faults, RequestFilter
+from paylab.play.faults import Armed, Faults, RequestFilter, StatementFilter
 from paylab.play.lab import Lab
 from paylab.runner.forwarding import Forwarder
 from paylab.runner.manual_changes import Changed, make_change
+from paylab.runner.manual_database import ON_STATEMENTS, ManualDatabase, statement_fault
 from paylab.runner.webhook_endpoint import WebhookEndpoint, refuse_live_key
 from paylab.stages.base import Runtime
 from paylab.trace import events as ev
@@ -29,8 +31,8 @@ from paylab.trace.case import Case
 from paylab.trace.redact import Redactor
 from paylab.trace.writer import Recorder, TraceWriter
 
-# With no target, there is only the hop to the provider.
-SWITCHABLE = tuple(kind for kind, each in FAULTS.items() if "provider" in each.hops)
+# With no target, there are only the hops to the provider and to the database.
+SWITCHABLE = tuple(kind for kind, each in FAULTS.items() if {"provider", "database"} & set(each.hops))
 if TYPE_CHECKING:
     _Switchable = str
 else:
@@ -51,6 +53,8 @@ class Switch(Model):
     keep_bytes: StrictInt = Field(40, gt=0)
     status: Literal[401, 429, 500, 503] = 500
     stored: bool = False
+    statement: str | None = Field(None, min_length=1)
+    after: str | None = None
 
 
 class _Seed(Model):
@@ -78,6 +82,7 @@ class ManualLab:
         self._faults = Faults(lab)
         self._prices: set[str] = set()
         self.forwarder: Forwarder | None = None
+        self.database: ManualDatabase | None = None
 
     @property
     def provider_url(self) -> str:
@@ -97,14 +102,30 @@ class ManualLab:
 
     def switch_on(self, fault: str, settings: dict[str, Any]) -> Armed:
         switch = validate_settings(Switch, {**settings, "fault": fault})
+        if settings.keys() & {"statement", "after"} or "provider" not in FAULTS[switch.fault].hops:
+            return self._switch_on_statements(switch)
         if FAULTS[switch.fault].is_condition and settings:
             raise InputError(f"{switch.fault} applies to every request, and takes no `{next(iter(settings))}`.")
-        own = switch.model_dump(exclude={"fault", "method", "path", "nth"})
+        own = switch.model_dump(exclude={"fault", "method", "path", "nth", "statement", "after"})
         chosen = Fault(kind=switch.fault, **own)
         for setting in chosen.unused_settings:
             if setting in settings:
                 warnings.warn(f"{chosen.no_such_setting(setting)}, so it is ignored.", InputWarning, stacklevel=1)
         return self._faults.arm(chosen, RequestFilter(method=switch.method, path=switch.path, nth=switch.nth))
+
+    def _switch_on_statements(self, switch: Switch) -> Armed:
+        kind = switch.fault
+        if kind not in ON_STATEMENTS:
+            raise InputError(f"A statement cannot suffer {kind}. Choose from: {', '.join(ON_STATEMENTS)}")
+        if switch.statement is None:
+            raise InputError(f'Say which statement {kind} takes, as in: statement="insert into credits ..."')
+        takes = {"fault", "statement", "after", "nth", *(() if FAULTS[kind].holds == "must" else ("attempts",))}
+        for setting in sorted(switch.model_fields_set - takes):
+            raise InputError(f"On a statement, {kind} takes no `{setting}`.")
+        self.needed_database()
+        pattern = StatementPattern(sql=switch.statement, after=switch.after, nth=switch.nth)
+        fault = statement_fault(kind, pattern, switch.attempts)
+        return self._faults.arm(fault, StatementFilter(**pattern.model_dump()))
 
     def switch_off(self, armed: Armed) -> None:
         """What it holds goes on its way."""
@@ -114,6 +135,14 @@ class ManualLab:
     def is_holding(self, armed: Armed) -> bool:
         self.lab.sync()
         return self._faults.is_holding(armed)
+
+    def await_blocked(self, armed: Armed, timeout_s: float, is_over: Callable[[], object]) -> bool:
+        """Whether a rival came to wait for a lock of the connection whose statement it holds."""
+        if (armed.fault.kind, armed.fault.on_hop) != ("hold-request", "database"):
+            raise InputError("Only `hold-request` on a `statement` can wait for a blocked rival.")
+        if not (armed.holds and self.is_holding(armed)):
+            raise InputError("No statement is held. Inside the fault's block, call `wait_until_held()` first.")
+        return self.needed_database().await_blocked(self._faults.taken(armed), timeout_s, is_over)
 
     def has_fired(self, armed: Armed) -> bool:
         self.lab.sync()
@@ -158,6 +187,21 @@ class ManualLab:
             self.lab.ask_provider("PUT", "/dialect", {"name": DEFAULT_DIALECT, **settings})
             self.forwarder = Forwarder(self.lab, endpoint)
         return self.forwarder
+
+    def proxy_database(self, url: ServerUrl) -> ServerUrl:
+        """The same database, through the proxy."""
+        if self.database:
+            raise InputError("A database is behind the proxy already, and a lab has only one.")
+        with _refusal_as_bad_input():
+            self.database = ManualDatabase(self.lab, url)
+        return self.database.url
+
+    def needed_database(self) -> ManualDatabase:
+        if not self.database:
+            raise InputError(
+                "No database is behind the proxy. Use `paylab up --database URL`, or `paylab.proxy_database(url)`."
+            )
+        return self.database
 
     def close(self) -> None:
         if self.forwarder:

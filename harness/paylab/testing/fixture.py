@@ -1,7 +1,7 @@
 """What the `paylab` fixture gives a test."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,15 +17,19 @@ from paylab.play.faults import Armed
 from paylab.play.waiting import polls
 from paylab.runner.forwarding import Delivery, ForwardedEvent, Forwarder
 from paylab.runner.manual_changes import CHANGES
+from paylab.runner.manual_database import read_database_url, unread_words
 from paylab.runner.manual_lab import ManualLab, NamedPrice, manual_lab
 from paylab.runner.webhook_endpoint import WebhookEndpoint
 from paylab.stages.base import Runtime
 from paylab.trace import events as ev
+from paylab.trace.database_events import DatabaseUnfollowed, Statement
+from paylab.trace.vocabulary import DATABASE_HOP
 
 # The proof may come after the block: a caller can give up on a lost response long before the proxy closes.
 _PROOF_TIMEOUT_S = 10
 _HOLD_TIMEOUT_S = 30
 _DELIVERY_TIMEOUT_S = 60
+_MOST_HINTED_STATEMENTS = 30
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,18 @@ class ActiveFault:
         """For a call that runs in another thread: returns once its request has got as far as the fault lets it."""
         __tracebackhide__ = True
         if not any(self._lab.is_holding(self._armed) for _ in polls(timeout_s)):
-            pytest.fail(f"No request reached {self._armed.fault.kind} within {timeout_s:g} s.")
+            noun, hint = _what_was_seen(self._lab, self._armed)
+            pytest.fail(f"No {noun} reached {self._armed.fault.kind} within {timeout_s:g} s. {hint}")
+
+    def wait_until_blocked(
+        self, timeout_s: float = _HOLD_TIMEOUT_S, *, or_until: Callable[[], object] = lambda: False
+    ) -> bool:
+        """True once PostgreSQL shows a rival waiting for a lock of the held connection, or false once `or_until()`."""
+        __tracebackhide__ = True
+        is_blocked = self._lab.await_blocked(self._armed, timeout_s, or_until)
+        if not (is_blocked or or_until()):
+            pytest.fail(f"No rival waited for a lock of the held statement's connection within {timeout_s:g} s.")
+        return is_blocked
 
 
 class Paylab:
@@ -69,8 +84,26 @@ class Paylab:
     @property
     def requests(self) -> list[ev.TapRequest]:
         """Those that went to `provider_url`, whether or not they got through."""
-        self._lab.lab.sync()
-        return self._lab.lab.recorder.of(ev.TapRequest)
+        return _requests(self._lab)
+
+    def proxy_database(self, url: str) -> str:
+        """A URL that leads through the proxy to that same PostgreSQL database, for the code under test."""
+        __tracebackhide__ = True
+        try:
+            return self._lab.proxy_database(read_database_url(url)).text
+        except InputError as error:
+            # pytest would print the arguments of the frames below, and so the password.
+            raise error.with_traceback(None) from None
+
+    @property
+    def statements(self) -> list[Statement]:
+        """Those that have ended, in that order. If some passed unread, the test fails."""
+        __tracebackhide__ = True
+        self._lab.needed_database()
+        statements = _statements(self._lab)
+        if problem := _unread(self._lab):
+            pytest.fail(problem)
+        return statements
 
     def lose_response(self, **settings: Any) -> AbstractContextManager[ActiveFault]:
         """In the block, each POST is carried out and its answer is lost."""
@@ -209,11 +242,34 @@ class Paylab:
         __tracebackhide__ = True
         self._lab.switch_off(armed)
         if self._lab.took_nothing(armed):
-            seen = ", ".join(dict.fromkeys(f"{request.method} {request.path}" for request in self.requests))
-            hint = f"The proxy has seen {seen}." if seen else "Does your code use `paylab.provider_url`?"
-            pytest.fail(f"{armed.fault.kind} never fired: no request in the block was one that it takes. {hint}")
+            noun, hint = _what_was_seen(self._lab, armed)
+            pytest.fail(f"{armed.fault.kind} never fired: no {noun} in the block was one that it takes. {hint}")
         if not any(self._lab.has_fired(armed) for _ in polls(_PROOF_TIMEOUT_S + armed.fault.hold_ms / 1000)):
             pytest.fail(f"{armed.fault.kind} never fired: no witness saw it take effect. See {self.trace_path}.")
+
+
+def _requests(lab: ManualLab) -> list[ev.TapRequest]:
+    lab.lab.sync()
+    return [each for each in lab.lab.recorder.of(ev.TapRequest) if each.hop != DATABASE_HOP]
+
+
+def _statements(lab: ManualLab) -> list[Statement]:
+    lab.lab.sync()
+    return sorted(lab.lab.recorder.of(Statement), key=lambda each: each.ended_ms)
+
+
+def _unread(lab: ManualLab) -> str:
+    return " ".join(map(unread_words, lab.lab.recorder.of(DatabaseUnfollowed)))
+
+
+def _what_was_seen(lab: ManualLab, armed: Armed) -> tuple[str, str]:
+    """What the fault takes, and a hint at why it took none."""
+    if armed.fault.on_hop != "database":
+        seen = ", ".join(dict.fromkeys(f"{request.method} {request.path}" for request in _requests(lab)))
+        return "request", f"The proxy has seen {seen}." if seen else "Does your code use `paylab.provider_url`?"
+    texts = list(dict.fromkeys(each.sql for each in _statements(lab)))[-_MOST_HINTED_STATEMENTS:]
+    hint = "\n  ".join(["The proxy has seen:", *texts]) if texts else "Does your code use the URL of `proxy_database`?"
+    return "statement", _unread(lab) or hint
 
 
 def _is_seed(movement: ev.Movement) -> bool:

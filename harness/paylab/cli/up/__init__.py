@@ -37,6 +37,8 @@ _PORT = click.IntRange(1, 65535)
     metavar="ID=TERMS",
     help="A price that your app names, as in price_basic=1500,usd,month. Repeatable.",
 )
+@click.option("--database", metavar="URL", help="Stand in front of this local PostgreSQL database, to fault its SQL.")
+@click.option("--database-port", type=_PORT, metavar="PORT", help="The port of `database`. Default: a free one.")
 @click.option(
     "--tell",
     "socket_path",

@@ -20,6 +20,7 @@ from paylab.runner.manual_lab import SWITCHABLE, ManualLab, NamedPrice, Switch
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
 _USAGE = {
     "FAULT [NAME=VALUE]...": "Switch a fault on, as in: lose-response attempts=1 path=/v1/payment_intents",
+    "FAULT statement=SQL [NAME=VALUE]...": 'With --database, as in: deadlock statement="update wallets ..." attempts=1',
     "off [FAULT]": "Switch every fault off, or one by its id or kind. What it holds goes on.",
     "faults": "List the faults that are on.",
     "ledger": "List the money that has moved.",
@@ -80,10 +81,11 @@ class Commands:
             raise InputError(f"`{shortened(which)}` is not on.", next_step="faults")
         for armed in chosen:
             self._lab.switch_off(armed)
-        lines = [
-            f"{_described(armed)} is off.{' It took no request.' * self._lab.took_nothing(armed)}" for armed in chosen
-        ]
-        return lines or ["No fault is on."]
+        return [f"{_described(armed)} is off.{self._if_unused(armed)}" for armed in chosen] or ["No fault is on."]
+
+    def _if_unused(self, armed: Armed) -> str:
+        noun = "statement" if armed.fault.on_hop == "database" else "request"
+        return f" It took no {noun}." * self._lab.took_nothing(armed)
 
     def _faults(self) -> list[str]:
         return [f"{_described(armed)} is on." for armed in self._lab.switched_on] or ["No fault is on."]
@@ -143,7 +145,8 @@ def _settings(words: list[str]) -> dict[str, Any]:
     for word in words:
         name, equals, value = word.partition("=")
         if not equals or name in settings:
-            raise InputError(f"`{shortened(word)}`: write each setting once, as NAME=VALUE, such as attempts=1.")
+            hint = " Put a statement in quotes." * ("statement" in settings)
+            raise InputError(f"`{shortened(word)}`: write each setting once, as NAME=VALUE, such as attempts=1.{hint}")
         settings[name] = int(value) if _WHOLE_NUMBER.fullmatch(value) else value
     return settings
 

@@ -1,18 +1,32 @@
 """The lines that `paylab up` prints as things happen."""
 
+import math
+from datetime import datetime, timedelta
+
 from paylab.money import spell
 from paylab.reports.phrases import plural
 from paylab.reports.terminal import coloured, printable
 from paylab.runner.forwarding import Delivery, Withheld
+from paylab.runner.manual_database import ManualDatabase, unread_words
 from paylab.trace import events as ev
+from paylab.trace.database_events import DatabaseUnfollowed, Statement
+from paylab.trace.vocabulary import DATABASE_HOP
 
 _ENDINGS = {"closed": "connection closed", "reset": "connection reset", "abandoned": "the caller left"}
 _REPEATS = {"retry": " (retry)", "duplicate": " (duplicate)"}
 _ACTORS = {"buyer": "by the buyer", "timer": "by the clock"}
+_OUTCOMES = {"rolled-back": "rolled back", "not-run": "not run", "unanswered": "no answer"}
+
+
+def log_order(event: ev.Event | Delivery | Withheld) -> tuple[datetime, bool]:
+    """A statement is stamped as it was sent, and is shown as it ends, after what a fault did to it."""
+    elapsed_ms = math.ceil(event.elapsed_ms) if isinstance(event, Statement) else 0
+    return datetime.fromisoformat(event.utc) + timedelta(milliseconds=elapsed_ms), isinstance(event, Statement)
 
 
 class LiveLog:
-    def __init__(self) -> None:
+    def __init__(self, database: ManualDatabase | None = None) -> None:
+        self._database = database
         self._fault_kinds: dict[str, str] = {}
         self._tapped: set[str] = set()
         self._moved: list[str] = []
@@ -21,12 +35,21 @@ class LiveLog:
         if not (words := self._words(event)):
             return None
         subject, text, colour = words
-        return f"{event.utc[11:23]}  {subject:<7} {coloured(printable(text), colour) if colour else printable(text)}"
+        time = log_order(event)[0].time().isoformat("milliseconds")
+        return f"{time}  {subject:<7} {coloured(printable(text), colour) if colour else printable(text)}"
 
     def _words(self, event: ev.Event | Delivery | Withheld) -> tuple[str, str, str] | None:
         match event:
             case ev.FaultArmed():
                 self._fault_kinds[event.fault] = event.kind
+            case ev.TapRequest() if self._database and event.hop == DATABASE_HOP:
+                sql = self._database.unanswered_sql(event.request) or "a statement"
+                return event.request, f"{sql}, taken by {event.fault} {self._fault_kinds[event.fault or '']}", "yellow"
+            case Statement():
+                text = f"{event.sql} -> {_outcome(event)}{f' ({event.request})' if event.request else ''}"
+                return f"db{event.connection}", text, "" if event.outcome == "ok" else "yellow"
+            case DatabaseUnfollowed():
+                return "proxy", unread_words(event), "red"
             case ev.TapRequest():
                 self._tapped.add(event.request)
                 taken = f", taken by {event.fault} {self._fault_kinds[event.fault]}" if event.fault else ""
@@ -53,6 +76,12 @@ class LiveLog:
                 text = f"{event.type} {event.id}{_REPEATS.get(event.why, '')}: {event.outcome}{_next_try(event)}"
                 return event.name, text, "" if event.acknowledged else "red"
         return None
+
+
+def _outcome(statement: Statement) -> str:
+    if statement.error:
+        return f"failed with {statement.error}"
+    return _OUTCOMES.get(statement.outcome) or ("ok" if statement.rows is None else plural(statement.rows, "row"))
 
 
 def _next_try(delivery: Delivery) -> str:

@@ -10,11 +10,13 @@ import click
 from paylab.cli.up.channels import CommandSocket, StdinLines
 from paylab.cli.up.commands import Commands
 from paylab.cli.up.fixed_port import FixedPort
-from paylab.cli.up.live_log import LiveLog
+from paylab.cli.up.live_log import LiveLog, log_order
 from paylab.cli.up.options import UpOptions
+from paylab.config.database import ServerUrl
 from paylab.errors import InputError, Interrupted, TargetError
 from paylab.reports.terminal import error_block, labelled, printable
 from paylab.runner.forwarding import Delivery, Withheld
+from paylab.runner.manual_database import without_password
 from paylab.runner.manual_lab import ManualLab, manual_lab
 from paylab.runner.session import signals_interrupt
 from paylab.stages import default_runtime
@@ -43,15 +45,19 @@ def run_until_stopped(options: UpOptions) -> None:
             lab.add_price(price)
         if options.endpoint:
             lab.forward(options.endpoint)
+        database = lab.proxy_database(options.database) if options.database else None
         # Last, since an app that is already running may call at once.
+        if database and "database" in fixed:
+            fixed.pop("database").lead_to(f"//{database.host}:{database.port}")
+            database = database.at(database.host, options.ports["database"])
         urls = {"url": lab.provider_url, "direct": lab.provider_direct_url}
         urls |= {label: port.lead_to(urls[label]) for label, port in fixed.items()}
-        _introduce(lab, urls, control)
+        _introduce(lab, urls, database, control)
         _Console(lab).run(stdin, control)
     click.echo("The lab has stopped.")
 
 
-def _introduce(lab: ManualLab, urls: dict[str, str], control: CommandSocket) -> None:
+def _introduce(lab: ManualLab, urls: dict[str, str], database: ServerUrl | None, control: CommandSocket) -> None:
     rows = [
         ("url", f"{urls['url']}  (through the proxy; Stripe and native dialects)"),
         ("direct", f"{urls['direct']}  (not through the proxy)"),
@@ -62,6 +68,10 @@ def _introduce(lab: ManualLab, urls: dict[str, str], control: CommandSocket) -> 
     if lab.forwarder:
         rows += [("forward", lab.forwarder.app.url), ("secret", f"{lab.forwarder.secret}  (signs the events)")]
         hint = "Type `pay`, `refund`, `withhold`, a fault such as `lose-response`, or `help`."
+    if database:
+        # The user has the password, and this output is often kept or pasted.
+        advice = "; add your password" * ("password" in database.options)
+        rows.append(("database", f"{without_password(database)}  (your DATABASE_URL, through the proxy{advice})"))
     rows.append(("control", shlex.join(["paylab", "up", "--tell", str(control.path), "help"])))
     click.echo("\n".join(["The provider and the proxy are running.", *labelled(rows)]))
     click.echo(f"{hint} Ctrl-C stops the lab.")
@@ -71,7 +81,7 @@ class _Console:
     def __init__(self, lab: ManualLab) -> None:
         self._lab = lab.lab
         self._commands = Commands(lab)
-        self._log = LiveLog()
+        self._log = LiveLog(lab.database)
         self._forwarder = lab.forwarder
         self._shown = self._reports_shown = 0
 
@@ -104,5 +114,5 @@ class _Console:
         self._shown += len(events)
         self._reports_shown += len(reports)
         news: list[ev.Event | Delivery | Withheld] = [*events, *reports]
-        for line in filter(None, map(self._log.line, sorted(news, key=lambda each: each.utc))):
+        for line in filter(None, map(self._log.line, sorted(news, key=log_order))):
             click.echo(line)

@@ -5,11 +5,15 @@ from typing import Any
 
 from paylab.cli.up.commands import read_price
 from paylab.clients.local_app import LocalApp
+from paylab.config.database import ServerUrl
 from paylab.config.document import validate_settings
 from paylab.errors import InputError
+from paylab.runner.manual_database import read_database_url
 from paylab.runner.manual_lab import NamedPrice
 from paylab.runner.webhook_endpoint import WebhookEndpoint, refuse_live_key
 
+# By the label of the address.
+_PORT_OPTIONS = {"url": "port", "direct": "direct_port", "database": "database_port"}
 # By the endpoint's setting.
 _ENDPOINT_FLAGS = {
     "secret": "--webhook-secret",
@@ -27,18 +31,25 @@ class UpOptions:
     keys: dict[int, str]
     prices: list[NamedPrice]
     endpoint: WebhookEndpoint | None
+    database: ServerUrl | None
 
 
 def read_options(given: dict[str, Any]) -> UpOptions:
     """`given` has only the options that were typed."""
-    ports = {label: given[name] for label, name in (("url", "port"), ("direct", "direct_port")) if name in given}
+    ports = {label: given[name] for label, name in _PORT_OPTIONS.items() if name in given}
     keys = {tenant: refuse_live_key(given[name]) for tenant, name in ((1, "key"), (2, "second_key")) if name in given}
     if len(set(ports.values())) < len(ports):
-        raise InputError("--port and --direct-port must differ.")
+        flags = [f"--{_PORT_OPTIONS[label].replace('_', '-')}" for label in ports]
+        raise InputError(f"{' and '.join(flags)} must differ.")
+    database = read_database_url(given["database"]) if "database" in given else None
+    if "database" in ports and not database:
+        raise InputError("--database-port needs --database, to say where it leads.")
+    if database and not database.host.startswith("/") and database.port in ports.values():
+        raise InputError(f"Port {database.port} cannot be both the lab's and your database's.")
     endpoint = _endpoint(given)
     if endpoint and (port := LocalApp(endpoint.url).port) in ports.values():
         raise InputError(f"Port {port} cannot be both the lab's and your app's. --port is where the lab listens.")
-    return UpOptions(ports, keys, [read_price(text) for text in given.get("prices", ())], endpoint)
+    return UpOptions(ports, keys, [read_price(text) for text in given.get("prices", ())], endpoint, database)
 
 
 def _endpoint(given: dict[str, Any]) -> WebhookEndpoint | None:
