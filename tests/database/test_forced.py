@@ -2,6 +2,9 @@
 
 import json
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -16,7 +19,7 @@ from paylab.trace.reader import read_line
 from paylab.trace.statements import DatabaseFacts
 from support.browser import opened
 from support.postgres import PASSWORD, local_server
-from support.runs import paylab, run
+from support.runs import TIMEOUT_S, paylab, run
 from support.targets import EXAMPLES, copy_example, only
 
 RACE = "race-same-event-one-instance"
@@ -130,6 +133,25 @@ def test_a_poller_does_not_move_the_aim_and_no_value_reaches_the_pack(played):
     assert "skip locked" not in str(finding["forced"]["rows"])
     written = b"".join(path.read_bytes() for path in done.folder.rglob("*") if path.is_file())
     assert [each for each in (PASSWORD, "setting-1", "before the change") if each.encode() in written] == []
+
+
+def test_the_pytest_plugin_goes_on_from_the_rehearsal_to_its_cases(played):
+    config = played("flaw-marker-first").done.args[-3]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-p",
+        "no:cacheprovider",
+        "--paylab",
+        config,
+        "-k",
+        "payment-killed-after",
+    ]
+
+    done = subprocess.run(command, cwd=Path(config).parent, capture_output=True, text=True, timeout=TIMEOUT_S)
+
+    assert (done.returncode, "<== STANDS ALONE" in done.stdout) == (1, True), done.stdout
 
 
 def test_statements_that_go_round_the_proxy_are_no_pass(play, postgres):

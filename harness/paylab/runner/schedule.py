@@ -24,14 +24,14 @@ def play_selection(selection: Selection, runner: CaseRunner, pool: Executor, job
         for future in done:
             played = future.result()
             group = waiting.pop(id(played.plan), None)
-            for plan in unlocked(group.plans, played) if group else _rehearsed(played):
+            for plan in unlocked(group.plans, played) if group else rehearsed(played):
                 if selection.filters.admit(plan.name) or plan.scenario.is_rehearsal:
                     heapq.heappush(queue, (plan.order, id(plan), plan))
             yield played
 
 
-def _rehearsed(played: Played) -> list[Plan]:
-    """A rehearsal that does not hold is the scenario's finding, since the fault would only hide the plainer flaw."""
+def rehearsed(played: Played) -> list[Plan]:
+    """The cases that follow a rehearsal. One that does not hold is itself the finding, as its flaw needs no fault."""
     has_held = played.plan.probe and played.plan.scenario.is_rehearsal and played.finding.verdict == "held"
     return forced_plans(played.plan, played.case) if has_held else []
 

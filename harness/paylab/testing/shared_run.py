@@ -13,7 +13,7 @@ from paylab.runner.cases import Played
 from paylab.runner.describe import describe
 from paylab.runner.plan import Plan
 from paylab.runner.run import RunOptions, playing
-from paylab.runner.schedule import is_usable, unlocked
+from paylab.runner.schedule import is_usable, rehearsed, unlocked
 from paylab.runner.selection import Group, Selection
 from paylab.runner.session import signals_interrupt
 
@@ -21,7 +21,7 @@ from paylab.runner.session import signals_interrupt
 @dataclass(frozen=True)
 class Result:
     folder: Path
-    # Several, for a scenario that faults each of the baseline's requests in turn.
+    # Several, for a scenario that faults each of the baseline's requests in turn, or each statement.
     findings: list[Finding]
     # The reason why there are none.
     failed_baseline: Finding | None = None
@@ -70,11 +70,15 @@ class SharedRun:
                 return self._result([baseline])
             if not is_usable(baseline):
                 return Result(self._evidence.folder, [], baseline.finding)
-            return self._result([self._session.runner.run(each) for each in unlocked([plan], baseline)])
+            return self._result([each for own in unlocked([plan], baseline) for each in self._with_its_cases(own)])
 
     def finish(self) -> None:
         with signals_interrupt():
             self._stack.close()
+
+    def _with_its_cases(self, plan: Plan) -> list[Played]:
+        played = self._session.runner.run(plan)
+        return [self._session.runner.run(each) for each in rehearsed(played)] or [played]
 
     def _as_wanted(self, baseline: Plan) -> Plan:
         return replace(baseline, probe=id(baseline) not in self._wanted)
