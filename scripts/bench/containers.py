@@ -72,7 +72,7 @@ def by_hand() -> float:
                 evidence.writer.write(selection.describe(target))
             began = time.perf_counter()
             with open_session(_ByHand(project), evidence.writer, evidence.folder, options.rerun_command) as session:
-                played = list(play_selection(selection, session.runner, session.pool, session.jobs))
+                played = [each for each, _ in play_selection(selection, session.runner, session.pool, session.jobs)]
             seconds = time.perf_counter() - began
         if evidence.exit_code or len(played) != CASES:
             raise RuntimeError(f"The cases by hand went wrong: {[each.finding.verdict for each in played]}")

@@ -22,12 +22,19 @@ class Breach:
     # For a violation in the target's storage.
     comparison: Comparison | None = None
 
+    def of_kind(self, *kinds: str) -> "Breach":
+        """Files of known findings hold these words, so they must not change."""
+        self.violation.kinds = [f"{self.violation.invariant}: {kind}" for kind in kinds]
+        return self
+
 
 def breach(
     invariant: Invariant, message: str, expected: str, causes: str | list[str], ms: float, *proof: ev.Event
 ) -> Breach:
     """`causes` are those that fit the case, the most particular first."""
-    violation = Violation(invariant=invariant, message=message, expected=expected, lines=lines(*proof))
+    violation = Violation(
+        invariant=invariant, message=message, expected=expected, lines=lines(*proof), kinds=[invariant]
+    )
     violation.candidates = [causes] if isinstance(causes, str) else causes
     name_cause(violation)
     return Breach(violation, ms)

@@ -42,6 +42,7 @@ def facts(reading: Reading) -> dict[str, Any]:
             for call in case.all_calls
         ],
         "unreached_hosts": sorted({each.host for each in case.of(HostUnreached)}),
+        "size": sum(len(case.of(model)) for model in (ev.StepBegan, ev.FaultArmed, ev.PartKilled, ev.CallSent)),
         "exercises": set(exercises(case)),
         "reconciliation": list(_reconciliation(reading)),
     }

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from paylab.trace.database_events import RivalEnd
 from paylab.trace.events import FORMAT, Record
-from paylab.trace.vocabulary import Actor, Invariant, MoneyKind, Outcome, Verdict
+from paylab.trace.vocabulary import SAMPLED_SUITE, Actor, Invariant, MoneyKind, Outcome, Verdict
 
 DoubtCode = Literal[
     "target",  # It could not be put through the case.
@@ -45,6 +45,10 @@ class Violation(Remark):
     cause: str = Field(default="", description="Names the likely cause, so that findings can be grouped by it.")
     likely: str = ""
     fix: str = ""
+    kinds: list[str] = Field(
+        default_factory=list, description="What went wrong, in words that no other case, id or amount changes."
+    )
+    known: bool = Field(default=False, description="Whether the file of known findings lists each of its kinds.")
     candidates: list[str] = Field(default_factory=list, exclude=True, description="The causes that fit this case.")
 
 
@@ -148,10 +152,17 @@ class Finding(Record):
     assumes: str | None = None
     attempts: int = 1
     rerun: str = ""
-    expectation: Literal["planted", "uncaught", "tolerated"] | None = Field(
-        default=None, description="For a reference target: how the verdict compares with what was planted in it."
+    expectation: Literal["planted", "uncaught", "tolerated", "known"] | None = Field(
+        default=None,
+        description="`known` if each violation is. For a reference target: how the verdict compares with its flaws.",
     )
+    size: int = Field(default=0, exclude=True, description="Its steps, faults and kills, to find the smallest case.")
     exercises: set[Exercise] = Field(default_factory=set, exclude=True, description="To find controls for a cause.")
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether it may go either way on the same code."""
+        return self.tries is not None or self.suite == SAMPLED_SUITE
 
 
 @dataclass

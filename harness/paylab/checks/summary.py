@@ -8,6 +8,8 @@ from fnmatch import fnmatchcase
 from paylab.checks.causes.choice import name_causes
 from paylab.checks.findings import Finding, FindingsFile
 from paylab.checks.judge import judge
+from paylab.checks.known import EntryStatus, mark_known, status_of
+from paylab.checks.problems import Problem, problems_of
 from paylab.checks.rules import Rules
 from paylab.trace import events as ev
 from paylab.trace.case import Case
@@ -31,6 +33,8 @@ class Summary:
     _chosen: dict[tuple[str, str], tuple[list[int], Finding]] = field(default_factory=dict)
     _of_earlier_shards: list[tuple[list[int], Finding]] = field(default_factory=list)
     _causes_are_named: bool = False
+    _baselines: set[tuple[str, str]] = field(default_factory=set)
+    _known: list[EntryStatus] = field(default_factory=list)
 
     def add_event(self, event: ev.Event) -> None:
         match event:
@@ -53,12 +57,15 @@ class Summary:
         finding = judge(case, self.rules)
         if (target := self.targets.get(finding.target)) and target.reference:
             _compare(finding, target.reference)
+        if target and target.known:
+            mark_known(finding, (each for each in target.known if not each.until or each.until >= self.day))
         if any(part.isolated is False for part in case.of(ev.PartStarted)):
             self.unisolated_targets = list(dict.fromkeys([*self.unisolated_targets, finding.target]))
         for each in case.of(DatabaseUnfollowed):
             self.unfollowed.setdefault(finding.target, each.reason)
         self._causes_are_named = False
         key = (finding.target, finding.scenario)
+        self._baselines |= {key} if case.started.baseline else set()
         _, earlier = self._chosen.get(key, (None, None))
         if earlier and earlier.verdict == "violated" and finding.verdict != "violated":
             earlier.attempts = max(earlier.attempts, finding.attempts)  # No rerun undoes a proven violation.
@@ -82,8 +89,25 @@ class Summary:
         findings = [finding for _, finding in sorted(gravest.values(), key=lambda pair: pair[0])]
         if not self._causes_are_named:
             name_causes(findings)
+            self._compare_with_known(findings)
             self._causes_are_named = True
         return findings
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Those that are not known."""
+        return problems_of(self.findings)
+
+    @property
+    def known(self) -> list[EntryStatus]:
+        """What has become of each entry of the file of known findings."""
+        return self._known if self.findings else []
+
+    @property
+    def failed_baselines(self) -> list[Finding]:
+        """Each kept other cases from being played. To accept it makes none of those a pass."""
+        own = (each for each in self.findings if (each.target, each.scenario) in self._baselines)
+        return [each for each in own if each.violations and each.expectation in (None, "known")]
 
     @property
     def complete(self) -> bool:
@@ -106,10 +130,24 @@ class Summary:
             return EXIT_BROKEN
         if any(is_failure(finding) for finding in self.findings):
             return EXIT_VIOLATION
-        return EXIT_DOUBT if self.counts["inconclusive"] or self.unjudged_targets else EXIT_OK
+        is_in_doubt = self.counts["inconclusive"] or self.unjudged_targets or self.failed_baselines
+        return EXIT_DOUBT if is_in_doubt else EXIT_OK
 
     def findings_file(self) -> FindingsFile:
         return FindingsFile(rules=self.rules.version, complete=self.complete, findings=self.findings)
+
+    @property
+    def day(self) -> str:
+        """By the trace, so that a pack is judged alike on any later day."""
+        return self.runs[0].utc[:10] if self.runs else ""
+
+    def _compare_with_known(self, findings: list[Finding]) -> None:
+        self._known = []
+        for name, target in ((name, target) for name, target in self.targets.items() if target.known):
+            own = [each for each in findings if each.target == name]
+            self._known += (statuses := [status_of(name, entry, own, self.day) for entry in target.known])
+            for finding in own:
+                mark_known(finding, (each.entry for each in statuses if each.state == "known"))
 
 
 def summarise(items: Iterable[ev.Event | list[ev.Event]], rules: Rules | None = None) -> Summary:

@@ -25,7 +25,7 @@ from paylab.reports.terminal import coloured, error_block, printable
 _EXIT_CTRL_C = 128 + signal.SIGINT
 _EXIT_CLOSED_PIPE = 128 + signal.SIGPIPE
 # Each is the attribute `command` of the module of that name in paylab.cli.
-COMMANDS = ("run", "sequence", "explore", "verify", "report", "merge", "list", "init", "up")
+COMMANDS = ("run", "sequence", "explore", "verify", "report", "merge", "accept", "list", "init", "up")
 
 
 class _Commands(click.Group):

@@ -44,7 +44,7 @@ def _failure_rows(result: "Verification", path: Path) -> Iterator[tuple[str, str
 
 
 def _success_rows(result: "Verification") -> Iterator[tuple[str, str]]:
-    from paylab.reports import overview, phrases
+    from paylab.reports import overview, phrases, problems
 
     assert result.judged
     summary = result.judged.summary
@@ -53,6 +53,8 @@ def _success_rows(result: "Verification") -> Iterator[tuple[str, str]]:
     yield "rules", "\n".join(map(printable, _rules_lines(result.corrections, summary.rules.version)))
     yield "result", printable(f"{overview.headline(summary)[1]}.")
     yield "", "\n".join(map(printable, overview.cautions(summary)))
+    yield "new" if summary.known else "problems", "\n".join(printable(problems.line(each)) for each in summary.problems)
+    yield "known", "\n".join(printable(f"{label}  {text}") for label, text in problems.known_lines(summary))
     if result.absent:
         yield "public", printable(f"This pack cannot check what it leaves out: {_by_folder(result.absent)}.")
     if result.not_covered:

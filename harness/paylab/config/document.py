@@ -52,9 +52,9 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 class Document:
     """Where a model wants text, `8080`, `10.00` and `true` are that text, exactly as typed."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, may_be_empty: bool = False) -> None:
         self.path = path
-        self._source = Source(path)
+        self._source = Source(path, may_be_empty=may_be_empty)
         self.data: Any = self._source.data
 
     def error(self, place: ValuePath, message: str) -> InputError:

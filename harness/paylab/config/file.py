@@ -1,6 +1,6 @@
 """Loads `paylab.yaml`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import Field
 
 from paylab.config import placeholders
-from paylab.config.document import Document
+from paylab.config.document import Document, nearest
 from paylab.config.flows import saved_by
+from paylab.config.known import Known, KnownFile
 from paylab.config.model import FileModel, Name
 from paylab.config.source import near_path
 from paylab.config.state import QUERY_PARAMETERS, RULE_PLACEHOLDERS
@@ -26,6 +27,7 @@ _MAY_BE_SAVED = frozenset(QUERY_PARAMETERS) - {"now"}
 class ConfigFile(FileModel):
     targets: dict[Name, dict[str, Any]] = Field(min_length=1)
     scenarios: list[str] = Field(default_factory=list, description="Your own scenario files, or folders of them.")
+    known: str | None = Field(None, description="The file of known findings. A missing file has none.")
     secrets: list[str] = Field(
         default_factory=list, description="Texts to keep out of the evidence, or the names of `env` entries."
     )
@@ -37,6 +39,8 @@ class Config:
     targets: dict[str, Target]
     scenario_paths: list[Path]
     secrets: list[str]
+    known_path: Path | None = None
+    known: Sequence[Known] = ()
 
     @property
     def is_reference(self) -> bool:
@@ -55,7 +59,26 @@ def config_of(document: Document) -> Config:
     file = document.validate(ConfigFile, document.data)
     folder = path.parent.resolve()
     targets = {name: _target(document, name, data).place(name, folder) for name, data in file.targets.items()}
-    return Config(path, targets, _scenario_paths(document, file), _secrets(document, file, targets.values()))
+    known_path = path.parent / file.known if file.known else None
+    if known_path and known_path.resolve() == path.resolve():
+        raise document.error(("known",), "`known` names this very file. Give it one of its own, such as known.yaml.")
+    known = _known(known_path, targets) if known_path and known_path.exists() else []
+    for target in targets.values():
+        target.known.extend(each for each in known if each.target == target.name)
+    secrets = _secrets(document, file, targets.values())
+    return Config(path, targets, _scenario_paths(document, file), secrets, known_path, known)
+
+
+def _known(path: Path, targets: Collection[str]) -> list[Known]:
+    document = Document(path, may_be_empty=True)
+    entries = document.validate(KnownFile, document.data or {}).known
+    for index, entry in enumerate(entries):
+        if entry.target not in targets:
+            message = (
+                f"this entry is out of date: no target is named `{entry.target}`. {nearest(entry.target, targets)}"
+            )
+            document.warn(("known", index, "target"), message)
+    return entries
 
 
 def _scenario_paths(document: Document, file: ConfigFile) -> list[Path]:

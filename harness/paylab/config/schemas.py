@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import core_schema
 
 from paylab.config.file import ConfigFile
+from paylab.config.known import KnownFile
 from paylab.config.model import FOREIGN_KEY, BaseStep, FileModel
 from paylab.config.scenario import Scenario
 from paylab.config.sequence import Sequence
@@ -42,7 +43,9 @@ def input_schemas() -> dict[str, dict[str, Any]]:
     scenario["properties"]["meets"] = {"anyOf": [groups, {"type": "array", "items": groups}], "description": meets}
     scenario["else"]["required"].remove("name")  # The file's name stands in.
     sequence = _schema("A paylab sequence", _AsTyped, Sequence)
-    return {"paylab.schema.json": config, "scenario.schema.json": scenario, "sequence.schema.json": sequence}
+    known = _schema("The known findings of paylab", _AsTyped, KnownFile)
+    schemas = {"paylab": config, "scenario": scenario, "sequence": sequence, "known": known}
+    return {f"{name}.schema.json": schema for name, schema in schemas.items()}
 
 
 def _schema(title: str, generator: type[GenerateJsonSchema], *models: type[BaseModel]) -> dict[str, Any]:

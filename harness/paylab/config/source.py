@@ -31,7 +31,7 @@ Entries = dict[str, tuple[yaml.ScalarNode, yaml.Node]]
 
 
 class Source:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, may_be_empty: bool = False) -> None:
         self.path = path
         self.lines: dict[ValuePath, int] = {}
         # How each unquoted value was typed, since `10.00` and `10.0` are one number and two texts.
@@ -45,7 +45,7 @@ class Source:
         except yaml.MarkedYAMLError as error:
             raise self.error_at(*typo_hints.in_syntax(error, self._rows)) from error
         self.data = None if root is None else self._value(root, ())
-        if self.data is None:
+        if self.data is None and not may_be_empty:
             raise InputError(f"{path}: the file is empty.")
 
     def error_at(self, line: int, message: str) -> InputError:

@@ -3,13 +3,14 @@
 import re
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from paylab.config import placeholders
 from paylab.config.ask import DEFAULT_AMOUNT
 from paylab.config.database import check_query, parameters_of
 from paylab.config.document import nearest
 from paylab.config.flows import Flow, Reader, placeholders_of, saved_by
+from paylab.config.known import Known
 from paylab.config.launch import DATABASE_HOP_KEY, Launch, PartName
 from paylab.config.model import Currency, MinorUnits, Mismatch, Seconds, UrlPath
 from paylab.config.operations import CALL_PLACEHOLDERS, Lookup, Operation, OutcomeRule, Request
@@ -98,6 +99,13 @@ class Target(Launch):
     )
     linger: float = Field(2, ge=0, le=3600, description="Seconds for which some scenarios watch for late work.")
     repeat_baseline: bool = Field(True, description="Play each baseline twice, to notice state that leaks.")
+
+    _known: list[Known] = PrivateAttr(default_factory=list)
+
+    @property
+    def known(self) -> list[Known]:
+        """Its entries in the config's file of known findings."""
+        return self._known
 
     @property
     def sales(self) -> set[Sale]:

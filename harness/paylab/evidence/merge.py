@@ -70,6 +70,7 @@ def _read(pack: OpenedPack) -> _Shard:
         "options": run.selection,
         "targets": list(targets),
         "config": (files.get(source_copies.CONFIG), [target.config for target in targets.values()]),
+        "known findings": [target.known for target in targets.values()],
         # A shard's own evidence can make its checkout dirty.
         "targets' git commits": [(target.commit or "").removesuffix("-dirty") for target in targets.values()],
         "scenarios": [target.not_run for target in targets.values()],

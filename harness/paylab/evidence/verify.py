@@ -61,6 +61,7 @@ def decided(finding: Finding) -> dict[str, Any]:
         "ledger": [(entry.id, entry.kind, entry.amount, entry.currency) for entry in finding.ledger],
         "claims": [(claim.call, claim.outcome) for claim in finding.claims],
         "fields": [(each.name, each.expected, each.stored, each.agrees) for each in compared],
+        "known": [each.known for each in finding.violations],
         "tries": finding.tries,
         "expectation": finding.expectation,
     }

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from paylab.checks.summary import Summary
-from paylab.reports import forced, phrases
+from paylab.reports import forced, phrases, problems
 from paylab.reports.terminal import printable
 
 _WIDTH = 116
@@ -60,6 +60,8 @@ def assumed(summary: Summary) -> Iterator[str]:
     for name, target in summary.targets.items():
         for text in (*target.assumptions, *target.warnings):
             yield f"{name}: {text}"
+    for label, text in problems.known_lines(summary):
+        yield f"In the file of known findings, {label.lower()}: {text}"
     for name in summary.unisolated_targets:
         yield f"{name}: It was not cut off from the network, and is taken to have used the lab's provider alone."
     for finding in summary.findings:

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import click
 
-from paylab.checks.findings import Finding
+from paylab.checks.findings import Finding, Violation
 from paylab.checks.summary import Summary
 from paylab.config.target import Target
-from paylab.reports import forced, overview, phrases
+from paylab.reports import forced, overview, phrases, problems
 from paylab.reports.terminal import coloured, labelled, printable
 from paylab.trace.vocabulary import EXPLORED_SUITE, SAMPLED_SUITE
 
 _COLOURS = {"held": "green", "violated": "red", "inconclusive": "yellow", "skipped": "white"}
+_OF_KNOWN = {"FIXED": "green"}
 # More columns than this would not fit a terminal, so each target then gets a table of its own.
 _MOST_COLUMNS = 3
 _MOST_ALIKE = 8
@@ -30,6 +31,11 @@ def introduce(targets: Sequence[Target], doing: str, runtime: str) -> None:
             say(f"The flaws of {target.name} are planted, not discovered: {printable(target.reference.about)}")
 
 
+def warn(texts: Iterable[str]) -> None:
+    for text in texts:
+        say(f"{coloured('WARNING', 'yellow')}  {printable(text)}", to_stderr=True)
+
+
 def progress(finding: Finding) -> None:
     tries = f" (attempt {finding.attempts})" if finding.attempts > 1 else ""
     say(f"  {_painted(f'{finding.verdict:<12}', finding)}  {finding.target}  {finding.scenario}{tries}")
@@ -40,7 +46,13 @@ def kept(commands: list[tuple[str, str]]) -> None:
 
 
 def report(summary: Summary, folder: Path) -> None:
-    findings = summary.findings
+    findings, distinct = summary.findings, summary.problems
+    if distinct:
+        say(
+            "",
+            f"{problems.count(summary)}:",
+            *(f"  {n}. {printable(problems.line(each))}" for n, each in enumerate(distinct, 1)),
+        )
     if any(run.command != "explore" for run in summary.runs):
         say(*_table([each for each in findings if each.suite != SAMPLED_SUITE and not forced.is_listed_apart(each)]))
         if schedules := forced.by_scenario(findings):
@@ -51,11 +63,23 @@ def report(summary: Summary, folder: Path) -> None:
                 "Simultaneous deliveries and calls. A race can only be sampled, so a pass here is no proof.",
                 *_table(sampled),
             )
-    # What was shown in full once for a target is then only named, or a long run would bury its summary.
-    for first, *alike in overview.by_cause(findings, most_causes=None):
-        names = phrases.at_most([each.scenario for each in alike], _MOST_ALIKE)
-        say("", *block(first), *labelled([("likewise", "\n".join(names))]))
-    say("", *_remarks(summary), phrases.totals(summary), f"Evidence: {folder}")
+    for number, problem in enumerate(distinct, 1):
+        heading = (
+            f"{'New problem' if summary.known else 'Problem'} {number} of {len(distinct)}: {printable(problem.title)}"
+        )
+        say("", heading, *block(problem.smallest, problem.violation), *_likewise(problem.others))
+    for first, *alike in overview.doubts(findings):
+        say("", *block(first), *_likewise(alike))
+    known = (
+        f"{coloured(label, _OF_KNOWN.get(label, 'yellow'))}  {printable(text)}"
+        for label, text in problems.known_lines(summary)
+    )
+    counted = [f"{problems.count(summary)}."] if distinct else []
+    say("", *_remarks(summary), *known, *counted, phrases.totals(summary), f"Evidence: {folder}")
+
+
+def _likewise(findings: list[Finding]) -> list[str]:
+    return labelled([("likewise", "\n".join(phrases.at_most([each.scenario for each in findings], _MOST_ALIKE)))])
 
 
 def _table(findings: list[Finding]) -> list[str]:
@@ -74,7 +98,9 @@ def _table_of_schedules(groups: dict[tuple[str, str], list[Finding]]) -> Iterabl
         yield f"{scenario:<{width}}   {_painted(f'{target}: {forced.tally(schedules)}', gravest)}"
 
 
-def block(finding: Finding) -> list[str]:
+def block(finding: Finding, first: Violation | None = None) -> list[str]:
+    """`first` is the violation to lead with."""
+    finding = phrases.led_by(finding, first) if first else finding
     label, rows = finding.verdict.upper(), phrases.rows(finding)
     if finding.expectation == "uncaught":
         label, rows = "UNCAUGHT", [("verdict", finding.verdict), ("rerun", finding.rerun)]

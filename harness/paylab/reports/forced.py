@@ -32,8 +32,9 @@ def tally(schedules: list[Finding]) -> str:
     if counts["held"] == len(schedules):
         return f"no fault in {total}"
     verdict = "violated" if counts["violated"] else "inconclusive"
-    is_planted = all(each.expectation == "planted" for each in schedules if each.verdict == verdict)
-    return f"{verdict.upper()}{' as planted' if is_planted else ''} in {counts[verdict]} of {total}"
+    expected = {each.expectation for each in schedules if each.verdict == verdict}
+    as_what = next((f" as {word}" for word in ("planted", "known") if expected == {word}), "")
+    return f"{verdict.upper()}{as_what} in {counts[verdict]} of {total}"
 
 
 def totals(summary: Summary) -> Iterator[str]:

@@ -23,6 +23,9 @@ def junit_xml(summary: Summary) -> bytes:
         _fill(add_case(finding.target, finding.scenario), finding)
     for target in summary.unjudged_targets:
         SubElement(add_case(target, "any scenario"), "error", type="inconclusive", message="nothing was judged")
+    for finding in (each for each in summary.failed_baselines if each.expectation == "known"):
+        message = f"{finding.scenario} is violated, so nothing that builds on it was run"
+        SubElement(add_case(finding.target, "the other scenarios"), "error", type="inconclusive", message=message)
     if not summary.complete:
         error = SubElement(add_case("paylab", "the whole run"), "error", type="incomplete")
         error.set("message", "the run did not reach its end")
@@ -37,11 +40,13 @@ def _fill(case: Element, finding: Finding) -> None:
     message = printable(phrases.gist(finding))
     body = "\n".join([f"{phrases.verdict_words(finding)}: {message}", *labelled(phrases.rows(finding))])
     if is_failure(finding):
-        kind = "uncaught" if finding.expectation else finding.violations[0].invariant
+        kind = "uncaught" if finding.expectation else min(finding.violations, key=lambda each: each.known).invariant
         SubElement(case, "failure", type=kind, message=message).text = body
     elif finding.verdict == "inconclusive":
         SubElement(case, "error", type="inconclusive", message=message).text = body
     elif finding.verdict == "skipped":
         SubElement(case, "skipped", message=message)
+    elif finding.expectation == "known":
+        SubElement(case, "skipped", type="known", message=f"a known finding: {message}").text = body
     elif finding.verdict == "violated":
         SubElement(case, "system-out").text = body

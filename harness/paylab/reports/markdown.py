@@ -4,7 +4,7 @@ import html
 import re
 
 from paylab.checks.summary import Summary
-from paylab.reports import overview, phrases
+from paylab.reports import overview, phrases, problems
 from paylab.reports.templating import environment
 from paylab.reports.terminal import printable
 
@@ -14,7 +14,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]|~$#!@]|:(?=//|[\w+-]+:)|(?<=www)\.|^[-+=]|(?<=
 
 def summary_markdown(summary: Summary) -> str:
     template = environment("paylab.reports", text=_text, printable=printable).get_template("summary.md.j2")
-    return template.render(summary=summary, overview=overview, phrases=phrases)
+    return template.render(summary=summary, overview=overview, phrases=phrases, problems=problems)
 
 
 def _text(text: str) -> str:

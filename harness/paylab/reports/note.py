@@ -11,7 +11,7 @@ from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from paylab.checks.summary import Summary
-from paylab.reports import boundary, overview, phrases
+from paylab.reports import boundary, overview, phrases, problems
 from paylab.reports.judged import Judged
 from paylab.reports.overview import VERDICTS
 from paylab.reports.terminal import printable
@@ -77,13 +77,13 @@ def write_note(path: Path, judged: Judged, digests: Mapping[str, str]) -> None:
     page.canvas.setAuthor("paylab")
     page.canvas.setSubject("Claim, method, findings, boundary and digests of one run")
     _opening(page, summary)
+    page.heading("Findings")
+    _problems(page, summary)
+    _table(page, summary)
     page.heading("Claim under test")
     page.write(overview.claim(summary), 3)
     page.heading("Method")
     page.write(overview.method(judged), 4)
-    page.heading("Findings")
-    _table(page, summary)
-    _causes(page, summary)
     page.heading("Boundary")
     _boundary(page, summary)
     page.heading("Digests (SHA-256)")
@@ -134,18 +134,27 @@ def _table(page: _Page, summary: Summary) -> None:
         page.row([(name, _INK), *((str(own[each]), _TONES[each] if own[each] else _MUTED) for each in VERDICTS)], 220)
 
 
-def _causes(page: _Page, summary: Summary) -> None:
-    groups = overview.by_cause(summary.findings)
-    page.y -= 5
-    for first, *alike in groups[:_MOST_CAUSES]:
+def _problems(page: _Page, summary: Summary) -> None:
+    distinct = summary.problems
+    told = [
+        (f"{number}. {problems.line(each)}", f"{each.violation.message}. Fix: {each.violation.fix or 'see the case.'}")
+        for number, each in enumerate(distinct, 1)
+    ]
+    for first, *alike in overview.doubts(summary.findings):
         where = f"{first.target}, {first.scenario}{f' and {len(alike)} more' if alike else ''}"
-        page.y -= 4
-        page.write(f"{where}: {phrases.gist(first)}", 1, _BOLD)
-        if first.violations and (cause := first.violations[0]).likely:
-            page.write(f"Likely: {cause.likely}. Fix: {cause.fix}", 2)
-    if len(groups) > _MOST_CAUSES:
-        page.y -= 4
-        page.write(f"And {phrases.plural(len(groups) - _MOST_CAUSES, 'more cause')}, in review.html.", 1, colour=_MUTED)
+        told.append((f"{where}: {phrases.gist(first)}", ""))
+    told += [(f"{label}: {text}", "") for label, text in problems.known_lines(summary)]
+    if distinct:
+        page.write(f"{problems.count(summary)}.", 1)
+    for title, text in told[:_MOST_CAUSES]:
+        page.y -= 3
+        page.write(title, 1, _BOLD)
+        if text:
+            page.write(f"{text[0].upper()}{text[1:]}", 2)
+    if len(told) > _MOST_CAUSES:
+        page.y -= 3
+        page.write(f"And {len(told) - _MOST_CAUSES} more, in review.html.", 1, colour=_MUTED)
+    page.y -= 4
 
 
 def _boundary(page: _Page, summary: Summary) -> None:

@@ -6,10 +6,10 @@ from typing import Literal
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import EXIT_DOUBT, Summary, is_failure
-from paylab.reports import forced
+from paylab.reports import forced, problems
 from paylab.reports.judged import Judged
 from paylab.reports.phrases import plural
-from paylab.trace.vocabulary import DATABASE_SUITE, SAMPLED_SUITE
+from paylab.trace.vocabulary import DATABASE_SUITE
 
 Tone = Literal["held", "violated", "inconclusive"]
 
@@ -57,15 +57,19 @@ def headline(summary: Summary) -> tuple[Tone, str]:
     if not summary.complete:
         return "violated" if failures else "inconclusive", "Incomplete: the run did not reach its end"
     if violated:
-        return "violated", f"Violations in {violated} of {plural(len(findings), 'case')}"
+        return "violated", problems.count(summary)
     if failures:
         return "violated", f"{plural(len(failures), 'planted flaw')} went uncaught"
     if summary.exit_code == EXIT_DOUBT:
         if doubts := summary.counts["inconclusive"]:
             return "inconclusive", f"Not a pass: {plural(doubts, 'case')} inconclusive"
+        if not summary.unjudged_targets:
+            return "inconclusive", "Not a pass: a baseline is violated, so nothing that builds on it was run"
         return "inconclusive", f"Not a pass: nothing was judged on {', '.join(summary.unjudged_targets)}"
     if any(finding.expectation == "planted" for finding in findings):
         return "held", "As expected: the planted flaws were caught"
+    if known := sum(each.state == "known" for each in summary.known):
+        return "held", f"Nothing new: {plural(known, 'known problem')}"
     if summary.counts["violated"]:
         return "held", "As expected: violations only beyond the contract"
     if summary.counts["held"]:
@@ -137,21 +141,20 @@ def tone(finding: Finding) -> str:
     return "violated" if is_failure(finding) else finding.verdict
 
 
-def by_cause(findings: Iterable[Finding], most_causes: int | None = 1) -> list[list[Finding]]:
-    """Those that did not hold, the gravest first, grouped by target and by the first `most_causes` of their causes."""
+def doubts(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """The cases that are neither a pass nor a part of a problem, grouped by target and by what is to be done."""
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in sorted(findings, key=gravity):
-        if gravity(finding) <= DOUBT_GRAVITY:
-            causes = [f"{each.invariant} {each.cause}" for each in finding.violations]
-            causes = causes or [doubt.next_step or doubt.message for doubt in finding.doubts]
-            signature = (finding.target, finding.expectation, *dict.fromkeys(causes[:most_causes]))
-            groups.setdefault(signature, []).append(finding)
+        if finding.verdict == "inconclusive" or finding.expectation in ("uncaught", "tolerated"):
+            causes = [each.cause for each in finding.violations]
+            causes += [doubt.next_step or doubt.message for doubt in finding.doubts]
+            groups.setdefault((finding.target, finding.expectation, *causes[:1]), []).append(finding)
     return list(groups.values())
 
 
 def race_scenarios(findings: Iterable[Finding]) -> set[str]:
     """Only a case that went through all its tries counts them."""
-    return {finding.scenario for finding in findings if finding.tries is not None or finding.suite == SAMPLED_SUITE}
+    return {finding.scenario for finding in findings if finding.is_sampled}
 
 
 def matrices(findings: list[Finding]) -> list[Matrix]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from paylab.checks.findings import Doubt, Finding, LedgerEntry
+from paylab.checks.findings import Doubt, Finding, LedgerEntry, Violation
 from paylab.checks.summary import Summary
 from paylab.money import spell
 from paylab.reports.forced import side_by_side, what_was_forced
@@ -24,6 +24,8 @@ def verdict_words(finding: Finding) -> str:
     match finding.expectation:
         case "planted":
             return "VIOLATED as planted"
+        case "known":
+            return "VIOLATED as known"
         case "tolerated":
             return "VIOLATED beyond the contract"
         case "uncaught":
@@ -50,8 +52,17 @@ def gist(finding: Finding) -> str:
     """Why it did not simply hold."""
     if finding.expectation == "uncaught":
         return "this scenario should have caught the planted flaw"
-    remarks = [*finding.violations, *finding.doubts]
+    remarks = [*_newest_first(finding), *finding.doubts]
     return remarks[0].message if remarks else finding.skipped_because or ""
+
+
+def led_by(finding: Finding, violation: Violation) -> Finding:
+    """A case that shows several problems, as it is told under one of them."""
+    return finding.model_copy(update={"violations": sorted(finding.violations, key=lambda each: each is not violation)})
+
+
+def _newest_first(finding: Finding) -> list[Violation]:
+    return sorted(finding.violations, key=lambda each: each.known)
 
 
 def origin_words(finding: Finding, entry: LedgerEntry) -> str:
@@ -74,7 +85,7 @@ def rows(finding: Finding) -> list[tuple[str, str]]:
 
 
 def _violation_rows(finding: Finding) -> Iterator[tuple[str, str]]:
-    first, *others = finding.violations
+    first, *others = _newest_first(finding)
     yield "breaks", first.invariant
     yield "expected", first.expected
     if first.observed:
@@ -84,13 +95,18 @@ def _violation_rows(finding: Finding) -> Iterator[tuple[str, str]]:
             f"{each.id} {spell(each.amount, each.currency)} ({origin_words(finding, each)})" for each in finding.ledger
         ]
         yield "ledger", f"{', '.join(ledger) or 'empty'}; {_line_words(first.lines)}"
-    yield "also", "\n".join(f"{each.message} ({each.invariant}; {_line_words(each.lines)})" for each in others)
+    yield (
+        "also",
+        "\n".join(
+            f"{each.message} ({each.invariant}{', known' * each.known}; {_line_words(each.lines)})" for each in others
+        ),
+    )
     if finding.forced:
         yield "forced", what_was_forced(finding.forced)
         yield "sql", side_by_side(finding.forced)
     replies = [f"call {claim.call}, read as {claim.outcome}: {claim.reply}" for claim in finding.claims]
     yield "replies", "\n".join(at_most(replies, _MOST_CLAIMS))
-    causes = {each.likely: each.fix for each in finding.violations}
+    causes = {each.likely: each.fix for each in finding.violations if each.known == first.known}
     yield "likely", "\n".join(filter(None, causes))
     yield "fix", "\n".join(dict.fromkeys(filter(None, causes.values())))
     yield "assumed", finding.assumes or ""
@@ -113,6 +129,8 @@ def totals(summary: Summary) -> str:
     parts = [f"{counts[each]} {each}" for each in ("held", "violated", "inconclusive", "skipped") if counts[each]]
     if planted := sum(finding.expectation == "planted" for finding in findings):
         parts[bool(counts["held"])] += " (all as planted)" if planted == counts["violated"] else f" ({planted} planted)"
+    elif known := sum(finding.expectation == "known" for finding in findings):
+        parts[bool(counts["held"])] += " (all known)" if known == counts["violated"] else f" ({known} known)"
     if uncaught := sum(finding.expectation == "uncaught" for finding in findings):
         parts.append(f"{plural(uncaught, 'planted flaw')} uncaught")
     return f"{plural(len(findings), 'case')}: {', '.join(parts) or 'nothing was judged'}."

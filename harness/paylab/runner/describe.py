@@ -25,6 +25,7 @@ def describe(target: Target) -> ev.TargetDescribed:
         reference=target.reference and ev.Expectation(**target.reference.model_dump()),
         warnings=sorted(_warnings(target)),
         assumptions=list(_assumptions(target)),
+        known=[ev.KnownEntry(**each.model_dump(exclude={"target"})) for each in target.known],
     )
 
 

@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from paylab.evidence.source_copies import save_inputs
 from paylab.evidence.step_summary import publish_step_summary
 from paylab.reports import console
 from paylab.reports.phrases import plural
+from paylab.reports.progress import ProgressLine
 from paylab.runner.cases import Played
 from paylab.runner.plan import Plan
 from paylab.runner.schedule import play_selection
@@ -125,10 +126,12 @@ def run(options: RunOptions, filters: Filters) -> int:
     if options.needs_containers_made:
         return launch_in_containers(options, selection.targets)
     console.introduce(selection.targets, f"Running {plural(len(selection.plans), 'case')}", options.runtime)
-    return play(config, selection, options, _show_progress).exit_code
+    for target in selection.targets:
+        console.warn(f"{target.name}: {each}" for each in selection.idle_skips(target))
+    return play(config, selection, options, _show_case).exit_code
 
 
-def _show_progress(played: Played) -> None:
+def _show_case(played: Played) -> None:
     if not (played.plan.probe and played.finding.verdict == "held"):
         console.progress(played.finding)
 
@@ -142,9 +145,12 @@ def choose(config: Config, options: RunOptions, filters: Filters) -> Selection:
 def play(
     config: Config, selection: Selection, options: RunOptions, on_case: Callable[[Played], None], quiet: bool = False
 ) -> Evidence:
-    with playing(config, selection, options, quiet) as (evidence, session):
-        for played in play_selection(selection, session.runner, session.pool, session.jobs):
+    with playing(config, selection, options, quiet) as (evidence, session), closing(ProgressLine(not quiet)) as line:
+        for played, left in play_selection(selection, session.runner, session.pool, session.jobs):
+            line.clear()
             on_case(played)
+            line.show(bool(played.case.of(ev.PartStarted)), left)
+        line.clear()
         if options.keep and (stage := session.runner.keep_last_running()):
             console.kept(stage.inspection())
     return evidence

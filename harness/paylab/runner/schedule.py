@@ -6,17 +6,23 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 
 from paylab.play.baseline import BaselineFacts
 from paylab.runner.cases import CaseRunner, Played
+from paylab.runner.needs import missing_key, skip_reason
 from paylab.runner.plan import Plan, expand
 from paylab.runner.rehearsal import forced_plans
 from paylab.runner.selection import Selection
 
+_USUAL_CASES_OF_A_REHEARSAL = 4
 
-def play_selection(selection: Selection, runner: CaseRunner, pool: Executor, jobs: int) -> Iterator[Played]:
-    """Yield each case as it ends."""
+
+def play_selection(selection: Selection, runner: CaseRunner, pool: Executor, jobs: int) -> Iterator[tuple[Played, int]]:
+    """Yield each case as it ends, with a guess at how many are left to play."""
     waiting = {id(group.baseline): group for group in selection.groups if group.baseline}
     ready = [plan for group in selection.groups for plan in ([group.baseline] if group.baseline else group.plans)]
     queue = sorted((plan.order, id(plan), plan) for plan in ready)
     running: set[Future[Played]] = set()
+    left = {
+        id(plan): _expected_cases(plan) for plan in (*ready, *(each for one in waiting.values() for each in one.plans))
+    }
     while queue or running:
         while queue and len(running) < jobs:
             running.add(pool.submit(runner.run, heapq.heappop(queue)[2]))
@@ -24,10 +30,18 @@ def play_selection(selection: Selection, runner: CaseRunner, pool: Executor, job
         for future in done:
             played = future.result()
             group = waiting.pop(id(played.plan), None)
+            for plan in (played.plan, *(group.plans if group else ())):
+                left.pop(id(plan), None)
             for plan in unlocked(group.plans, played) if group else rehearsed(played):
                 if selection.filters.admit(plan.name) or plan.scenario.is_rehearsal:
                     heapq.heappush(queue, (plan.order, id(plan), plan))
-            yield played
+                    left[id(plan)] = _expected_cases(plan)
+            yield played, sum(left.values())
+
+
+def _expected_cases(plan: Plan) -> int:
+    is_skipped = skip_reason(plan) if plan.baseline else missing_key(plan)
+    return 0 if is_skipped else _USUAL_CASES_OF_A_REHEARSAL if plan.scenario.is_rehearsal else 1
 
 
 def rehearsed(played: Played) -> list[Plan]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from paylab.config.catalogue import Entry, suites
 from paylab.config.document import nearest
@@ -59,11 +60,9 @@ class Selection:
         """With what this run plays on it, and what no shard of it does."""
         described = describe(target)
         described.planned = [plan.name for plan in self.plans if plan.target is target]
-        names = {name for entry in self.entries for name in (entry.scenario.name, entry.scenario.family)}
-        for glob in target.skip:
-            # What follows a dot in a case's name is known only once it is planned.
-            if not any(fnmatchcase(name, each) for name in names for each in (glob, glob.partition(".")[0])):
-                described.warnings.append(f"`skip` has `{glob}`, which is no scenario of this run's catalogue.")
+        described.warnings += self.idle_skips(target)
+        for entry in described.known:
+            entry.gone = [glob for glob in entry.cases if not self._has_scenario(glob)]
         for scenario in (entry.scenario for entry in self.entries):
             if (target.name, scenario.name) in self.chosen:
                 continue
@@ -72,6 +71,22 @@ class Selection:
             else:
                 described.not_run[scenario.name] = scenario.asks
         return described
+
+    def idle_skips(self, target: Target) -> list[str]:
+        idle = [glob for glob in target.skip if not self._has_scenario(glob)]
+        hints = [nearest(glob, self._names) for glob in idle]
+        return [
+            f"`skip` has `{glob}`, which is no scenario of this run's catalogue.{f' {hint}' * hint.startswith('Did')}"
+            for glob, hint in zip(idle, hints, strict=True)
+        ]
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name for entry in self.entries for name in (entry.scenario.name, entry.scenario.family)}
+
+    def _has_scenario(self, glob: str) -> bool:
+        """What follows a dot in a case's name is known only once it is planned."""
+        return any(fnmatchcase(name, each) for name in self._names for each in (glob, glob.partition(".")[0]))
 
 
 def select(config: Config, entries: list[Entry], filters: Filters) -> Selection:

@@ -13,6 +13,7 @@ from paylab.checks.summary import is_failure
 from paylab.config.file import load_config
 from paylab.errors import PaylabError
 from paylab.reports.console import block
+from paylab.reports.phrases import gist
 from paylab.reports.terminal import error_block, labelled, printable
 from paylab.runner.plan import Plan
 from paylab.runner.run import RunOptions, choose
@@ -76,9 +77,11 @@ class Case(pytest.Item):
         findings, baseline = self._result.findings, self._result.failed_baseline
         if baseline:
             headline = f"NOT RUN  {self.name}, {baseline.target}: the target did not get through {baseline.scenario}"
-            self._fail([[headline], block(baseline) if _fails(baseline) else [_skipped_words(baseline)]])
+            self._fail([[headline], block(baseline) if baseline.verdict != "skipped" else [_skipped_words(baseline)]])
         if failed := [finding for finding in findings if _fails(finding)]:
             self._fail([block(finding) for finding in failed])
+        if known := [finding for finding in findings if finding.expectation == "known"]:
+            pytest.xfail(f"a known finding: {printable(gist(known[0]))}")
         if all(finding.verdict == "skipped" for finding in findings):
             raise pytest.skip.Exception(_skipped_words(findings[0]), _use_item_location=True)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from paylab.checks.findings import Finding
@@ -16,6 +17,7 @@ from paylab.runner.run import RunOptions, playing
 from paylab.runner.schedule import is_usable, rehearsed, unlocked
 from paylab.runner.selection import Group, Selection
 from paylab.runner.session import signals_interrupt
+from paylab.trace.events import RunStarted
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class SharedRun:
         self._wanted: set[int] = set()
         self._baselines: dict[int, Played] = {}
         self._broken_by: BaseException | None = None
-        # Only to compare a reference target's findings with what was planted in it.
+        # Only to compare findings with those that are known, or planted in a reference target.
         self._summary = Summary()
 
     def begin(self, wanted: list[Plan]) -> None:
@@ -52,9 +54,9 @@ class SharedRun:
         with self._ending_the_run_on_error():
             run = playing(self._config, selection, self._options, quiet=True)
             self._evidence, self._session = self._stack.enter_context(run)
+            self._summary.add_event(RunStarted(utc=datetime.now(UTC).isoformat()))
             for target in targets:
-                if target.reference:
-                    self._summary.add_event(describe(target))
+                self._summary.add_event(describe(target))
 
     def play(self, plan: Plan) -> Result:
         if self._broken_by:

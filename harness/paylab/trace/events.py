@@ -44,6 +44,16 @@ class Expectation(Record):
     holds: list[str] = Field(default_factory=list)
 
 
+class KnownEntry(Record):
+    """An entry of the file of known findings, as it was when the run began."""
+
+    problem: str = ""
+    reason: str = ""
+    until: str | None = Field(default=None, description="The last day on which it counts, as 2026-01-31, in UTC.")
+    cases: dict[str, list[str]] = Field(description="By the name of a case, the kinds of violation that it may show.")
+    gone: list[str] = Field(default_factory=list, description="Those of `cases` that the catalogue does not have.")
+
+
 class TargetDescribed(Event):
     type: Literal["target.described"] = "target.described"
     name: str
@@ -56,6 +66,7 @@ class TargetDescribed(Event):
     planned: list[str] = Field(default_factory=list, description="The cases that this run set out to play.")
     not_run: dict[str, str] = Field(default_factory=dict, description="Scenarios left out, and what they ask.")
     lacks: dict[str, list[str]] = Field(default_factory=dict, description="By missing key, the scenarios that need it.")
+    known: list[KnownEntry] = Field(default_factory=list)
 
 
 class RunFinished(Event):

@@ -45,6 +45,7 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
         "text": "warnings assumptions",
         "config": "config",
     },
+    ev.KnownEntry: {"kept": "until cases gone", "text": "problem reason"},
     ev.RunFinished: {"text": "coverage"},
     ev.RunFailed: {"text": "reason"},
     ev.CaseStarted: {

@@ -24,10 +24,12 @@ def check(reading: Reading) -> Iterator[Breach]:
         owner = reading.owners[movement.id]
         if movement in reading.unasked():
             message, cause = _unasked(reading.case, movement), money.of_unasked(reading.case, movement)
-            yield breach("at-most-once", message, "no such movement", cause, ALWAYS, movement)
+            yield breach("at-most-once", message, "no such movement", cause, ALWAYS, movement).of_kind("unasked")
         elif owner and not any(call.asked_for(movement) for call in reading.case.intents[owner.intent]):
             message, causes = _other_movement(owner, movement), money.of_other_movement(owner, movement)
-            yield breach("at-most-once", message, "that money or none", causes, ALWAYS, owner.sent, movement)
+            yield breach("at-most-once", message, "that money or none", causes, ALWAYS, owner.sent, movement).of_kind(
+                "not as asked"
+            )
         elif owner:
             yield from _other_card(reading.case, owner, movement)
     yield from _other_price(reading.case)
@@ -52,7 +54,9 @@ def _other_card(case: Case, call: Call, movement: ev.Moved) -> Iterator[Breach]:
     used = payment.payment_method if (payment := case.final_payments.get(movement.payment)) else None
     if used and not named & {None, used}:
         message = f"{_words(movement)} was made with {used}, though the call named {call.sent.payment_method}"
-        yield breach("at-most-once", message, "that card or none", "other-card", ALWAYS, call.sent, movement)
+        yield breach("at-most-once", message, "that card or none", "other-card", ALWAYS, call.sent, movement).of_kind(
+            "another card"
+        )
 
 
 def _other_price(case: Case) -> Iterator[Breach]:
@@ -62,7 +66,9 @@ def _other_price(case: Case) -> Iterator[Breach]:
         if made and asked.amount and (made.amount, made.currency) != (asked.amount, asked.currency):
             price, payment = spell(asked.amount, asked.currency), spell(made.amount, made.currency)
             message = f"the checkout of {asked.order} was asked for {price}, and made a payment of {payment}"
-            yield breach("at-most-once", message, "that money or none", "other-amount", ALWAYS, asked, made)
+            yield breach("at-most-once", message, "that money or none", "other-amount", ALWAYS, asked, made).of_kind(
+                "not as asked"
+            )
 
 
 def _repeats(reading: Reading) -> Iterator[Breach]:
@@ -71,7 +77,9 @@ def _repeats(reading: Reading) -> Iterator[Breach]:
             times = "twice" if len(moved) == 2 else f"{len(moved)} times"
             what = _REPEATED[moved[0].kind]
             cause = money.of_repeat(reading, moved)
-            yield breach("at-most-once", f"{what} {times}", asked_words(calls[0]), cause, ALWAYS, *moved)
+            yield breach("at-most-once", f"{what} {times}", asked_words(calls[0]), cause, ALWAYS, *moved).of_kind(
+                "repeated"
+            )
 
 
 def _repeats_by_policy(reading: Reading) -> Iterator[Breach]:
@@ -79,7 +87,7 @@ def _repeats_by_policy(reading: Reading) -> Iterator[Breach]:
         if len(moved := [each for each in reading.by_policy() if each.kind == kind]) > usual:
             message = f"{_words(moved[-1])} was made more often than the same steps make it with no fault or duplicate"
             expected = f"at most {usual} under `may_move`, and not {len(moved)}"
-            yield breach("at-most-once", message, expected, "policy-repeated", ALWAYS, *moved)
+            yield breach("at-most-once", message, expected, "policy-repeated", ALWAYS, *moved).of_kind("repeated")
 
 
 def _unasked(case: Case, movement: ev.Moved) -> str:

@@ -6,12 +6,13 @@ from paylab.checks.answers import refusal_words
 from paylab.checks.breach import Breach
 from paylab.checks.causes import state
 from paylab.checks.comparison import any_of, compare, shown, state_breach
+from paylab.checks.findings import ComparedField
 from paylab.money import spell
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.attribution import Reading
 from paylab.trace.gaps import first_gap_ms
-from paylab.trace.timeline import Delivery, Timeline
+from paylab.trace.timeline import Delivery, Timeline, as_number
 
 
 def check(reading: Reading) -> Iterator[Breach]:
@@ -34,7 +35,20 @@ def check(reading: Reading) -> Iterator[Breach]:
         paid, refunded = spell(ledger.paid, ledger.currency), spell(ledger.refunded, ledger.currency)
         money = f"{paid} paid in its invoices" if ledger.subscription else f"{paid} paid and {refunded} refunded"
         found.violation.expected += f" (rule `{ledger.order_status}`: the ledger has {money})"
-    yield found
+    when = f" when {comparison.standing}" if comparison.standing else ""
+    wrong_fields = (field for field in comparison.fields if not field.agrees)
+    yield found.of_kind(
+        *(f"{field.name} {_how_wrong(field)}{when}, after {comparison.label}" for field in wrong_fields)
+    )
+
+
+def _how_wrong(field: ComparedField) -> str:
+    stored, limits = as_number(field.stored), [each for each in map(as_number, field.expected) if each is not None]
+    if isinstance(field.stored, list) or field.stored is None:
+        return "missing" if field.stored is None else "in several rows"
+    if stored is None or not limits:
+        return "wrong"
+    return "too high" if stored > max(limits) else "too low"
 
 
 def _unanswered(timeline: Timeline, read: oe.StateRead) -> list[Delivery]:

@@ -23,4 +23,4 @@ def check(reading: Reading) -> Iterator[Breach]:
                 message = f"a forged delivery ({how}) changed {' and '.join(changed)} of {after.order}"
                 yield state_breach(
                     "forgery-ignored", message, comparison, state.of_forgery(how), before, delivery.sent, after
-                )
+                ).of_kind(how)
