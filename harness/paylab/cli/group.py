@@ -23,7 +23,7 @@ from paylab.reports.terminal import coloured, error_block, printable
 
 # What a shell reports for a command that these signals ended.
 _EXIT_CTRL_C = 128 + signal.SIGINT
-_EXIT_CLOSED_PIPE = 128 + signal.SIGPIPE
+_EXIT_CLOSED_PIPE = 128 + 13  # SIGPIPE, which Windows has no name for.
 # Each is the attribute `command` of the module of that name in paylab.cli.
 COMMANDS = ("run", "sequence", "explore", "verify", "report", "merge", "accept", "list", "init", "up")
 
@@ -91,6 +91,8 @@ def _plain_warnings() -> Iterator[None]:
 
 def _reader_has_left() -> bool:
     """As `head` does. A broken pipe to anything else is the lab's fault."""
+    if sys.platform == "win32":  # No part of the lab runs there, so there is no other pipe.
+        return True
     outputs = select.poll()
     for descriptor in (1, 2):
         outputs.register(descriptor, select.POLLOUT)
@@ -127,6 +129,8 @@ def main() -> None:
         logging.getLogger(name).addHandler(logging.NullHandler())
     outputs = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
     for stream in outputs:
+        if sys.platform == "win32":
+            stream.reconfigure(encoding="utf-8", newline="\n")
         stream.reconfigure(errors="backslashreplace")
     try:
         with _own_exit_codes():

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from paylab.cli import options
+from paylab.stages import refuse_on_windows
 
 _ADAPTER = "--adapter"
 
@@ -33,6 +34,7 @@ def command(context: click.Context, file: Path, out: Path, argv: tuple[str, ...]
 
     It needs neither Docker nor Toxiproxy. No shell reads the adapter's command.
     """
+    refuse_on_windows("`paylab sequence`")
     from paylab.runner.sequence import run_sequence
 
     context.exit(run_sequence(file, out, argv))

@@ -9,6 +9,8 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from paylab.evidence.folder import FULL_ZIP, MANIFEST, PUBLIC_NAMES, PUBLIC_ZIP
 from paylab.evidence.manifest import Manifest
 
+_MADE_ON_UNIX = 3
+
 
 def write_archives(folder: Path, manifest: Manifest) -> None:
     with ZipFile(folder / PUBLIC_ZIP, "x") as archive:
@@ -22,6 +24,7 @@ def write_archives(folder: Path, manifest: Manifest) -> None:
 def _add(archive: ZipFile, folder: Path, paths: Iterable[str]) -> None:
     for path in paths:
         entry = ZipInfo(path)
+        entry.create_system = _MADE_ON_UNIX
         entry.compress_type, entry.external_attr = ZIP_DEFLATED, (stat.S_IFREG | 0o644) << 16
         entry.file_size = (folder / path).stat().st_size
         with (folder / path).open("rb") as source, archive.open(entry, "w") as packed:

@@ -1,6 +1,5 @@
 """The folder that a run writes to. An earlier run's evidence is moved aside, and nobody else's files are touched."""
 
-import fcntl
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from paylab.errors import InputError
+from paylab.locks import locked
 
 TRACE = "trace.jsonl"
 FINDINGS = "findings.json"
@@ -41,9 +41,7 @@ def claim_folder(out: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         try:
             out.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(out, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.enter_context(locked(out))
             _move_earlier_run(out)
             folder = out
         except BlockingIOError:
@@ -58,15 +56,12 @@ def claim_folder(out: Path) -> Iterator[Path]:
 @contextmanager
 def hold_folder(folder: Path) -> Iterator[None]:
     """Keep runs out of a folder while its pack is drawn again."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+    with ExitStack() as stack:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.enter_context(locked(folder))
         except BlockingIOError as error:
             raise InputError(f"A run is still writing to {folder}.", next_step="Wait for it to end.") from error
         yield
-    finally:
-        os.close(descriptor)
 
 
 def move_aside(folder: Path, names: Sequence[str]) -> Path:

@@ -31,10 +31,10 @@ def draw(folder: Path, *, in_haste: bool = False) -> Judged:
         for name in names.DRAWN_NAMES:
             (folder / name).unlink(missing_ok=True)
         _write_findings(folder / names.FINDINGS, summary)
-        (folder / names.BOUNDARY).write_text(boundary_text(summary), "utf-8")
-        (folder / names.README).write_text(readme_text(summary, in_haste=in_haste), "utf-8")
+        (folder / names.BOUNDARY).write_text(boundary_text(summary), "utf-8", newline="\n")
+        (folder / names.README).write_text(readme_text(summary, in_haste=in_haste), "utf-8", newline="\n")
         (folder / names.JUNIT).write_bytes(junit_xml(summary))
-        (folder / names.SUMMARY).write_text(summary_markdown(summary), "utf-8")
+        (folder / names.SUMMARY).write_text(summary_markdown(summary), "utf-8", newline="\n")
         if not in_haste:
             from paylab.reports.note import write_note
             from paylab.reports.review import write_review
@@ -47,7 +47,7 @@ def draw(folder: Path, *, in_haste: bool = False) -> Judged:
 
 def seal(folder: Path, judged: Judged, *, in_haste: bool = False) -> None:
     manifest = describe_folder(folder, judged)
-    (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")
+    (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8", newline="\n")
     if not in_haste:
         write_archives(folder, manifest)
 
@@ -55,7 +55,7 @@ def seal(folder: Path, judged: Judged, *, in_haste: bool = False) -> None:
 def _write_findings(path: Path, summary: Summary) -> None:
     """One finding at a time, each on a line of its own, so that memory stays flat and grep finds a whole finding."""
     document = summary.findings_file()
-    with path.open("w", encoding="utf-8") as file:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write(json.dumps(document.model_dump(exclude={"findings"})).removesuffix("}") + ', "findings": [')
         for number, finding in enumerate(document.findings):
             file.write(f"{',' if number else ''}\n{json.dumps(finding.model_dump())}")

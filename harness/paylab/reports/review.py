@@ -64,7 +64,7 @@ def write_review(path: Path, judged: Judged, index: TraceIndex) -> None:
         script=Markup(script),
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
     )
-    with path.open("w", encoding="utf-8") as file:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(page)
 
 

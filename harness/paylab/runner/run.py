@@ -30,7 +30,7 @@ from paylab.runner.session import (
     recorded_run,
     signals_interrupt,
 )
-from paylab.stages import default_runtime
+from paylab.stages import default_runtime, usable_runtime
 from paylab.stages.runtimes import make_runtime
 from paylab.trace import events as ev
 from paylab.trace.local_paths import LocalPaths, shell_command
@@ -52,7 +52,7 @@ class RunOptions:
 
     @property
     def runtime(self) -> str:
-        return self.runtime_name or default_runtime()
+        return usable_runtime(self.runtime_name or default_runtime())
 
     @property
     def needs_containers_made(self) -> bool:

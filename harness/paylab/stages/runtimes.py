@@ -1,10 +1,11 @@
 """The two runtimes, by name."""
 
+from paylab.stages import usable_runtime
 from paylab.stages.base import Runtime
 
 
 def make_runtime(name: str) -> Runtime:
-    if name == "compose":
+    if usable_runtime(name) == "compose":
         from paylab.stages.compose.runtime import ComposeRuntime
 
         return ComposeRuntime()

@@ -68,7 +68,7 @@ def draft(options: InitOptions) -> None:
         texts[workflow] = _render("workflow.yml", config=str(config), folder=str(config.parent), node=node)
     for path, text in texts.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
+        with path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(text)
         click.echo(f"Wrote {printable(os.path.relpath(path))}. Check each line that is marked GUESS.")
     run = ["paylab", "run", "-c", str(options.config_path), *([] if options.app else ["--suite", "core"])]

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from paylab.stages import refuse_on_windows
+
 _PORT = click.IntRange(1, 65535)
 
 
@@ -58,6 +60,7 @@ def command(socket_path: Path | None, words: tuple[str, ...], **options: Any) ->
         raise click.UsageError("--tell and COMMAND go together, as in: paylab up --tell SOCKET lose-response")
     if socket_path and given:
         raise click.UsageError("--tell speaks to a lab that is running, so it takes no other option.")
+    refuse_on_windows("`paylab up`")
     if socket_path:
         from paylab.cli.up.channels import tell
 

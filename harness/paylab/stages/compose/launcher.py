@@ -1,6 +1,5 @@
 """`--runtime compose` from a host: makes a Compose project for one run, and runs the same command in its harness."""
 
-import fcntl
 import json
 import os
 import secrets
@@ -13,13 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from paylab.errors import InputError, LabError
-from paylab.stages.compose import build_context
-from paylab.stages.compose.launcher_watch import LOCK_VARIABLE
+from paylab.locks import locked
+from paylab.stages.compose import LOCK_VARIABLE, build_context
+from paylab.stages.compose.host_paths import HostPaths
 
 _OVERRIDE_NAMES = ("compose.paylab.yaml", "compose.override.yaml")
 _LAB_SERVICES = ("provider", "proxy")
-# Mounting the host's over one of these would break the harness's container.
-_CONTAINER_FOLDERS = ("/dev", "/etc", "/opt/python", "/paylab", "/proc", "/project", "/scratch", "/usr/local/lib")
 _EXIT_CODES = (0, 1, 2, 3)
 _EXIT_BROKEN = 2
 _BUILD_TIMEOUT_S = 3600
@@ -37,8 +35,9 @@ def launch(argv: list[str], config: Path | None, out: Path, services: Sequence[s
     with _claimed(runs) as run_folder:
         project = _Project(run_folder, folder, _override_in(folder) if config else None)
         try:
-            project.prepare(services, _reachable(argv, folder, out))
-            code = project.run_harness(argv)
+            paths = HostPaths.of_command(argv, folder, out)
+            project.prepare(services, paths)
+            code = project.run_harness([paths.argument(word) for word in argv])
             if "--keep" in argv and code != _EXIT_BROKEN:
                 (run_folder / "kept").touch()
             return code
@@ -58,7 +57,8 @@ class _Project:
             "PAYLAB_CONTEXT": str(self._context),
             "PAYLAB_IMAGES": self._images,
             "PAYLAB_PROJECT": str(run_folder),
-            "PAYLAB_SCRATCH": str(run_folder / "scratch"),
+            # Containers cannot share a folder of Windows as they must, so there it is one of the engine's machine.
+            "PAYLAB_SCRATCH": "/tmp" if sys.platform == "win32" else str(run_folder / "scratch"),
         }
         # Relative paths in every file resolve against the project directory. Ours has none left.
         self._compose = ["compose", "-p", run_folder.name, "--project-directory", str(folder)]
@@ -68,10 +68,9 @@ class _Project:
         for file in filter(None, [self._context / "compose.yaml", override]):
             self._compose += ["-f", str(file)]
 
-    def prepare(self, services: Sequence[str], reachable: Sequence[Path]) -> None:
+    def prepare(self, services: Sequence[str], paths: HostPaths) -> None:
         """Build the images, and create the templates without starting them."""
         build_context.assemble(self._context)
-        (self._run_folder / "scratch").mkdir()
         declared = json.loads(self._call("read the project", "config", "--format", "json"))["services"]
         for service in services:
             if service not in declared:
@@ -80,7 +79,7 @@ class _Project:
                     next_step=f"add it to {self._override or f'{_OVERRIDE_NAMES[0]}, beside the config'}",
                 )
         additions = self._run_folder / "additions.json"
-        additions.write_text(json.dumps({"services": self._additions(declared, reachable)}).replace("$", "$$"))
+        additions.write_text(json.dumps({"services": self._additions(declared, paths)}).replace("$", "$$"))
         self._compose += ["-f", str(additions)]
         templates = list(dict.fromkeys([*_LAB_SERVICES, *services]))
         print("Building the images. The first time takes a minute or two.", file=sys.stderr)
@@ -107,7 +106,7 @@ class _Project:
             raise LabError(f"The harness did not run to its end; Compose exited with {harness.returncode}.")
         return harness.returncode
 
-    def _additions(self, declared: dict[str, Any], reachable: Sequence[Path]) -> dict[str, Any]:
+    def _additions(self, declared: dict[str, Any], paths: HostPaths) -> dict[str, Any]:
         additions: dict[str, Any] = {
             # They were built a moment ago. The name is one that the next run will use again.
             name: {"pull_policy": "never", "image": service.get("image", f"{self._images}-{name.lower()}")}
@@ -115,9 +114,14 @@ class _Project:
             if "build" in service
         }
         additions["harness"] |= {
-            "working_dir": str(Path.cwd()),
-            "volumes": [{"type": "bind", "source": str(path), "target": str(path)} for path in reachable],
-            "environment": {"GITHUB_STEP_SUMMARY": None, LOCK_VARIABLE: "/project/lock"},
+            "working_dir": paths.in_harness(Path.cwd()),
+            "volumes": [
+                {"type": "bind", "source": str(path), "target": paths.in_harness(path)} for path in paths.mounted
+            ],
+            "environment": {
+                "GITHUB_STEP_SUMMARY": paths.step_summary and paths.in_harness(paths.step_summary),
+                LOCK_VARIABLE: "/project/lock",
+            },
         }
         return additions
 
@@ -133,27 +137,6 @@ def _override_in(folder: Path) -> Path | None:
     return next((folder / name for name in _OVERRIDE_NAMES if (folder / name).is_file()), None)
 
 
-def _reachable(argv: Sequence[str], folder: Path, out: Path) -> list[Path]:
-    """What the harness must find under the same paths as on the host."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        summary = [Path(name) for name in [os.environ.get("GITHUB_STEP_SUMMARY")] if name]
-        for file in summary:
-            file.touch()
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be written: {error.strerror}.") from error
-    # A config may name scenario files anywhere in its repository.
-    repository = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
-    words = [word.partition("=")[2] if word.startswith("--") else word for word in argv]
-    named = [Path(word) for word in words if os.path.exists(word)]
-    paths = {Path(os.path.abspath(path)) for path in (Path.cwd(), repository, out, *summary, *named)}
-    outermost = sorted(path for path in paths if paths.isdisjoint(path.parents))
-    for path in outermost:
-        if any(Path(needed).is_relative_to(path) for needed in _CONTAINER_FOLDERS):
-            raise InputError(f"{path} cannot be mounted in the harness.", next_step="run paylab in a project's folder")
-    return outermost
-
-
 def _docker(
     *arguments: str, env: dict[str, str] | None = None, timeout_s: float = _COMMAND_TIMEOUT_S
 ) -> subprocess.CompletedProcess[str]:
@@ -163,7 +146,7 @@ def _docker(
             env=env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             timeout=timeout_s,
         )
@@ -174,23 +157,22 @@ def _docker(
 @contextmanager
 def _claimed(runs: Path) -> Iterator[Path]:
     """A new folder, named as the run's project. Its lock lasts as long as this process, however that ends."""
-    name = f"paylab-{secrets.token_hex(4)}"
-    # Under a name that _clear_abandoned passes over, until it is locked.
-    new = runs / f"new-{name}"
+    run_folder = runs / f"paylab-{secrets.token_hex(4)}"
     try:
-        new.mkdir(mode=0o700, parents=True)
+        run_folder.mkdir(mode=0o700, parents=True)
+        (run_folder / "lock").touch()
     except OSError as error:
         raise LabError(f"The run's folder could not be made: {error}") from error
-    with (new / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield new.rename(runs / name)
+    with locked(run_folder / "lock"):
+        # Only now, since _clear_abandoned passes over a folder without it.
+        (run_folder / "scratch").mkdir()
+        yield run_folder
 
 
 def _clear_abandoned(runs: Path) -> None:
     """Take down the projects of runs that were killed, and forget kept ones that the user has since taken down."""
-    for run_folder in runs.glob("paylab-*"):
-        with suppress(BlockingIOError, FileNotFoundError), (run_folder / "lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    for run_folder in [scratch.parent for scratch in runs.glob("paylab-*/scratch")]:
+        with suppress(BlockingIOError, FileNotFoundError), locked(run_folder / "lock"):
             if not (run_folder / "kept").exists() or _containers_of(run_folder.name) == []:
                 _take_down(run_folder)
 

@@ -5,8 +5,7 @@ import os
 import signal
 import threading
 
-# Names the file that the launcher keeps locked for as long as it lives.
-LOCK_VARIABLE = "PAYLAB_LAUNCHER_LOCK"
+from paylab.stages.compose import LOCK_VARIABLE
 
 
 def end_with_launcher() -> None:
