@@ -183,18 +183,14 @@ class Control:
 
     async def _put_database(self, request: Call) -> object:
         fields = request.fields(_DATABASE_FIELDS, "upstream")
-        upstream, port = parse_address(fields["upstream"]), fields.get("port", 0)
+        upstream, port = parse_address(fields.pop("upstream")), fields.pop("port", 0)
         if not 0 <= port <= MAX_PORT:
             raise ValueError(f"port must be from 0 to {MAX_PORT}")
         try:
             hop = self._tap.database or self._tap.add_database_hop(upstream, port)
         except OSError as error:
             raise Refusal(409, f"port {port} cannot be used: {error}") from error
-        hop.upstream, hop.follows, hop.passes_tls = (
-            upstream,
-            fields.get("follows", True),
-            fields.get("passes_tls", False),
-        )
+        hop.set_up(upstream, **fields)
         return await self._get_database(request)
 
     async def _get_database(self, _: Call) -> object:

@@ -158,9 +158,9 @@ class Proxy:
         assert response.ok, response.text
         return response.json() if response.content else None
 
-    def add_lane(self, name, *toxics, hop="provider"):
+    def add_lane(self, name, *toxics, hop="provider", far=None):
         """Each toxic is (type, stream, attributes), and is named by its type."""
-        lane = {"name": name, "listen": "127.0.0.1:0", "upstream": self.control("GET", f"/hops/{hop}")["far"]}
+        lane = {"name": name, "listen": "127.0.0.1:0", "upstream": far or self.control("GET", f"/hops/{hop}")["far"]}
         listen = self.control("POST", "/toxiproxy/proxies", lane)["listen"]
         for kind, stream, attributes in toxics:
             toxic = {"name": kind, "type": kind, "stream": stream, "attributes": attributes}

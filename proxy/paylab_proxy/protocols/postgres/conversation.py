@@ -4,14 +4,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from paylab_proxy.protocols.postgres.framing import Message, Splitter, message
 from paylab_proxy.protocols.postgres.meaning import Sql, understand
 
 # Of a longer statement, the rest passes unread.
 MAX_STATEMENT_BYTES = 256 * 1024
+# A driver may free its prepared statements in SQL, which the tap does not follow. So it forgets the oldest.
+MOST_NAMES = 10_000
 _NAMES_BYTES = 1024
+# The server ignores the rest of a name.
+_LONGEST_NAME_BYTES = 63
+_STRINGS = "standard_conforming_strings"
+_UNKNOWN = understand(b"execute $1")
 _PARSE, _BIND, _EXECUTE, _CLOSE, _SYNC, _QUERY, _FUNCTION, _COPY_DONE, _COPY_FAIL = (bytes([c]) for c in b"PBECSQFcf")
 _FROM_CLIENT = dict.fromkeys((_BIND, _EXECUTE, _CLOSE), _NAMES_BYTES) | dict.fromkeys(
     (_PARSE, _QUERY), MAX_STATEMENT_BYTES
@@ -27,6 +33,7 @@ _ANSWERS = {_PARSED: _PARSE, _BOUND: _BIND, _COMPLETE: _EXECUTE, _EMPTY: _EXECUT
 _ENDS_WITH_READY = (_SYNC, _QUERY, _FUNCTION)
 _ERRORS = {"40P01": "deadlock detected", "40001": "could not serialize access due to concurrent update"}
 RAISABLE = tuple(_ERRORS)
+_Named = TypeVar("_Named")
 
 
 @dataclass(eq=False)
@@ -61,14 +68,19 @@ class Conversation:
         self._client, self._server = Splitter(_FROM_CLIENT), Splitter(_FROM_SERVER)
         self._prepared: dict[bytes, Sql] = {}
         self._portals: dict[bytes, Statement] = {}
-        self._awaited: deque[_Awaited] = deque()
-        # Those whose transaction may yet fail at the next Sync.
-        self._answered: list[Statement] = []
-        self._is_copying = self._is_skipping = self._backslash_escapes = False
+        # The start-up ends as a function call does.
+        self._awaited = deque([_Awaited(_FUNCTION)])
+        # It has an outcome, but its transaction may yet fail at the next Sync.
+        self._last: Statement | None = None
+        self._is_copying = self._backslash_escapes = self._sets_strings = False
+        # After an error, the server skips all up to the next Sync. The first statement in there is the one that failed.
+        self._is_skipping = False
+        self._error: str | None = None
+        self._bytes_to_drop = 0
         # As the client's own statements leave them, which may be ahead of the server.
         self._after: str | None = None
         self._session_isolation, self._isolation = isolation, isolation
-        self._transaction = 1
+        self._transaction, self._is_between_transactions = 0, True
         self.pid: int | None = None
         # With which the server turned the connection down.
         self.refusal: str | None = None
@@ -81,11 +93,16 @@ class Conversation:
     def running(self) -> list[Statement]:
         return list(dict.fromkeys(each.statement for each in self._awaited if each.statement))
 
+    def has_answered(self, statement: Statement) -> bool:
+        """A client may ask for an outcome with a Flush, and send the Sync only once it has that."""
+        return bool(statement.transaction) and not (statement is self._last and self._awaited)
+
     def from_client(self, data: bytes) -> Iterator[bytes | Statement]:
         """The bytes for the server. Each statement comes just before its own, and may be picked then."""
         for part in self._client.feed(data):
             if isinstance(part, bytes):
-                yield part
+                yield part[self._bytes_to_drop :]
+                self._bytes_to_drop = max(self._bytes_to_drop - len(part), 0)
             elif part.kind in (_QUERY, _BIND):
                 yield from self._begin(part)
             else:
@@ -95,7 +112,7 @@ class Conversation:
     def from_server(self, data: bytes) -> bytes:
         """The bytes for the client."""
         parts = self._server.feed(data)
-        return b"".join(part if isinstance(part, bytes) else self._answer(part) for part in parts)
+        return b"".join([part if isinstance(part, bytes) else self._answer(part) for part in parts])
 
     def close(self) -> None:
         for statement in self.running:
@@ -104,19 +121,19 @@ class Conversation:
         self._report()
 
     def _begin(self, sent: Message) -> Iterator[bytes | Statement]:
-        portal, name = sent.texts(2)
-        sql = self._understand(portal) if sent.kind == _QUERY else self._prepared.get(name)
-        statement = self._statement(sql) if sql else None
-        # Only a query that is all here can be taken out of the stream.
-        if statement and (sent.is_whole or sent.kind == _BIND) and not self._is_skipping:
-            yield statement
+        portal, name = (each[:_LONGEST_NAME_BYTES] for each in sent.texts(2))
+        sql = self._understand(sent.body) if sent.kind == _QUERY else self._prepared.get(name, _UNKNOWN)
+        yield (statement := self._statement(sql))
+        if sent.kind == _QUERY and statement.raises:
+            self._await(_QUERY, statement, is_own=True)
+            self._bytes_to_drop = sent.unread_bytes
+            yield message(_QUERY, b";".join(_raises(statement)) + b"\0")
+            return
         if sent.kind == _BIND:
-            yield from self._raising(statement) if statement and statement.raises else []
-            self._portals.pop(portal, None)
-            self._portals |= {portal: statement} if statement else {}
-        is_replaced = bool(sent.kind == _QUERY and statement and statement.raises)
-        self._await(sent.kind, statement, is_own=is_replaced)
-        yield message(_QUERY, b";".join(_raises(statement)) + b"\0") if statement and is_replaced else sent.raw
+            yield from self._raising(statement) if statement.raises else []
+            _keep(self._portals, portal, statement)
+        self._await(sent.kind, statement)
+        yield sent.raw
 
     def _raising(self, statement: Statement) -> Iterator[bytes]:
         """The server fails on these, and then skips the statement's own messages, as after any error."""
@@ -131,27 +148,38 @@ class Conversation:
                 yield message(kind, body)
 
     def _note(self, sent: Message) -> None:
-        first, second = sent.texts(2)
+        name, _, rest = sent.body.partition(b"\0")
         if sent.kind == _CLOSE:
-            (self._prepared if first.startswith(b"S") else self._portals).pop(first[1:], None)
+            (self._prepared if name.startswith(b"S") else self._portals).pop(name[1:][:_LONGEST_NAME_BYTES], None)
             return
+        name = name[:_LONGEST_NAME_BYTES]
         if sent.kind == _PARSE:
-            self._prepared[first] = self._understand(second)
+            _keep(self._prepared, name, self._understand(rest))
         if sent.kind in (_COPY_DONE, _COPY_FAIL):
             self._is_copying = False
         # The server ignores a Sync while it takes in a COPY.
         if sent.kind != _SYNC or not self._is_copying:
-            self._await(sent.kind, self._portals.pop(first, None) if sent.kind == _EXECUTE else None)
+            self._await(sent.kind, self._portals.pop(name, None) if sent.kind == _EXECUTE else None)
 
     def _await(self, kind: bytes, statement: Statement | None = None, *, is_own: bool = False) -> None:
-        self._is_skipping &= kind != _SYNC
-        if not self._is_skipping:
-            self._awaited.append(_Awaited(kind, statement, is_own))
+        self._awaited.append(_Awaited(kind, statement, is_own))
+        self._skip()
 
-    def _understand(self, raw: bytes) -> Sql:
-        return understand(raw, backslash_escapes=self._backslash_escapes)
+    def _skip(self) -> None:
+        while self._is_skipping and self._awaited and self._awaited[0].kind != _SYNC:
+            if (statement := self._awaited.popleft().statement) and not statement.transaction:
+                self._end(statement, "failed" if self._error else "not-run")
+                statement.error, self._error = self._error, None
+
+    def _understand(self, body: bytes) -> Sql:
+        raw, end, _ = body.partition(b"\0")
+        # Until the server has answered such a setting, nobody can tell where a string with a backslash ends.
+        if b"\\" in raw and self._sets_strings:
+            raw, end = raw.partition(b"\\")[0], b""
+        return understand(raw, backslash_escapes=self._backslash_escapes, is_cut=not end)
 
     def _statement(self, sql: Sql) -> Statement:
+        self._sets_strings |= _STRINGS in sql.text
         if sql.isolation:
             self._isolation = sql.isolation
             self._session_isolation = sql.isolation if sql.sets_session else self._session_isolation
@@ -174,7 +202,7 @@ class Conversation:
             self._copy_in()
         elif got.kind == _KEY:
             self.pid = int.from_bytes(got.body)
-        elif got.kind == _SETTING and got.texts(1) == [b"standard_conforming_strings"]:
+        elif got.kind == _SETTING and got.texts(1) == [_STRINGS.encode()]:
             self._backslash_escapes = got.texts(2)[1] == b"off"
         elif _ANSWERS.get(got.kind) == head.kind or (head.kind == _QUERY and got.kind in (_COMPLETE, _EMPTY)):
             if head.kind != _QUERY:
@@ -190,22 +218,23 @@ class Conversation:
         is_undone = tag == [b"ROLLBACK"] and statement.sql.boundary == "commit"
         self._end(statement, "rolled-back" if is_undone else "ok")
         statement.rows = int(tag[-1][:18]) if tag[-1].isdigit() else statement.rows
-        statement.commits |= tag == [b"COMMIT"]
-        self._transaction += tag in ([b"COMMIT"], [b"ROLLBACK"]) and statement.sql.boundary is not None
+        statement.commits |= tag[0] == b"COMMIT"
+        # The answer to ROLLBACK TO SAVEPOINT is ROLLBACK too.
+        has_ended = tag == [b"ROLLBACK"] and statement.sql.boundary in ("commit", "rollback")
+        self._is_between_transactions = has_ended or tag in ([b"COMMIT"], [b"PREPARE", b"TRANSACTION"])
 
     def _failed(self, code: bytes, head: _Awaited) -> None:
         """Only the SQLSTATE is kept, since the message may quote a value."""
         state, self._is_copying = code[:5].decode(errors="replace"), False
         if self.pid is None:
             self.refusal = state
+        if head.kind not in _ENDS_WITH_READY:
+            self._is_skipping, self._error = True, state
+            self._skip()
         # At a Sync, it is the commit of what came before that has failed.
-        hit: list[Statement | None] = [*self._answered[-1:]] if head.kind == _SYNC else [head.statement]
-        while self._awaited and self._awaited[0].kind not in _ENDS_WITH_READY:
-            hit.append(self._awaited.popleft().statement)
-            self._is_skipping = not self._awaited
-        for number, statement in enumerate(dict.fromkeys(filter(None, hit))):
-            self._end(statement, "not-run" if number else "failed")
-            statement.error = None if number else state
+        elif statement := self._last if head.kind == _SYNC else head.statement:
+            self._end(statement, "failed")
+            statement.error = state
 
     def _copy_in(self) -> None:
         ends = (index for index, each in enumerate(self._awaited) if each.kind in (_COPY_DONE, _COPY_FAIL))
@@ -216,26 +245,36 @@ class Conversation:
     def _ready(self, is_idle: bool) -> None:
         while self._awaited and self._awaited.popleft().kind not in _ENDS_WITH_READY:
             pass
-        if is_idle and self._answered:
-            last = self._answered[-1]
-            last.commits |= last.outcome == "ok" and last.sql.boundary is None
+        if is_idle and (last := self._last):
+            last.commits |= last.outcome == "ok" and not (self._is_between_transactions or self._is_skipping)
             last.ended_ns = time.monotonic_ns()
-        self._transaction += is_idle
-        if is_idle and not self._awaited:
-            self._after, self._isolation = None, self._session_isolation
-            self._portals.clear()
+        self._is_between_transactions |= is_idle
+        self._is_skipping = False
+        if not self._awaited:
+            self._sets_strings = False
+            if is_idle:
+                self._after, self._isolation = None, self._session_isolation
+                self._portals.clear()
         self._report()
 
     def _end(self, statement: Statement, outcome: str) -> None:
         statement.outcome, statement.ended_ns = outcome, time.monotonic_ns()
         if not statement.transaction:
-            statement.transaction = self._transaction
-            self._answered.append(statement)
+            self._report()
+            self._transaction += self._is_between_transactions
+            statement.transaction, self._last, self._is_between_transactions = self._transaction, statement, False
 
     def _report(self) -> None:
-        answered, self._answered = self._answered, []
-        for statement in answered:
-            self._on_ended(statement)
+        if last := self._last:
+            self._last = None
+            self._on_ended(last)
+
+
+def _keep(names: dict[bytes, _Named], name: bytes, named: _Named) -> None:
+    names.pop(name, None)
+    names[name] = named
+    if len(names) > MOST_NAMES:
+        del names[next(iter(names))]
 
 
 def _raises(statement: Statement) -> list[bytes]:

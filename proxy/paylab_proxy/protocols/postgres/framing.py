@@ -12,9 +12,10 @@ _LENGTH_BYTES = 4
 
 class Message(NamedTuple):
     kind: bytes
-    # The header and the start of the body. The rest of a message that is not whole follows as plain bytes.
+    # The header and the start of the body.
     raw: bytes
-    is_whole: bool
+    # The rest of it, which follows as plain bytes.
+    unread_bytes: int
 
     @property
     def body(self) -> bytes:
@@ -41,19 +42,25 @@ class Splitter:
     def feed(self, data: bytes) -> Iterator[Message | bytes]:
         data, self._kept = self._kept + data, b""
         passed, at = 0, self._bytes_to_pass
-        while not self.is_lost and at + _HEADER.size <= len(data):
-            kind, length = _HEADER.unpack_from(data, at)
+        # This loop runs for each row of a result.
+        wanted, unpack, last_header = (
+            self._wanted,
+            _HEADER.unpack_from,
+            -1 if self.is_lost else len(data) - _HEADER.size,
+        )
+        while at <= last_header:
+            kind, length = unpack(data, at)
             if not _LENGTH_BYTES <= length <= MAX_MESSAGE_BYTES:
                 self.is_lost = True
                 break
             end = at + 1 + length
-            if kind in self._wanted:
-                read_to = min(end, at + _HEADER.size + self._wanted[kind])
+            if kind in wanted:
+                read_to = min(end, at + _HEADER.size + wanted[kind])
                 if read_to > len(data):
                     break
                 if passed < at:
                     yield data[passed:at]
-                yield Message(kind, data[at:read_to], read_to == end)
+                yield Message(kind, data[at:read_to], end - read_to)
                 passed = read_to
             at = end
         at = len(data) if self.is_lost else at

@@ -9,7 +9,7 @@ from paylab_proxy.events import EventLog
 from paylab_proxy.protocols.postgres.conversation import Conversation, Statement
 from paylab_proxy.protocols.postgres.rules import StatementRule
 from paylab_proxy.rules import Rule, first_to_want
-from paylab_proxy.sockets import CONNECT_TIMEOUT_S, Address, Peer, connect
+from paylab_proxy.sockets import CONNECT_TIMEOUT_S, Address, Peer
 
 DATABASE_HOP = "database"
 # A target that polls without a pause must not fill the trace.
@@ -30,22 +30,24 @@ class DatabaseHop:
     passes_tls: bool = False
     conversations: set[Conversation] = field(default_factory=set)
     connection_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    # Held while a lane is being opened.
+    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
     _recorded: int = 0
     _reasons: set[str] = field(default_factory=set)
     _far_ends: asyncio.Queue[Peer] = field(default_factory=asyncio.Queue)
-    _opening: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def set_up(self, upstream: Address, follows: bool = True, passes_tls: bool = False) -> None:
+        """What has been recorded so far no longer counts towards a limit, or as a reason that was given."""
+        self.upstream, self.follows, self.passes_tls = upstream, follows, passes_tls
+        self._recorded, self._reasons = 0, set()
 
     def pick(self, statement: Statement) -> StatementRule | None:
         own = [rule for rule in self.rules.values() if isinstance(rule, StatementRule)]
         return first_to_want([rule for rule in own if rule.count_statement(statement)])
 
-    async def open_lane(self, lane: Address) -> tuple[Peer, Peer]:
-        """Both ends of a new connection through it. Raises OSError.
-
-        A toxic would hold a name that was sent along. So one is opened at a time, and the next to come out is its own.
-        """
-        async with self._opening, asyncio.timeout(CONNECT_TIMEOUT_S):
-            return await connect(lane), await self._far_ends.get()
+    async def next_far_end(self) -> Peer:
+        async with asyncio.timeout(CONNECT_TIMEOUT_S):
+            return await self._far_ends.get()
 
     async def serve_lane(self, far_end: Peer) -> None:
         # The listener closes its own copy.

@@ -4,6 +4,9 @@ It goes straight to the server until a rule picks one of its statements. From th
 rule's lane, where Toxiproxy does the damage:
 
     target --> tap (reads statements) --> [lane --> tap (far end)] --> tap (reads outcomes) --> server
+
+Answers take the lane only from the statement's outcome on. So a toxic cannot hit those of earlier statements in a
+pipeline, or the server's go-ahead for a COPY.
 """
 
 import asyncio
@@ -11,6 +14,7 @@ import socket
 from collections.abc import Coroutine
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from paylab_proxy.protocols.postgres.conversation import Conversation, Statement
@@ -26,6 +30,9 @@ _NOT_AUTHORIZED = "28000"
 @dataclass
 class _Picked:
     statement: Statement
+    far: Peer
+    # Where answers go from its lane, once they take it.
+    back: Peer | None = None
     is_answered: bool = False
     has_ended: bool = False
 
@@ -44,12 +51,12 @@ async def serve_session(hop: DatabaseHop, client: Peer) -> None:
 class _Session:
     def __init__(self, hop: DatabaseHop, client: Peer, server: Peer, opened: Opened) -> None:
         self._hop, self._client, self._server, self._opened = hop, client, server, opened
-        self._number = next(hop.connection_numbers)
-        self._conversation = Conversation(self._on_ended, opened.isolation)
+        self._conversation = Conversation(partial(hop.record, next(hop.connection_numbers)), opened.isolation)
         # The next part on the way in each direction: at first the other side, and then the newest lane.
         self._to_server, self._to_client = server, client
         self._picked: list[_Picked] = []
         self._client_left = False
+        self._bytes_on_their_way = 0
         self._tasks: list[asyncio.Task[None]] = []
         self._ended: asyncio.Future[Peer] = asyncio.get_running_loop().create_future()
         self._lanes = ExitStack()
@@ -61,20 +68,17 @@ class _Session:
         try:
             was_reset = (await self._ended).was_reset
         finally:
-            for task in self._tasks:
-                task.cancel()
+            # Half of a lane that was left behind would be taken for the next one's.
+            async with self._hop.opening:
+                for task in self._tasks:
+                    task.cancel()
             # A socket must not be closed while the loop still watches it.
             await asyncio.wait(self._tasks)
             self._lanes.close()
             self._hop.conversations.discard(self._conversation)
         for picked in self._picked:
             self._record_end(picked, "reset" if was_reset else "closed")
-        self._picked.clear()
         self._conversation.close()
-        if self._opened.declined_tls and self._conversation.refusal == _NOT_AUTHORIZED:
-            self._hop.require_tls("the server")
-        if self._conversation.is_lost:
-            self._hop.record_unfollowed("a connection sent a message that PostgreSQL's protocol does not allow")
         if was_reset:
             self._client.reset()
 
@@ -98,63 +102,89 @@ class _Session:
                 if isinstance(part, bytes):
                     parts.append(part)
                 elif rule := self._hop.pick(part):
-                    await self._to_server.write(b"".join(parts))
+                    await self._send(b"".join(parts))
                     parts.clear()
                     await self._divert(part, rule)
-            await self._to_server.write(b"".join(parts))
+            self._note_gaps()
+            await self._send(b"".join(parts))
             data = await self._client.read()
         self._client_left = True
         for picked in (each for each in self._picked if not each.has_ended):
             self._record("tap.left", picked, unread=False)
         self._pass_hang_up_on()
 
+    async def _send(self, data: bytes) -> None:
+        self._bytes_on_their_way += len(data)
+        await self._forward(data, self._to_server)
+
+    async def _forward(self, data: bytes, onward: Peer) -> None:
+        await onward.write(data)
+        if onward is self._server:
+            self._bytes_on_their_way -= len(data)
+            self._pass_hang_up_on()
+
     def _pass_hang_up_on(self) -> None:
         """A statement that is on its way goes on without its sender, as it would on a network."""
-        if self._client_left and all(each.is_answered for each in self._picked):
+        if self._client_left and not self._bytes_on_their_way:
             self._server.shut_down(socket.SHUT_WR)
-            if self._picked:
-                self._end(self._server)
 
     async def _read_server(self) -> None:
         while data := await self._server.read():
-            await self._to_client.write(self._conversation.from_server(data) if self._opened.is_followed else data)
-        if self._to_client is self._client:
-            self._end(self._server)
+            if self._opened.is_followed:
+                data = self._conversation.from_server(data)
+                self._note_gaps()
+                self._note_answers()
+            await self._to_client.write(data)
+        self._pass_end_on(self._server, self._to_client)
+
+    def _note_gaps(self) -> None:
+        if self._opened.declined_tls and self._conversation.refusal == _NOT_AUTHORIZED:
+            self._hop.require_tls("the server")
+        if self._conversation.is_lost:
+            self._hop.record_unfollowed("a connection sent a message that PostgreSQL's protocol does not allow")
+
+    def _note_answers(self) -> None:
+        for picked in self._picked:
+            if picked.statement.ended_ns and not picked.back:
+                picked.back, self._to_client = self._to_client, picked.far
+            if not picked.is_answered and self._conversation.has_answered(picked.statement):
+                picked.is_answered = True
+                self._record("tap.answered", picked, status=0)
+
+    def _pass_end_on(self, source: Peer, onward: Peer | None) -> None:
+        if onward is None or onward is self._client or (source.was_reset and source is not self._server):
+            self._end(source)
         else:
-            # The lane may still hold the server's last words.
-            self._to_client.shut_down(socket.SHUT_WR)
+            # That lane may still hold the server's last words.
+            onward.shut_down(socket.SHUT_WR)
 
     async def _divert(self, statement: Statement, rule: StatementRule) -> None:
         assert rule.lane is not None
         statement.request, statement.raises = self._hop.new_request_id(), rule.raises
-        near, far = (self._lanes.enter_context(closing(end)) for end in await self._hop.open_lane(rule.lane))
-        self._picked.append(picked := _Picked(statement))
+        # A toxic would hold a name that was sent along. So one lane is opened at a time, and the next end is its own.
+        async with self._hop.opening:
+            near = self._lanes.enter_context(closing(await connect(rule.lane)))
+            far = self._lanes.enter_context(closing(await self._hop.next_far_end()))
+        self._picked.append(picked := _Picked(statement, far))
         self._record("tap.request", picked, hop=DATABASE_HOP, method="SQL", path="", fault=rule.id)
-        self._start(self._out_of_lane(picked, far, self._to_server))
-        self._start(self._back_from_lane(picked, near, self._to_client))
-        self._to_server, self._to_client = near, far
+        self._start(self._out_of_lane(picked, self._to_server))
+        self._start(self._back_from_lane(picked, near))
+        self._to_server = near
 
-    async def _out_of_lane(self, picked: _Picked, far: Peer, onward: Peer) -> None:
+    async def _out_of_lane(self, picked: _Picked, onward: Peer) -> None:
         """Toxiproxy ends both sides of a lane, and only the near one tells a reset from a close."""
-        if data := await far.read():
+        if data := await picked.far.read():
             self._record("tap.passed", picked)
         while data:
-            await onward.write(data)
-            data = await far.read()
+            await self._forward(data, onward)
+            data = await picked.far.read()
 
-    async def _back_from_lane(self, picked: _Picked, near: Peer, onward: Peer) -> None:
-        while data := await near.read():
+    async def _back_from_lane(self, picked: _Picked, near: Peer) -> None:
+        while (data := await near.read()) and picked.back:
             if picked.is_answered:
-                self._record_end(picked, "delivered", len(data))
-            await onward.write(data)
-        self._end(near)
-
-    def _on_ended(self, statement: Statement) -> None:
-        self._hop.record(self._number, statement)
-        for picked in (each for each in self._picked if each.statement is statement):
-            picked.is_answered = True
-            self._record("tap.answered", picked, status=0)
-            self._pass_hang_up_on()
+                self._record_end(picked, *(("abandoned", 0) if self._client_left else ("delivered", len(data))))
+            await picked.back.write(data)
+        self._pass_end_on(near, picked.back)
 
     def _record_end(self, picked: _Picked, how: str, delivered_bytes: int = 0) -> None:
         if not picked.has_ended:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 VALUE = "?"
 _LONGEST_TEXT, _KEPT_HEAD, _KEPT_TAIL = 600, 380, 180
 
-_LETTER = r"A-Za-z_\x80-\U0010ffff"
-_PLAIN = r"'(?:[^']|'')*+(?:'|\Z)"
-_ESCAPED = r"'(?:[^'\\]|\\.?|'')*+(?:'|\Z)"
-# A string goes on in the next one, under the same rules, if only space stands between them.
-_ESCAPED_PARTS = rf"{_ESCAPED}(?:(?:\s|--[^\n\r]*+)*+{_ESCAPED})*+"
+# All but ASCII counts as a letter. These classes say what is left out, since a wide range takes long to compile.
+_LETTER = r"[^\x00-@\[-^`{-\x7f]"
+_LETTER_OR_DIGIT = r"[^\x00-/:-@\[-^`{-\x7f]"
+# A string goes on in the next one, under the same rules, if only space with a line break stands between them.
+_GOES_ON = r"[ \t\f\v]*+(?:--[^\n\r]*+)?[\n\r](?:[ \t\n\r\f\v]++|--[^\n\r]*+)*+"
+_PLAIN, _ESCAPED = (rf"'(?:{inside}|''|'{_GOES_ON}')*+(?:'|\Z)" for inside in (r"[^']++", r"[^'\\]++|\\.?"))
 
 
 def _syntax(string: str) -> re.Pattern[str]:
@@ -21,12 +22,12 @@ def _syntax(string: str) -> re.Pattern[str]:
         rf"""
           (?P<space> [ \t\n\r\f\v]++ | --[^\n\r]*+ )
         | (?P<comment> /\* )
-        | (?P<value> [Ee]{_ESCAPED_PARTS} | (?:[BbXx]|[Uu]&){_PLAIN} | [Nn]?{string}
-            | (?P<dollars> \$ (?:[{_LETTER}][{_LETTER}0-9]*+)? \$ ) .*? (?:(?P=dollars)|\Z)
+        | (?P<value> [Ee]{_ESCAPED} | (?:[BbXx]|[Uu]&){_PLAIN} | [Nn]?{string}
+            | (?P<dollars> \$ (?:{_LETTER}{_LETTER_OR_DIGIT}*+)? \$ ) .*? (?:(?P=dollars)|\Z)
             | \$[0-9]++ | \.?[0-9] (?:[eE][+-]|[0-9A-Za-z_.])*+ )
-        | (?P<quoted> "(?:[^"]|"")*+" )
+        | (?P<quoted> "(?:[^"]++|"")*+" )
         | (?P<unclosed> ".* )
-        | (?P<word> [{_LETTER}][{_LETTER}0-9$]*+ )
+        | (?P<word> {_LETTER} (?:{_LETTER_OR_DIGIT}++|\$)*+ )
         | .
         """,
         re.DOTALL | re.VERBOSE,
@@ -34,15 +35,18 @@ def _syntax(string: str) -> re.Pattern[str]:
 
 
 # By whether a backslash escapes in every string, as it does with `standard_conforming_strings` off.
-_SYNTAXES = {False: _syntax(_PLAIN), True: _syntax(_ESCAPED_PARTS)}
+_SYNTAXES = {False: _syntax(_PLAIN), True: _syntax(_ESCAPED)}
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
-_ONE_VALUE = r"\?(?:::[\w\[\]]++)?"
+_ONE_VALUE = r"\?(?:::\w++(?:\[\])*+)?"
 _LIST_OF_VALUES = re.compile(rf"(\b(?:in ?\(|array ?\[) ?{_ONE_VALUE})(?: ?, ?{_ONE_VALUE})++")
 _EQUAL_ROWS = re.compile(r"(\([^()]*+\))(?: ?, ?\1)++")
 # After these, the driver makes a name up anew each time.
 _NAMING_WORDS = ("savepoint", "release", "deallocate", "declare", "fetch", "move", "close")
 _SETTINGS_WITH_NO_VALUE = ("transaction", "characteristics", "constraints")
-_BEFORE_A_SIGN = frozenset("(,=<>[")
+_OWNERS_OF_SETTINGS = ("role", "user", "database", "system")
+_CONSTANTS = ("true", "false", "null")
+_OPERATORS = frozenset("=<>+-*/%")
+_BEFORE_A_SIGN = _OPERATORS | {"(", "[", ",", "select", "between", "and", "or", "when", "then", "else", "limit"}
 
 
 class Token(NamedTuple):
@@ -59,11 +63,12 @@ def tokens_of(sql: str, *, backslash_escapes: bool = False) -> list[list[Token]]
         own = statements[-1]
         if token.text == ";":
             statements.append([])
-            continue
-        is_constant = token.text in ("true", "false", "null") and own and own[-1].text not in ("is", "not")
-        if token.text == VALUE and own[1:] and own[-1].text == "-" and own[-2].text in _BEFORE_A_SIGN:
-            token = token._replace(follows_space=own.pop().follows_space)
-        own.append(Token(VALUE, False, token.follows_space) if is_constant else token)
+        elif own and (token.text == VALUE or (token.text in _CONSTANTS and own[-1].text not in ("is", "not"))):
+            if len(own) > 1 and own[-1].text == "-" and own[-2].text in _BEFORE_A_SIGN:
+                own.pop()
+            own.append(Token(VALUE, False, _is_spaced(own[-2:])))
+        else:
+            own.append(token)
     return [_without_bare_values(each) for each in statements if each]
 
 
@@ -74,6 +79,13 @@ def spelt(statements: list[list[Token]]) -> str:
     if len(text) <= _LONGEST_TEXT:
         return text
     return f"{text[:_KEPT_HEAD]} ... {text[-_KEPT_TAIL:]} #{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def _is_spaced(before: list[Token]) -> bool:
+    """Drivers put a space before some values, so only what stands before a value may decide that."""
+    if before[-1].text in _OPERATORS:
+        return any(token.follows_space for token in before if token.text in _OPERATORS)
+    return before[-1].text not in ("(", "[")
 
 
 def _tokens(sql: str, syntax: re.Pattern[str]) -> Iterator[Token]:
@@ -100,7 +112,10 @@ def _end_of_comment(sql: str, at: int) -> int:
 def _without_bare_values(tokens: list[Token]) -> list[Token]:
     """In a few statements, a value needs no quotes."""
     words, value = [token.text for token in tokens], Token(VALUE, False, True)
-    if words[0] == "set" and not set(words[1:3]) & set(_SETTINGS_WITH_NO_VALUE):
+    alters_a_setting = words[0] == "alter" and "set" in words and words[1] in _OWNERS_OF_SETTINGS
+    if alters_a_setting or (
+        words[0] == "set" and ("." in words or set(words[1:3]).isdisjoint(_SETTINGS_WITH_NO_VALUE))
+    ):
         sign = next((index for index, word in enumerate(words) if word in ("=", "to")), len(words) - 2)
         return [*tokens[: max(sign, 0) + 1], value]
     if words[0] == "declare":
