@@ -5,7 +5,7 @@ import asyncio
 import socket
 import ssl
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -87,6 +87,30 @@ class Peer:
         while (data := self.read_now()) is None:
             await self.readable()
         return data
+
+    async def read_all(self, take: Callable[[bytes], Awaitable[None]]) -> None:
+        """Quicker than `read` for many small messages, since the socket stays watched between them. Not for TLS."""
+        arrived, is_watched = self._loop.create_future(), False
+
+        def on_readable() -> None:
+            nonlocal is_watched
+            if arrived.done():  # `take` is still busy.
+                is_watched = False
+                self.stop_watching()
+            elif (data := self._read_raw()) is not None:
+                arrived.set_result(data)
+
+        try:
+            while True:
+                if not is_watched:
+                    is_watched = True
+                    self._loop.add_reader(self.socket.fileno(), on_readable)
+                if not (data := await arrived):
+                    return
+                await take(data)
+                arrived = self._loop.create_future()
+        finally:
+            self.stop_watching()
 
     async def readable(self) -> None:
         ready = asyncio.Event()

@@ -111,6 +111,12 @@ def test_a_backslash_is_not_read_past_while_its_meaning_may_be_changing():
     assert "zq" not in repr(followed.ended())
 
 
+def test_half_of_a_character_is_not_taken_for_a_backslash():
+    followed = Followed().play(b"", w.message("S", b"client_encoding\0SJIS\0"))
+    followed.send(w.message("Q", "select E'\N{KATAKANA LETTER SO}', 'zq'\0".encode("shift_jis")))
+    assert "zq" not in repr(followed.ended())
+
+
 @pytest.mark.parametrize("wrap", [w.query, w.extended])
 def test_a_statement_over_the_limit_passes_whole_and_may_write_anything(wrap):
     for excess, effect in ((-40, "read"), (40, "write")):

@@ -17,6 +17,8 @@ _NAMES_BYTES = 1024
 # The server ignores the rest of a name.
 _LONGEST_NAME_BYTES = 63
 _STRINGS = "standard_conforming_strings"
+# In these, the byte of a backslash may be half of a character.
+_UNCLEAR_ENCODINGS = (b"SJIS", b"SHIFT_JIS_2004", b"BIG5", b"GBK", b"GB18030", b"JOHAB")
 _UNKNOWN = understand(b"execute $1")
 _PARSE, _BIND, _EXECUTE, _CLOSE, _SYNC, _QUERY, _FUNCTION, _COPY_DONE, _COPY_FAIL = (bytes([c]) for c in b"PBECSQFcf")
 _FROM_CLIENT = dict.fromkeys((_BIND, _EXECUTE, _CLOSE), _NAMES_BYTES) | dict.fromkeys(
@@ -72,7 +74,7 @@ class Conversation:
         self._awaited = deque([_Awaited(_FUNCTION)])
         # It has an outcome, but its transaction may yet fail at the next Sync.
         self._last: Statement | None = None
-        self._is_copying = self._backslash_escapes = self._sets_strings = False
+        self._is_copying = self._backslash_escapes = self._sets_strings = self._is_unclear = False
         # After an error, the server skips all up to the next Sync. The first statement in there is the one that failed.
         self._is_skipping = False
         self._error: str | None = None
@@ -174,7 +176,7 @@ class Conversation:
     def _understand(self, body: bytes) -> Sql:
         raw, end, _ = body.partition(b"\0")
         # Until the server has answered such a setting, nobody can tell where a string with a backslash ends.
-        if b"\\" in raw and self._sets_strings:
+        if b"\\" in raw and (self._sets_strings or self._is_unclear):
             raw, end = raw.partition(b"\\")[0], b""
         return understand(raw, backslash_escapes=self._backslash_escapes, is_cut=not end)
 
@@ -204,6 +206,8 @@ class Conversation:
             self.pid = int.from_bytes(got.body)
         elif got.kind == _SETTING and got.texts(1) == [_STRINGS.encode()]:
             self._backslash_escapes = got.texts(2)[1] == b"off"
+        elif got.kind == _SETTING and got.texts(1) == [b"client_encoding"]:
+            self._is_unclear = got.texts(2)[1] in _UNCLEAR_ENCODINGS
         elif _ANSWERS.get(got.kind) == head.kind or (head.kind == _QUERY and got.kind in (_COMPLETE, _EMPTY)):
             if head.kind != _QUERY:
                 self._awaited.popleft()

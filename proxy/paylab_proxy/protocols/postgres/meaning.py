@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from paylab_proxy.protocols.postgres.names import names_in
-from paylab_proxy.protocols.postgres.text import Token, spelt, tokens_of
+from paylab_proxy.protocols.postgres.text import Token, spelt, tokens_of, without_values
 
 # The weakest first. A `try-lock` never waits, and an `insert` changes no row that is there.
 Effect = Literal["none", "read", "try-lock", "lock", "insert", "write"]
@@ -14,7 +14,7 @@ Effect = Literal["none", "read", "try-lock", "lock", "insert", "write"]
 ANY_TABLE = "*"
 
 _MOST_TABLES = 50
-_LONGEST_CACHED_BYTES = 8192
+_LONGEST_CACHED = 16_384
 _BOUNDARIES = {"begin": "begin", "start": "begin", "commit": "commit", "end": "commit"}
 _BOUNDARIES |= {"rollback": "rollback", "abort": "rollback"}
 _VERBS_ON_TABLES = {"select", "with", "insert", "update", "delete", "merge", "copy", "truncate", "lock", "declare"}
@@ -24,6 +24,8 @@ _NEVER_WAITS = re.compile(r"\bskip locked\b|\bnowait\b|\bpg_try_advisory")
 _ISOLATION = re.compile(
     r"(?ai)(?:isolation\s++level|transaction_isolation)(?:\W|to\b){1,40}(serializable|repeatable|read)"
 )
+# Here the level is a value, which only the source still has.
+_SETS_A_LEVEL = re.compile(r"set (?:local |session )?(?:default_)?transaction_isolation")
 _OF_THE_SESSION = re.compile(r"\bdefault_transaction_isolation|\bsession characteristics")
 _LEVELS = {"serializable": "serializable", "repeatable": "repeatable read", "read": "read committed"}
 
@@ -42,7 +44,11 @@ class Sql:
 
 
 def understand(raw: bytes, *, backslash_escapes: bool = False, is_cut: bool = False) -> Sql:
-    sql = (_cached if len(raw) <= _LONGEST_CACHED_BYTES else _understand)(raw, backslash_escapes)
+    source = raw.decode(errors="replace")
+    bare = without_values(source, backslash_escapes=backslash_escapes)
+    sql = (_cached if len(bare) <= _LONGEST_CACHED else _understand)(bare)
+    if _SETS_A_LEVEL.search(sql.text):
+        sql = replace(sql, isolation=isolation_in(source))
     # The part that was not read may do anything.
     return replace(sql, effect="write", writes=tuple(sorted({ANY_TABLE, *sql.writes}))) if is_cut else sql
 
@@ -52,21 +58,18 @@ def isolation_in(text: str) -> str | None:
     return _LEVELS[found[1].lower()] if found else None
 
 
-def _understand(raw: bytes, backslash_escapes: bool) -> Sql:
-    source = raw.decode(errors="replace")
-    statements = tokens_of(source, backslash_escapes=backslash_escapes)
+def _understand(bare: str) -> Sql:
+    statements = tokens_of(bare)
     parts = [_effect_of(each) for each in statements]
     boundaries = [_BOUNDARIES.get(each[0].text) for each in statements if all(word.text != "to" for word in each[:3])]
     settings = " ".join(spelt([each]) for each in statements if each[0].text in ("begin", "start", "set"))
-    # Only the source has a level that is given as a value.
-    isolation = isolation_in(settings) or (isolation_in(source) if "transaction_isolation" in settings else None)
     return Sql(
         text=spelt(statements),
         effect=max((effect for effect, _, _ in parts), key=get_args(Effect).index, default="none"),
         reads=tuple(sorted({name for _, reads, _ in parts for name in reads})[:_MOST_TABLES]),
         writes=tuple(sorted({name for _, _, writes in parts for name in writes})[:_MOST_TABLES]),
         boundary=next(filter(None, reversed(boundaries)), None),
-        isolation=isolation,
+        isolation=isolation_in(settings),
         sets_session=bool(_OF_THE_SESSION.search(settings)),
     )
 

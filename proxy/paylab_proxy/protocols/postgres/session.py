@@ -95,23 +95,24 @@ class _Session:
             self._ended.set_result(at)
 
     async def _read_client(self) -> None:
-        data = self._opened.unsent or await self._client.read()
-        while data:
-            parts: list[bytes] = []
-            for part in self._conversation.from_client(data) if self._opened.is_followed else [data]:
-                if isinstance(part, bytes):
-                    parts.append(part)
-                elif rule := self._hop.pick(part):
-                    await self._send(b"".join(parts))
-                    parts.clear()
-                    await self._divert(part, rule)
-            self._note_gaps()
-            await self._send(b"".join(parts))
-            data = await self._client.read()
+        await self._from_client(self._opened.unsent)
+        await self._client.read_all(self._from_client)
         self._client_left = True
         for picked in (each for each in self._picked if not each.has_ended):
             self._record("tap.left", picked, unread=False)
         self._pass_hang_up_on()
+
+    async def _from_client(self, data: bytes) -> None:
+        parts: list[bytes] = []
+        for part in self._conversation.from_client(data) if self._opened.is_followed else [data]:
+            if isinstance(part, bytes):
+                parts.append(part)
+            elif rule := self._hop.pick(part):
+                await self._send(b"".join(parts))
+                parts.clear()
+                await self._divert(part, rule)
+        self._note_gaps()
+        await self._send(b"".join(parts))
 
     async def _send(self, data: bytes) -> None:
         self._bytes_on_their_way += len(data)
@@ -129,13 +130,15 @@ class _Session:
             self._server.shut_down(socket.SHUT_WR)
 
     async def _read_server(self) -> None:
-        while data := await self._server.read():
-            if self._opened.is_followed:
-                data = self._conversation.from_server(data)
-                self._note_gaps()
-                self._note_answers()
-            await self._to_client.write(data)
+        await self._server.read_all(self._from_server)
         self._pass_end_on(self._server, self._to_client)
+
+    async def _from_server(self, data: bytes) -> None:
+        if self._opened.is_followed:
+            data = self._conversation.from_server(data)
+            self._note_gaps()
+            self._note_answers()
+        await self._to_client.write(data)
 
     def _note_gaps(self) -> None:
         if self._opened.declined_tls and self._conversation.refusal == _NOT_AUTHORIZED:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 VALUE = "?"
@@ -14,21 +13,20 @@ _LETTER_OR_DIGIT = r"[^\x00-/:-@\[-^`{-\x7f]"
 # A string goes on in the next one, under the same rules, if only space with a line break stands between them.
 _GOES_ON = r"[ \t\f\v]*+(?:--[^\n\r]*+)?[\n\r](?:[ \t\n\r\f\v]++|--[^\n\r]*+)*+"
 _PLAIN, _ESCAPED = (rf"'(?:{inside}|''|'{_GOES_ON}')*+(?:'|\Z)" for inside in (r"[^']++", r"[^'\\]++|\\.?"))
+_QUOTED, _WORD = r'"(?:[^"]++|"")*+"', rf"{_LETTER}(?:{_LETTER_OR_DIGIT}++|\$)*+"
+_DOLLARS = rf"\$(?:{_LETTER}{_LETTER_OR_DIGIT}*+)?\$"
+_TOKEN = re.compile(rf"([ \t\n\r\f\v]*+)(?:({_QUOTED})|({_WORD})|(.))")
 
 
 def _syntax(string: str) -> re.Pattern[str]:
-    """Whatever is left open runs to the end, so that no part of a value is taken for SQL."""
+    """SQL up to a value or a comment, and then that. What is left open runs to the end, and is never taken for SQL."""
     return re.compile(
         rf"""
-          (?P<space> [ \t\n\r\f\v]++ | --[^\n\r]*+ )
-        | (?P<comment> /\* )
-        | (?P<value> [Ee]{_ESCAPED} | (?:[BbXx]|[Uu]&){_PLAIN} | [Nn]?{string}
-            | (?P<dollars> \$ (?:{_LETTER}{_LETTER_OR_DIGIT}*+)? \$ ) .*? (?:(?P=dollars)|\Z)
-            | \$[0-9]++ | \.?[0-9] (?:[eE][+-]|[0-9A-Za-z_.])*+ )
-        | (?P<quoted> "(?:[^"]++|"")*+" )
-        | (?P<unclosed> ".* )
-        | (?P<word> {_LETTER} (?:{_LETTER_OR_DIGIT}++|\$)*+ )
-        | .
+        (?P<sql> (?: (?! [EeBbXxNn]?' | [Uu]&' | {_DOLLARS} | [$.]?[0-9] | -- | /\* ) (?:{_QUOTED}|{_WORD}|[^"]) )*+ )
+        (?: (?P<comment> /\* | --[^\n\r]*+ )
+          | (?P<value> [Ee]{_ESCAPED} | (?:[BbXx]|[Uu]&){_PLAIN} | [Nn]?{string} | ".*
+            | (?P<dollars> {_DOLLARS} ) .*? (?:(?P=dollars)|\Z)
+            | \$[0-9]++ | \.?[0-9] (?:[eE][+-]|[0-9A-Za-z_.])*+ ) )?
         """,
         re.DOTALL | re.VERBOSE,
     )
@@ -56,10 +54,20 @@ class Token(NamedTuple):
     follows_space: bool
 
 
-def tokens_of(sql: str, *, backslash_escapes: bool = False) -> list[list[Token]]:
-    """Those of each of its statements."""
+def without_values(sql: str, *, backslash_escapes: bool = False) -> str:
+    """VALUE takes the place of each literal and parameter, and a space that of each comment."""
+    syntax, parts, at = _SYNTAXES[backslash_escapes], list[str](), 0
+    while at < len(sql) and (found := syntax.match(sql, at)):
+        parts += found["sql"], VALUE if found["value"] else " "
+        at = _end_of_comment(sql, found.end()) if found["comment"] == "/*" else found.end()
+    return "".join(parts)
+
+
+def tokens_of(sql: str) -> list[list[Token]]:
+    """Those of each of its statements. `sql` has been through `without_values`."""
     statements: list[list[Token]] = [[]]
-    for token in _tokens(sql, _SYNTAXES[backslash_escapes]):
+    for space, quoted, word, other in _TOKEN.findall(sql.rstrip(" \t\n\r\f\v")):
+        token = Token(quoted or word.lower() or other, not other, bool(space))
         own = statements[-1]
         if token.text == ";":
             statements.append([])
@@ -86,18 +94,6 @@ def _is_spaced(before: list[Token]) -> bool:
     if before[-1].text in _OPERATORS:
         return any(token.follows_space for token in before if token.text in _OPERATORS)
     return before[-1].text not in ("(", "[")
-
-
-def _tokens(sql: str, syntax: re.Pattern[str]) -> Iterator[Token]:
-    at, follows_space = 0, False
-    while found := syntax.match(sql, at):
-        kind, at = found.lastgroup, found.end()
-        if kind == "comment":
-            at = _end_of_comment(sql, at)
-        elif kind != "space":
-            text = VALUE if kind in ("value", "unclosed") else found[0].lower() if kind == "word" else found[0]
-            yield Token(text, kind in ("word", "quoted"), follows_space)
-        follows_space = kind in ("space", "comment")
 
 
 def _end_of_comment(sql: str, at: int) -> int:
