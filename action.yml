@@ -26,6 +26,9 @@ inputs:
   artifact:
     description: The name under which the evidence is uploaded, even on failure. If empty, it is not uploaded.
     default: evidence
+  download-toxiproxy:
+    description: Whether to download Toxiproxy's release and check its checksum, if the runner has no Toxiproxy.
+    default: "true"
 
 outputs:
   exit-code:
@@ -36,7 +39,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.11"
         # `python` on PATH stays the one that your target runs on.
@@ -52,10 +55,12 @@ runs:
         "$RUNNER_TEMP/paylab/bin/pip" install -q -c "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
     # Ubuntu forbids the user namespaces that cut a target off. Only a throwaway runner's setting is changed.
-    - name: Allow user namespaces
+    # Where that cannot be done the job goes on, and paylab warns before it starts the target.
+    - id: namespaces
+      name: Allow user namespaces where sudo is at hand
       if: inputs.runtime == 'process' && inputs.merge == '' && runner.environment == 'github-hosted' && runner.os == 'Linux'
       shell: bash
-      run: sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
+      run: sudo -n sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0 2>/dev/null || true
 
     - id: paylab
       name: Run paylab
@@ -69,6 +74,7 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
         MERGE: ${{ inputs.merge }}
         OUT: ${{ inputs.out }}
+        PAYLAB_DOWNLOAD_TOXIPROXY: ${{ inputs.download-toxiproxy }}
       run: |
         if [ -n "$MERGE" ]; then
           words=(merge "$MERGE"/*/)
@@ -84,7 +90,7 @@ runs:
         exit "$code"
 
     - if: always() && inputs.artifact != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ inputs.out }}

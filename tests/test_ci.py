@@ -18,6 +18,7 @@ from packaging.utils import canonicalize_name
 
 from support.background import Gate
 from support.containers import ROOT, skip_outside_ci
+from support.release_mirror import mirror
 
 WORKFLOWS = ROOT / ".github" / "workflows"
 EXAMPLES = ROOT / "examples" / "ci"
@@ -85,6 +86,24 @@ def test_an_input_of_the_action_stays_text(action, tmp_path):
     assert done.returncode == 2
     assert "$(touch ran) *.yaml" in done.stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_action_has_toxiproxy_downloaded_unless_told_not_to(action, tmp_path, monkeypatch):
+    (bare := tmp_path / "bare").mkdir()
+    (bare / "bash").symlink_to(shutil.which("bash"))
+    monkeypatch.setenv("PATH", str(bare))
+    monkeypatch.delenv("PAYLAB_TOXIPROXY", raising=False)
+    with mirror(monkeypatch, tmp_path / "cache") as release:
+        assert "no Go" in action(tmp_path, config="", **{"download-toxiproxy": "false"}).stderr
+        assert release.asked == []
+        assert "the server answered 404" in action(tmp_path, config="").stderr
+        assert release.asked == ["/v2.11.0/checksums.txt"]
+
+
+def test_the_action_goes_on_without_sudo(tmp_path):
+    [step] = [step for step in ACTION["runs"]["steps"] if "sudo" in step.get("run", "")]
+    bash = [shutil.which("bash"), "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+    assert subprocess.run(bash, env={"PATH": str(tmp_path)}, timeout=60).returncode == 0
 
 
 def installed_with(requirements):

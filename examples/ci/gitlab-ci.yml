@@ -13,9 +13,10 @@ shard:
   extends: .paylab
   stage: test
   parallel: 3
+  variables:
+    # paylab downloads Toxiproxy's release, and checks its checksum.
+    PAYLAB_DOWNLOAD_TOXIPROXY: "1"
   script:
-    - curl -fsSL -o /usr/local/bin/toxiproxy-server https://github.com/Shopify/toxiproxy/releases/download/v2.11.0/toxiproxy-server-linux-amd64
-    - chmod +x /usr/local/bin/toxiproxy-server
     # Install what your target needs here.
     - paylab run -c paylab.yaml --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --out "shards/$CI_NODE_INDEX"
   artifacts:

@@ -1,5 +1,9 @@
 """Every error says whose fault it is, because a broken lab must never read as a payment bug."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class PaylabError(Exception):
     """Ends a command."""
@@ -16,6 +20,10 @@ class InputError(PaylabError):
     """A file or an argument from the user cannot be used."""
 
     label = "BAD INPUT"
+
+
+class InterceptRefused(InputError):
+    """The target's HTTPS hosts cannot be led to the lab, so its requests would go to the real ones."""
 
 
 class InputWarning(UserWarning):
@@ -57,3 +65,14 @@ class TargetError(Exception):
 
 class NotApplicable(Exception):
     """The target lacks something that the scenario needs, so the case is skipped."""
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """A write that fails, as on a full disk, does not say to which file. This adds it to the error."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise

@@ -91,6 +91,7 @@ def test_a_full_disk_under_the_evidence_gives_no_verdict(gate, scratch, small_di
         code, output = running.finish()
     assert code == 2
     assert re.search("LAB ERROR .*No space left", output)
+    assert re.search(f"LAB ERROR .*{re.escape(str(scratch))}", output)
     assert not re.search("held|violated|Traceback", output, re.IGNORECASE)
 
 

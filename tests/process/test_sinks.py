@@ -47,7 +47,7 @@ def start_ready(start, until):
 @pytest.mark.parametrize("isolation", ["on", "off"])
 def test_python_and_node_reach_the_mail_sink_and_a_stub(start_ready, monkeypatch, isolation):
     monkeypatch.setenv("PAYLAB_ISOLATION", isolation)
-    stage, issued = start_ready(env=SMTP), intercept.issue(("ship.test",))
+    stage, issued = start_ready(command=[sys.executable], env=SMTP), intercept.issue(("ship.test",))
     stage.proxy.call("PUT", "/tls", {"certificate": issued.certificate, "key": issued.key})
     stage.proxy.call("PUT", "/stubs", {"ship.test": {"json": "shipped"}})
     assert stage.execute([sys.executable, "-c", PYTHON_SENDER], {}, {}) == (0, b'"shipped"\n'), stage.logs()

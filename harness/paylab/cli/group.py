@@ -20,12 +20,13 @@ import click
 from paylab import __version__
 from paylab.errors import InputWarning, Interrupted, LabError, PaylabError
 from paylab.reports.terminal import coloured, error_block, printable
+from paylab.stages import open_files
 
 # What a shell reports for a command that these signals ended.
 _EXIT_CTRL_C = 128 + signal.SIGINT
 _EXIT_CLOSED_PIPE = 128 + 13  # SIGPIPE, which Windows has no name for.
 # Each is the attribute `command` of the module of that name in paylab.cli.
-COMMANDS = ("run", "sequence", "explore", "verify", "report", "merge", "accept", "list", "init", "up")
+COMMANDS = ("run", "sequence", "explore", "verify", "report", "merge", "accept", "list", "init", "up", "doctor")
 
 
 class _Commands(click.Group):
@@ -127,6 +128,7 @@ def main() -> None:
     # The MCP client logs every broken connection with a traceback, and here they are broken on purpose.
     for name in ("mcp", "client"):
         logging.getLogger(name).addHandler(logging.NullHandler())
+    open_files.raise_limit()
     outputs = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
     for stream in outputs:
         if sys.platform == "win32":

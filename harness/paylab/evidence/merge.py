@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from paylab.checks.summary import Summary
-from paylab.errors import InputError, UnverifiedError
+from paylab.errors import InputError, UnverifiedError, writing_to
 from paylab.evidence import source_copies
 from paylab.evidence.folder import DRAWN_NAMES, PACK_NAMES, TRACE, claim_folder
 from paylab.evidence.opened import OpenedPack, open_pack
@@ -108,7 +108,7 @@ def _check_each_once(shards: list[_Shard]) -> None:
 
 
 def _copy(shards: list[_Shard], folder: Path) -> None:
-    with (folder / TRACE).open("xb") as joined:
+    with writing_to(folder), (folder / TRACE).open("xb") as joined:
         for shard in shards:
             with shard.pack.open(TRACE) as trace:
                 joined.writelines(line if line.endswith(b"\n") else line + b"\n" for line in trace)
@@ -121,5 +121,5 @@ def _copy(shards: list[_Shard], folder: Path) -> None:
             name = str(own.with_stem(f"{own.stem}.shard-{shard.number}")) if path in copied else path
             copied[name] = digest
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with shard.pack.open(path) as source, (folder / name).open("xb") as copy:
+            with writing_to(folder), shard.pack.open(path) as source, (folder / name).open("xb") as copy:
                 shutil.copyfileobj(source, copy)

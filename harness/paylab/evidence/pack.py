@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from paylab.checks.summary import Summary
+from paylab.errors import writing_to
 from paylab.evidence import folder as names
 from paylab.evidence.archives import write_archives
 from paylab.evidence.manifest import describe_folder, file_sha256
@@ -23,7 +24,7 @@ def write_pack(folder: Path, *, in_haste: bool = False) -> Summary:
 
 
 def draw(folder: Path, *, in_haste: bool = False) -> Judged:
-    with (folder / names.TRACE).open("rb") as trace:
+    with writing_to(folder), (folder / names.TRACE).open("rb") as trace:
         index = TraceIndex(trace)
         judged = judge_trace(index.events())
         summary = judged.summary
@@ -47,9 +48,10 @@ def draw(folder: Path, *, in_haste: bool = False) -> Judged:
 
 def seal(folder: Path, judged: Judged, *, in_haste: bool = False) -> None:
     manifest = describe_folder(folder, judged)
-    (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8", newline="\n")
-    if not in_haste:
-        write_archives(folder, manifest)
+    with writing_to(folder):
+        (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8", newline="\n")
+        if not in_haste:
+            write_archives(folder, manifest)
 
 
 def _write_findings(path: Path, summary: Summary) -> None:

@@ -10,6 +10,7 @@ from yaml.reader import Reader
 
 import paylab
 from paylab.config.file import Config
+from paylab.errors import writing_to
 from paylab.evidence.folder import RAN
 from paylab.trace.redact import Redactor
 
@@ -70,4 +71,5 @@ def _root(package: str) -> Path | None:
 
 def _write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
+    with writing_to(path):
+        path.write_bytes(data)

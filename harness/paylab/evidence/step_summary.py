@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from paylab.errors import writing_to
 from paylab.evidence.folder import SUMMARY
 from paylab.reports.terminal import printable
 
@@ -14,7 +15,7 @@ def publish_step_summary(folder: Path) -> None:
     if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
     try:
-        with open(name, "ab") as page:
+        with writing_to(Path(name)), open(name, "ab") as page:
             page.write((folder / SUMMARY).read_bytes() + b"\n")
     except OSError as error:
         click.echo(f"The summary could not be added to GITHUB_STEP_SUMMARY: {printable(str(error))}", err=True)

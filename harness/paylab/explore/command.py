@@ -42,8 +42,9 @@ def explore(options: RunOptions, names: tuple[str, ...], bounds: Bounds) -> int:
     with recording(options.out, started, config.secrets) as evidence:
         runtime, rerun = make_runtime(options.runtime), partial(_rerun_command, options, evidence.folder)
         # A run leaves CPU to spare for the 250 ms timeouts of suite core. A search has none to protect.
-        jobs = options.jobs or runtime.default_jobs() * 3 // 2
-        with open_session(runtime, evidence.writer, evidence.folder, rerun, jobs=jobs, shard=bounds.shard) as session:
+        with open_session(
+            runtime, evidence.writer, evidence.folder, rerun, jobs=options.jobs, load=1.5, shard=bounds.shard
+        ) as session:
             used = {plan.scenario.name for plan in first}
             files = [entry.path for entry in entries if entry.scenario.name in used]
             save_inputs(evidence.folder, config, files, evidence.writer.redactor)

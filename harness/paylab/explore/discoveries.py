@@ -93,5 +93,5 @@ def _save(folder: Path, schedule: Schedule) -> Path:
         text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=110)
         path.write_text(text, encoding="utf-8")
     except OSError as error:
-        raise LabError(f"A scenario could not be saved: {error}") from error
+        raise LabError(f"A scenario could not be saved as {path}: {error}") from error
     return path

@@ -18,6 +18,7 @@ from paylab.play.player import play
 from paylab.play.setup import Snapshots
 from paylab.runner.session import signals_interrupt
 from paylab.stages.base import Runtime
+from paylab.stages.open_files import fit_jobs
 from paylab.stages.runtimes import make_runtime
 from paylab.trace import events as ev
 from paylab.trace.case import Case
@@ -67,9 +68,9 @@ def open_stages(secrets: Sequence[str], jobs: int | None) -> Iterator[Stages]:
         tempfile.TemporaryDirectory(prefix="paylab-observe-") as scratch,
         closing(TraceWriter(Path(scratch, "trace.jsonl"), Redactor(secrets))) as writer,
         closing(Snapshots()) as snapshots,
+        closing(make_runtime("process")) as runtime,
     ):
-        runtime = make_runtime("process")
-        pool = ThreadPoolExecutor(jobs or runtime.default_jobs(), "story")
+        pool = ThreadPoolExecutor(fit_jobs(jobs, runtime.default_jobs()), "story")
         try:
             yield Stages(runtime, writer, snapshots, pool)
         finally:

@@ -79,6 +79,7 @@ class Caller:
         if running not in self._drivers:
             self._drivers[running] = self._driver(instance)
             self._await_connected(self._drivers[running].connect(), instance)
+            self._host.lab.stage.check_interception()
         return self._drivers[running]
 
     def send(

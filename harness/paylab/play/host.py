@@ -118,6 +118,7 @@ class Host:
             self.check_alive(instance, "as it started")
         else:
             raise TargetError(f"after {self.target.start_timeout:g} s the target {problem}")
+        self.lab.stage.check_interception()
         self._listening.add(running)
         if running in self._started:
             self.start_s = max(self.start_s, time.monotonic() - self._started.pop(running))

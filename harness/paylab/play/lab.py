@@ -1,6 +1,7 @@
 """The provider and the proxy of one case, and the copying of what they witness into the trace."""
 
 import itertools
+import tempfile
 import time
 from collections.abc import Container, Sequence
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from paylab.errors import LabError, TargetError
 from paylab.play.excerpts import last_lines
 from paylab.play.waiting import polls
 from paylab.stages import intercept
-from paylab.stages.base import Address, Part, Stage
+from paylab.stages.base import Address, Part, Stage, check_disk
 from paylab.trace import events as ev
 from paylab.trace.database_events import Statement, StatementKey
 from paylab.trace.registry import parse_event
@@ -176,6 +177,7 @@ class Lab:
 
     def _recover(self, error: LabError) -> None:
         if not self.expects_crash or all(self.stage.exit_code("provider") is None for _ in polls(_CRASH_TIMEOUT_S)):
+            check_disk(tempfile.gettempdir())  # It would be the likelier cause.
             raise error
         self.expects_crash = False
         self.restart_provider()

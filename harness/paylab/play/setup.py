@@ -166,4 +166,4 @@ def _copy_files(source: Path, destination: Path) -> None:
     try:
         shutil.copytree(source, destination, symlinks=True, ignore=unfit, dirs_exist_ok=True)
     except OSError as error:
-        raise LabError(f"The result of `setup` could not be copied: {error}") from error
+        raise LabError(f"The result of `setup` could not be copied to {destination}: {error}") from error

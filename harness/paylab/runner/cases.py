@@ -180,7 +180,7 @@ class CaseRunner:
             for path, text in paths.items():
                 (self._folder / path).write_text(self._writer.redactor.text(text), encoding="utf-8")
         except OSError as error:
-            raise LabError(f"A log could not be saved: {error}") from error
+            raise LabError(f"A log could not be saved in {self._folder}: {error}") from error
         return sorted(paths)
 
     def _retire(self, plan: Plan, stage: Stage) -> None:

@@ -13,10 +13,11 @@ from types import FrameType
 
 from paylab import __version__
 from paylab.checks.rules import CURRENT_VERSION
-from paylab.errors import Interrupted, PaylabError
+from paylab.errors import InputError, Interrupted, PaylabError
 from paylab.runner.cases import CaseRunner
 from paylab.runner.plan import Plan
 from paylab.stages.base import Runtime
+from paylab.stages.open_files import fit_jobs
 from paylab.trace import events as ev
 from paylab.trace.writer import TraceWriter
 
@@ -39,11 +40,19 @@ def open_session(
     rerun_command: Callable[[Plan], str],
     *,
     jobs: int | None = None,
+    load: float = 1,
     keep: bool = False,
     shard: tuple[int, int] | None = None,
 ) -> Iterator[Session]:
-    """Closes the runtime. If the block raises, no case is running any more by the time that the error comes out."""
-    jobs = 1 if keep else jobs or runtime.default_jobs()
+    """Closes the runtime. If the block raises, no case is running any more by the time that the error comes out.
+
+    Without `jobs`, it runs `load` times the runtime's default, or as many as the limit on open files allows.
+    """
+    try:
+        jobs = fit_jobs(1 if keep else jobs, int(runtime.default_jobs() * load))
+    except InputError:
+        runtime.close()
+        raise
     runner = CaseRunner(runtime, writer, folder, rerun_command, keep=keep, label=f".shard-{shard[0]}" if shard else "")
     pool = ThreadPoolExecutor(jobs, "case")
     try:

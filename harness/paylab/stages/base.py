@@ -1,5 +1,6 @@
 """The interface that both runtimes offer. Nothing above it knows which one is in use."""
 
+import errno
 import secrets
 import shutil
 import socket
@@ -15,7 +16,8 @@ from paylab.errors import LabError
 from paylab.trace.vocabulary import WORKER_PREFIX
 
 # Below this, a write may have failed a moment ago, before another case freed its files.
-_LEAST_FREE_BYTES = 8 * 2**20
+LEAST_FREE_BYTES = 8 * 2**20
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Address(NamedTuple):
@@ -135,15 +137,13 @@ class Stage(ABC):
         """Each name that the target asked for and the lab does not stand in for, with that time in `monotonic_ns`."""
         return []
 
+    def check_interception(self) -> None:  # noqa: B027
+        """For a target that is ready. Raises InputError if its requests would go to the hosts that it names."""
+
     def check(self) -> None:
         """Raise LabError if what the target did in this case may have been the lab's doing."""
         for folder in (self.state_dir, tempfile.gettempdir()):
-            try:
-                disk = shutil.disk_usage(folder)
-            except OSError as error:
-                raise LabError(f"The case's folder is gone, so your target was not judged: {error}") from error
-            if disk.total and disk.free < _LEAST_FREE_BYTES:
-                raise LabError(f"The disk that holds {folder} is full, so your target was not judged.")
+            check_disk(folder)
 
     @abstractmethod
     def logs(self) -> dict[str, str]:
@@ -185,6 +185,22 @@ class Runtime(ABC):
     @abstractmethod
     def close(self) -> None:
         """Remove every stage that was not kept. May be called while other threads are using theirs."""
+
+
+def check_disk(folder: Path | str) -> None:
+    try:
+        disk = shutil.disk_usage(folder)
+    except OSError as error:
+        raise LabError(f"The case's folder is gone, so your target was not judged: {error}") from error
+    if disk.total and disk.free < LEAST_FREE_BYTES:
+        raise full_disk(folder)
+
+
+def full_disk(folder: Path | str) -> LabError:
+    return LabError(
+        f"The disk that holds {folder} is full, so your target was not judged.",
+        next_step="Free some space there. In the process runtime, TMPDIR can name a folder on another disk.",
+    )
 
 
 def instance_name(instance: int) -> str:

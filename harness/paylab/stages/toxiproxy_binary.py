@@ -1,4 +1,4 @@
-"""Finds the Toxiproxy server, or builds the pinned one."""
+"""Finds the Toxiproxy server, or gets the pinned one."""
 
 import fcntl
 import os
@@ -8,19 +8,33 @@ import sys
 import tempfile
 from pathlib import Path
 
-from paylab.errors import LabError
+from paylab.errors import LabError, writing_to
 
 VERSION = "2.11.0"
 _PACKAGE = f"github.com/Shopify/toxiproxy/v2/cmd/server@v{VERSION}"
 _BUILD_TIMEOUT_S = 600
-_HOW_TO_GET_IT = (
-    f"Download toxiproxy-server from https://github.com/Shopify/toxiproxy/releases/tag/v{VERSION} and put it on PATH, "
-    "or name it in PAYLAB_TOXIPROXY. With Go installed, paylab builds it."
+_RELEASES = "https://github.com/Shopify/toxiproxy/releases"
+_BY_HAND = (
+    f"Or put toxiproxy-server from {_RELEASES}/tag/v{VERSION} on PATH, or name it in PAYLAB_TOXIPROXY. "
+    "With Go installed and no download allowed, paylab builds it."
 )
+HOW_TO_GET_IT = f"`export PAYLAB_DOWNLOAD_TOXIPROXY=1` lets paylab download it and check its checksum.\n{_BY_HAND}"
 
 
 def find_toxiproxy() -> Path:
-    """The binary in PAYLAB_TOXIPROXY, else the one on PATH, else the one that paylab builds into the user's cache."""
+    """One that is installed, or else one that paylab downloads or builds into the user's cache."""
+    if found := installed_toxiproxy():
+        return found
+    _get_once(binary := _cached())
+    return binary
+
+
+def may_download() -> bool:
+    return os.environ.get("PAYLAB_DOWNLOAD_TOXIPROXY", "").lower() in ("1", "true", "yes", "on")
+
+
+def installed_toxiproxy() -> Path | None:
+    """The binary in PAYLAB_TOXIPROXY, else the one on PATH, else the one in the user's cache."""
     if named := os.environ.get("PAYLAB_TOXIPROXY"):
         if not (found := shutil.which(os.path.expanduser(named))):
             raise LabError(
@@ -30,25 +44,39 @@ def find_toxiproxy() -> Path:
         return Path(found).absolute()
     if found := shutil.which("toxiproxy-server"):
         return Path(found).absolute()
+    return _cached() if _cached().exists() else None
+
+
+def _cached() -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    binary = cache / "paylab" / f"toxiproxy-server-{VERSION}"
-    if not binary.exists():
-        _build_once(binary)
-    return binary
+    return cache / "paylab" / f"toxiproxy-server-{VERSION}"
 
 
-def _build_once(binary: Path) -> None:
-    if not (go := shutil.which("go")):
-        raise LabError("Toxiproxy is not installed, and there is no Go to build it with.", next_step=_HOW_TO_GET_IT)
+def _get_once(binary: Path) -> None:
+    go = None if may_download() else shutil.which("go")
+    if not (go or may_download()):
+        raise LabError("Toxiproxy is not installed, and there is no Go to build it with.", next_step=HOW_TO_GET_IT)
     try:
         binary.parent.mkdir(parents=True, exist_ok=True)
-        with (binary.parent / "toxiproxy.lock").open("w") as lock:
-            # The holder's build has a deadline, which bounds this wait too.
+        with writing_to(binary), (binary.parent / "toxiproxy.lock").open("w") as lock:
+            # The holder's work has a deadline, which bounds this wait too.
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not binary.exists():
+            if binary.exists():
+                return
+            if go:
                 _build(go, binary)
+            else:
+                _download(binary)
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise LabError(f"Toxiproxy could not be built: {error}", next_step=_HOW_TO_GET_IT) from error
+        raise LabError(f"Toxiproxy could not be installed: {error}", next_step=HOW_TO_GET_IT) from error
+
+
+def _download(binary: Path) -> None:
+    # Its HTTP client is slow to import, and is needed once on a machine.
+    from paylab.stages.toxiproxy_download import download
+
+    releases = os.environ.get("PAYLAB_TOXIPROXY_MIRROR") or f"{_RELEASES}/download"
+    download(f"{releases.rstrip('/')}/v{VERSION}", binary, _BY_HAND)
 
 
 def _build(go: str, binary: Path) -> None:
@@ -65,5 +93,5 @@ def _build(go: str, binary: Path) -> None:
             timeout=_BUILD_TIMEOUT_S,
         )
         if built.returncode:
-            raise LabError(f"`go install {_PACKAGE}` failed:\n{built.stderr.strip()[-2000:]}", next_step=_HOW_TO_GET_IT)
+            raise LabError(f"`go install {_PACKAGE}` failed:\n{built.stderr.strip()[-2000:]}", next_step=HOW_TO_GET_IT)
         Path(folder, "server").replace(binary)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,10 @@ class Case(pytest.Item):
                 own = (item for item in self.session.items if isinstance(item, Case) and item._run is self._run)
                 self.session.addfinalizer(self._run.finish)
                 self._run.begin([item._plan for item in own])
-            self._result = self._run.play(self._plan)
+            # A warning that the target will not be isolated is of use only if it is seen at once.
+            capture = self.config.pluginmanager.get_plugin("capturemanager")
+            with capture.global_and_fixture_disabled() if capture else nullcontext():
+                self._result = self._run.play(self._plan)
         except PaylabError as error:
             raise pytest.fail.Exception(click.unstyle(error_block(error)), pytrace=False) from None
 

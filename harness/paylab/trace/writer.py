@@ -36,7 +36,7 @@ class TraceWriter:
                 self._file.write(line)
                 self._file.flush()
             except (OSError, ValueError) as error:
-                raise LabError(f"The trace could not be written: {error}") from error
+                raise LabError(f"The trace could not be written to {self._file.name}: {error}") from error
             self._lines += 1
             written.line = self._lines
         return written

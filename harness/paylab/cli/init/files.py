@@ -15,7 +15,7 @@ from paylab.cli.init.yaml_text import as_yaml
 from paylab.config.file import load_config
 from paylab.config.placeholders import fill_text, names
 from paylab.config.target import Target
-from paylab.errors import InputError
+from paylab.errors import InputError, writing_to
 from paylab.reports.templating import environment
 from paylab.reports.terminal import labelled, printable
 from paylab.stages.compose.stage import STATE_DIR, TARGET_PORT
@@ -68,7 +68,7 @@ def draft(options: InitOptions) -> None:
         texts[workflow] = _render("workflow.yml", config=str(config), folder=str(config.parent), node=node)
     for path, text in texts.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8", newline="\n") as file:
+        with writing_to(path), path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(text)
         click.echo(f"Wrote {printable(os.path.relpath(path))}. Check each line that is marked GUESS.")
     run = ["paylab", "run", "-c", str(options.config_path), *([] if options.app else ["--suite", "core"])]
@@ -112,7 +112,8 @@ def _with_guessed_operations(bare: Target, facts: dict[str, Any], scratch: Path)
 def _loaded(text: str, options: InitOptions, scratch: Path) -> Target:
     """The loader refuses a live key or an unknown placeholder, before anything is started or written."""
     path = scratch / "paylab.yaml"
-    path.write_text(text, encoding="utf-8")
+    with writing_to(path):
+        path.write_text(text, encoding="utf-8")
     try:
         [target] = load_config(path).targets.values()
     except InputError as error:

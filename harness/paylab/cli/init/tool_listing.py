@@ -4,14 +4,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import cast
 
+import click
 from mcp_types import Tool
 
 from paylab.clients.mcp import McpDriver
 from paylab.config.target import Target
-from paylab.errors import InputError, TargetError
+from paylab.errors import InputError, InterceptRefused, TargetError
 from paylab.play.caller import Caller
 from paylab.play.host import Host, own_output
 from paylab.play.lab import Lab
+from paylab.reports.terminal import printable
 from paylab.runner.session import signals_interrupt
 from paylab.stages.runtimes import make_runtime
 from paylab.trace.redact import Redactor
@@ -20,6 +22,17 @@ from paylab.trace.writer import Recorder, TraceWriter
 
 def list_tools(target: Target, scratch: Path) -> tuple[list[Tool], bool]:
     """Also returns whether the server was cut off from the network."""
+    try:
+        return _list_tools(target, scratch)
+    except InterceptRefused as refused:
+        # It is the draft that asks for `intercept`, and the user has no file yet from which to take it out.
+        click.echo(
+            f"{printable(str(refused))}\nNo tool is called now. Before a run, take `intercept` out of the draft."
+        )
+        return _list_tools(target.model_copy(update={"intercept": []}), scratch)
+
+
+def _list_tools(target: Target, scratch: Path) -> tuple[list[Tool], bool]:
     with (
         signals_interrupt(),
         closing(TraceWriter(scratch / "trace.jsonl", Redactor())) as writer,

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# Names a file to which each preload adds its pid and its script.
+NOTES_VARIABLE = "PAYLAB_PRELOAD_NOTES"
 _PRELOADS = Path(__file__).with_name("preload")
 _PYTHON_PRELOAD = "sitecustomize.py"
 _NODE_PRELOAD = "redirect.cjs"

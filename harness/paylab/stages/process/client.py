@@ -4,7 +4,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from paylab.errors import LabError, PaylabError
+from paylab.stages.process import isolation
 from paylab.stages.process.messages import SERVER_LOG, Isolate, Role
 
 # The first answer waits for the server's imports, perhaps without bytecode and on a busy machine.
@@ -84,7 +84,7 @@ class ForkServer:
 
     def isolate(self, request: Isolate, log: Path) -> "Child | None":
         """A sandbox, unless the system or the user allows none."""
-        if sys.platform != "linux" or os.environ.get("PAYLAB_ISOLATION") == "off":
+        if not isolation.is_attempted():
             return None
         with ExitStack() as unless_isolated:
             sandbox = self.fork(Role.SANDBOX, log)

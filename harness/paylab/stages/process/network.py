@@ -55,11 +55,11 @@ class Network:
         self.redirect_port = _HTTPS_PORT if self.sandbox else tls_port
 
     def let_out_database(self, address: Address) -> None:
-        self._relay(LetOut(address.port, address.port, _loopbacks_of(address)))
+        self._relay(LetOut(address.port, address.port, loopbacks_of(address)))
 
     def lead_database_to(self, address: Address, port: int) -> Address:
         """Where the target is to connect. In a sandbox, the database's own address can lead to that port."""
-        hosts = () if address.host.startswith("/") else _loopbacks_of(address)
+        hosts = () if address.host.startswith("/") else loopbacks_of(address)
         if self.sandbox and LOOPBACK in hosts and address.port not in self._allowed_ports:
             self._relay(LetOut(address.port, port, hosts))
             return address
@@ -116,7 +116,7 @@ def _hosts(led: Sequence[str]) -> str:
     return own + "".join(f"{LOOPBACK} {host}\n" for host in led)
 
 
-def _loopbacks_of(database: Address) -> tuple[str, ...]:
+def loopbacks_of(database: Address) -> tuple[str, ...]:
     hosts = LOOPBACKS if database.host.lower() == "localhost" else (database.host,)
     if not _is_loopback(hosts[0]):
         raise InputError(

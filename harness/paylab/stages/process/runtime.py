@@ -8,6 +8,7 @@ from paylab.config.launch import Launch
 from paylab.errors import InputError, LabError
 from paylab.stages.base import Runtime, Stage
 from paylab.stages.process.client import ForkServer, scratch_folder
+from paylab.stages.process.isolation import OpenNetworkWarning
 from paylab.stages.process.preloading import Preloaders
 from paylab.stages.process.stage import ProcessStage
 from paylab.stages.toxiproxy_binary import find_toxiproxy
@@ -15,6 +16,11 @@ from paylab.stages.toxiproxy_binary import find_toxiproxy
 # A case spends about half of its time waiting.
 _JOBS_PER_CORE = 2
 _MOST_JOBS = 16
+
+
+def usual_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores * _JOBS_PER_CORE, _MOST_JOBS)
 
 
 class ProcessRuntime(Runtime):
@@ -30,6 +36,7 @@ class ProcessRuntime(Runtime):
         except OSError as error:
             raise LabError(f"The lab's fork server could not be started: {error}") from error
         self._preloaders = Preloaders(self._server)
+        self._warning = OpenNetworkWarning()
 
     def stage(self, target: Launch | None) -> Stage:
         if target and not target.command:
@@ -45,11 +52,10 @@ class ProcessRuntime(Runtime):
                 )
         self._server.check()
         folder = self._server.root / f"case-{next(self._numbers)}"
-        return ProcessStage(self._server, self._preloaders, self._toxiproxy, folder, target)
+        return ProcessStage(self._server, self._preloaders, self._warning, self._toxiproxy, folder, target)
 
     def default_jobs(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return min(cores * _JOBS_PER_CORE, _MOST_JOBS)
+        return usual_jobs()
 
     def close(self) -> None:
         self._preloaders.close()

@@ -32,7 +32,7 @@ def main(harness: Connection, server_pipe: int) -> int:
     try:
         if request.beside_pid:
             linux.join_namespaces(request.beside_pid, ["user"])
-        outside = _cut_off()
+        outside = cut_off()
     except OSError:
         harness.send(False)
         return 0
@@ -59,7 +59,7 @@ def main(harness: Connection, server_pipe: int) -> int:
         signal.pause()
 
 
-def _cut_off() -> NewSocket:
+def cut_off() -> NewSocket:
     """Returns the only way left to make a socket outside."""
     linux.gain_namespace_rights()
     outer_thread = ThreadPoolExecutor(max_workers=1)

@@ -18,33 +18,48 @@ from paylab.config.placeholders import fill_text
 from paylab.errors import LabError, NotApplicable, TargetError
 from paylab.stages import intercept
 from paylab.stages.base import (
+    FULL_DISK,
     Address,
     Instance,
     Output,
     Part,
     Route,
     Stage,
+    check_disk,
+    full_disk,
     instance_name,
     is_targets_own,
     listening_values,
     worker_name,
 )
+from paylab.stages.intercept.programs import has_run_preload, why_unreached
 from paylab.stages.lookups import failed_lookups
 from paylab.stages.process.client import Child, ForkServer
 from paylab.stages.process.environment import clean_environment, target_environment
+from paylab.stages.process.isolation import OpenNetworkWarning, intercept_refused
 from paylab.stages.process.messages import LOOPBACK, Execute, Role, StartService
 from paylab.stages.process.network import RESOLVER_HOST, Network, own_names
 from paylab.stages.process.output import read_to_end, tail
 from paylab.stages.process.preloading import Preloader, Preloaders
 from paylab.stages.process.sidecars import Sidecar
 
+# A launcher exits a moment after its program has.
+_EXIT_NOTICE_S = 1
+
 
 class ProcessStage(Stage):
     def __init__(
-        self, server: ForkServer, preloaders: Preloaders, toxiproxy: Path, folder: Path, target: Launch | None
+        self,
+        server: ForkServer,
+        preloaders: Preloaders,
+        warning: OpenNetworkWarning,
+        toxiproxy: Path,
+        folder: Path,
+        target: Launch | None,
     ) -> None:
         super().__init__(target, folder)
         self._server, self._preloaders, self._toxiproxy = server, preloaders, toxiproxy
+        self._warning = warning
         self._network = Network(server, target)
         self._ports = self._network.ports
         self._parts: dict[str, Child] = {}
@@ -55,11 +70,12 @@ class ProcessStage(Stage):
         # Those of `execute` that are running. Other threads start them.
         self._commands: set[Child] = set()
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = self._is_intercepted = False
         self.isolated = False
 
     def start(self) -> list[Part]:
         with self._as_lab_error():
+            check_disk(self._server.root)
             self._folder.mkdir()
             self.state_dir.mkdir()
             self._provider_port, near_port = self._ports.pick(), self._ports.pick()
@@ -101,6 +117,8 @@ class ProcessStage(Stage):
             raise NotApplicable("a second instance cannot share the target's fixed `port`")
         with self._as_lab_error():
             argv, env = self._filled(target.command or [], values, name)
+            if notes := self._preload_notes():
+                env[intercept.NOTES_VARIABLE] = str(notes)
             try:
                 preloader = self._preloaders.get(target, next(self._target_starts), self.isolated)
             except (FileNotFoundError, PermissionError) as error:
@@ -114,6 +132,15 @@ class ProcessStage(Stage):
             port = self._network.outer_port(name)
             self._network.let_in(port, target.port or port)
             return Instance(part, Address(LOOPBACK, port), near)
+
+    def check_interception(self) -> None:
+        if self._is_intercepted or not (notes := self._preload_notes()):
+            return
+        self._is_intercepted = has_run_preload(notes)
+        # One that has just died is for the player to report.
+        if not self._is_intercepted and self._parts[instance_name(1)].exit_code(_EXIT_NOTICE_S) is None:
+            because = "its command runs no Python or Node that kept paylab's PYTHONPATH or NODE_OPTIONS"
+            raise intercept_refused(self._needed_target(), because)
 
     def start_worker(self, name: str, values: Mapping[str, Any]) -> Part:
         with self._as_lab_error():
@@ -174,11 +201,12 @@ class ProcessStage(Stage):
 
     def check(self) -> None:
         self._server.check()
+        # First, since a full disk also ends the parts.
+        super().check()
         for name in list(self._parts):
             self.exit_code(name)
         for sidecar in self._sidecars:
             sidecar.check()
-        super().check()
 
     def logs(self) -> dict[str, str]:
         with self._as_lab_error():
@@ -230,10 +258,17 @@ class ProcessStage(Stage):
             yield
         except OSError as error:
             self._server.check()
+            if error.errno in FULL_DISK:
+                raise full_disk(self._server.root) from error
             raise LabError(f"The lab could not use a file, port or process of its own: {error}") from error
 
     def _log(self, name: str) -> Path:
         return self._folder / f"{name}.log"
+
+    def _preload_notes(self) -> Path | None:
+        """Where only the preloads lead its hosts to the lab. With `preload`, its command is known to be Python."""
+        target = self._needed_target()
+        return self._folder / "preloads.txt" if target.https_hosts and not (self.isolated or target.preload) else None
 
     def _logged(self) -> list[str]:
         return [*self._parts, *(["command"] if self._log("command").exists() else [])]
@@ -321,3 +356,7 @@ class ProcessStage(Stage):
         beside_pid = self._preloaders.sandbox_pid() if target.preload else None
         self._network.isolate(target, self._folder, self._log(instance_name(1)), resolver, beside_pid)
         self.isolated = self._network.sandbox is not None
+        if not self.isolated:
+            if target.https_hosts and (because := why_unreached(target)):
+                raise intercept_refused(target, because)
+            self._warning.say(target)

@@ -22,3 +22,12 @@ net.Socket.prototype.connect = function (...args) {
   given[0] = led(given[0]);
   return connect.apply(this, args);
 };
+
+// Bun and Deno may load this file too, but their own `fetch` does not go through `net`.
+if (process.env.PAYLAB_PRELOAD_NOTES && !process.versions.bun && !process.versions.deno) {
+  try {
+    require("fs").appendFileSync(process.env.PAYLAB_PRELOAD_NOTES, `${process.pid} ${process.argv[1] ?? ""}\n`);
+  } catch {
+    // With no note the lab refuses the target, and says why.
+  }
+}
