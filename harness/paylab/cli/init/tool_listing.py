@@ -23,19 +23,19 @@ from paylab.trace.writer import Recorder, TraceWriter
 def list_tools(target: Target, scratch: Path) -> tuple[list[Tool], bool]:
     """Also returns whether the server was cut off from the network."""
     try:
-        return _list_tools(target, scratch)
+        return _list_tools(target, scratch / "trace.jsonl")
     except InterceptRefused as refused:
         # It is the draft that asks for `intercept`, and the user has no file yet from which to take it out.
         click.echo(
             f"{printable(str(refused))}\nNo tool is called now. Before a run, take `intercept` out of the draft."
         )
-        return _list_tools(target.model_copy(update={"intercept": []}), scratch)
+        return _list_tools(target.model_copy(update={"intercept": []}), scratch / "second-trace.jsonl")
 
 
-def _list_tools(target: Target, scratch: Path) -> tuple[list[Tool], bool]:
+def _list_tools(target: Target, trace: Path) -> tuple[list[Tool], bool]:
     with (
         signals_interrupt(),
-        closing(TraceWriter(scratch / "trace.jsonl", Redactor())) as writer,
+        closing(TraceWriter(trace, Redactor())) as writer,
         closing(make_runtime("process")) as runtime,
         closing(runtime.stage(target)) as stage,
         closing(Host(Lab(stage, Recorder(writer, "init")), target)) as host,
