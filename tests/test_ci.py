@@ -25,6 +25,7 @@ EXAMPLES = ROOT / "examples" / "ci"
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PACKAGES = [ROOT / path for path in PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
 DECLARED = {canonicalize_name(Requirement(line).name) for line in PYPROJECT["project"]["dependencies"]}
+PINS = [*map(Requirement, (ROOT / "constraints.txt").read_text().splitlines())]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 
 
@@ -122,8 +123,24 @@ def test_constraints_pin_all_that_is_installed_and_nothing_else():
     project = PYPROJECT["project"]
     # The build backend asks for `editables` as it makes an editable install.
     needed = installed_with([*project["dependencies"], *project["optional-dependencies"]["dev"]]) | {"editables"}
-    pins = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().split())
-    assert set(map(canonicalize_name, pins)) == needed
+    assert {canonicalize_name(pin.name) for pin in PINS} == needed
+    assert {each.operator for pin in PINS for each in pin.specifier} == {"=="}
+    assert all(pin.specifier for pin in PINS)
+
+
+@pytest.mark.parametrize(
+    ("system", "processor", "may_have_49"),
+    [("darwin", "x86_64", False), ("darwin", "arm64", True), ("linux", "x86_64", True)],
+)
+def test_only_an_intel_mac_is_held_to_the_last_cryptography_with_a_wheel_for_it(system, processor, may_have_49):
+    def versions(requirements):
+        machine = {"sys_platform": system, "platform_machine": processor}
+        own = (each for each in requirements if each.name == "cryptography")
+        return [each.specifier for each in own if not each.marker or each.marker.evaluate(machine)]
+
+    [[pin]], allowed = versions(PINS), versions(map(Requirement, PYPROJECT["project"]["dependencies"]))
+    assert all(pin.version in each for each in allowed)
+    assert all("49" in each for each in allowed) == may_have_49
 
 
 def distributions_imported_by(package):
