@@ -16,7 +16,7 @@ from paylab.checks.problems import Problem, problems_of
 from paylab.checks.summary import Summary
 from paylab.config.file import Config
 from paylab.config.known import Known
-from paylab.errors import InputError, UnverifiedError
+from paylab.errors import InputError, UnverifiedError, writing_to
 from paylab.evidence.opened import open_pack
 from paylab.evidence.verify import verify
 from paylab.trace.events import KnownEntry
@@ -110,7 +110,8 @@ def _write(path: Path, entries: list[Known]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # Through a link, and never half written.
     real = path.resolve()
-    (fresh := real.with_name(f".{real.name}.new")).write_text(text, "utf-8", newline="\n")
+    with writing_to(path):
+        (fresh := real.with_name(f".{real.name}.new")).write_text(text, "utf-8", newline="\n")
     os.replace(fresh, real)
 
 
