@@ -24,7 +24,7 @@ from paylab_proxy.protocols.http.messages import (
 )
 from paylab_proxy.protocols.postgres.conversation import RAISABLE
 from paylab_proxy.protocols.postgres.hop import DATABASE_HOP, DatabaseHop
-from paylab_proxy.protocols.postgres.rules import StatementRule
+from paylab_proxy.protocols.postgres.rules import PLACES, StatementRule
 from paylab_proxy.rules import Rule
 from paylab_proxy.sinks.effects import Effects
 from paylab_proxy.sinks.resolver import Resolver
@@ -39,6 +39,7 @@ _TOXIPROXY_PREFIX = b"/toxiproxy"
 _NAME = re.compile(r"[!-~]([ -~]{0,198}[!-~])?")
 _RULE_FIELDS = {"hop": str, "lane": str, "method": str, "path": str, "nth": int, "attempts": int, "and_later": bool}
 _STATEMENT_RULE_FIELDS = {"hop": str, "lane": str, "sql": str, "after": str, "nth": int, "attempts": int, "raises": str}
+_STATEMENT_RULE_FIELDS |= {"at": str}
 _DATABASE_FIELDS = {"upstream": str, "port": int, "follows": bool, "passes_tls": bool}
 _STUB_FIELDS = {"status": int, "json": object, "text": str, "headers": dict}
 
@@ -201,8 +202,9 @@ class Control:
         if on_statements := _as_object(json.loads(request.body), "the body").get("hop") == DATABASE_HOP:
             self._database()
             fields = request.fields(_STATEMENT_RULE_FIELDS, "lane")
-            if fields.get("raises", RAISABLE[0]) not in RAISABLE:
-                raise ValueError(f"raises must be {' or '.join(RAISABLE)}")
+            for name, choices in (("raises", RAISABLE), ("at", PLACES)):
+                if fields.get(name, choices[0]) not in choices:
+                    raise ValueError(f"{name} must be {' or '.join(choices)}")
         else:
             fields = request.fields(_RULE_FIELDS, "hop")
             self._hop(fields["hop"])

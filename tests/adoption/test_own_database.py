@@ -92,8 +92,8 @@ def test_only_a_rival_that_waits_counts_as_blocked(paylab, postgres, database_ur
         call = pool.submit(claim_first, url, "c", 1000)
         hold.wait_until_held()
         assert (balance(url), call.done()) == (1011, False)
-        with pytest.raises(InputError, match="Only `hold-request`"):
-            hold.wait_until_blocked()
+        # Its commit has freed every lock.
+        assert hold.wait_until_blocked(or_until=lambda: True) is False
     until(lambda: not postgres.sql("select from pg_stat_activity where datname = 'mine'"))
 
 

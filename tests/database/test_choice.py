@@ -41,7 +41,13 @@ def choose(script, fault, isolation="read committed", most=16, rivals=""):
         expect={"paid": {"credits": 1}},
         most_statements=most,
     )
-    return choose_among(statements(script), fault, target, isolation, statements(rivals) if rivals else ())
+    return choose_among(
+        statements(script) if isinstance(script, str) else script,
+        fault,
+        target,
+        isolation,
+        statements(rivals) if rivals else (),
+    )
 
 
 def chosen(*arguments, **options):
@@ -79,6 +85,20 @@ def test_a_read_is_held_only_if_somebody_writes_its_table():
     assert chosen("select refunds; insert orders", HOLD) == "insert orders"
     assert chosen("select refunds; insert orders", HOLD, rivals="insert refunds") == "select refunds; insert orders"
     assert chosen("select refunds; update *", HOLD) == "select refunds; update *"
+
+
+def test_a_lone_statement_that_checks_and_acts_is_also_held_before_its_own_commit():
+    (alone,) = statements("insert credits")
+    alone.reads = ["credits"]
+    assert [each.at for each in choose([alone], HOLD).chosen] == ["start", "commit"]
+    assert [each.at for each in choose("insert credits", HOLD).chosen] == ["start"]
+
+
+def test_a_poll_that_claims_a_job_loses_the_answer_that_has_rows():
+    idle, claiming = statements("update polled; update polled")
+    idle.rows, claiming.rows = 0, 1
+    assert [each.at for each in choose([idle, claiming], LOST_ANSWER).chosen] == ["rows"]
+    assert choose([idle], LOST_ANSWER).chosen == choose([idle, claiming], KILL).chosen == []
 
 
 def test_background_work_gets_no_case_and_moves_no_count():

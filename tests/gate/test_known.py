@@ -95,9 +95,7 @@ def test_a_known_problem_passes_a_new_one_fails_and_a_fix_is_noticed(project):
         mended.output
     )
     assert "Removed" in project.accept().stdout
-    assert [list(each["cases"]) for each in yaml.safe_load(project.known.read_text())["known"]] == [
-        ["forged-refund"]
-    ]
+    assert [list(each["cases"]) for each in yaml.safe_load(project.known.read_text())["known"]] == [["forged-refund"]]
 
 
 def test_the_plugin_expects_a_known_case_to_fail_and_fails_a_new_one(project):

@@ -98,7 +98,7 @@ class Comparison(Record):
 
 class StatementRow(Record):
     side: Literal[1, 2] = Field(description="1 is the request that the fault hit, and 2 are the others.")
-    sql: str
+    sql: str = Field(description="Empty in the row of a reply.")
     note: str = Field(default="", description="What became of it.")
     mark: str = Field(default="", description="Its part in the violation.")
     left_out: int = Field(default=0, description="How many statements before it are not shown.")

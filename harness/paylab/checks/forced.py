@@ -1,6 +1,7 @@
 """What a finding says of a fault on a statement: where it was forced, and for a violation the two sides' statements."""
 
 import math
+from collections.abc import Iterator
 
 from paylab.checks.breach import Breach
 from paylab.checks.causes.choice import name_cause
@@ -11,7 +12,7 @@ from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case
-from paylab.trace.interleaving import Interleaving, Turn, interleaving_of
+from paylab.trace.interleaving import Interleaving, Side, Turn, interleaving_of
 from paylab.trace.statements import Sent
 from paylab.trace.timeline import Timeline
 
@@ -38,8 +39,8 @@ def forced_schedule(case: Case, breaches: list[Breach]) -> ForcedSchedule | None
         family=made_by.family if made_by else case.started.scenario,
         statement=seen.picked.sql,
         fault=_fault_words(seen),
-        request=_names(seen.first),
-        others=_names(_with_statements(seen)),
+        request=f"its work on {_names(seen.first)}" if seen.has_queue else _names(seen.first),
+        others="" if seen.has_queue and seen.rivals else _names(_with_statements(seen)),
         rivals=seen.rivals.how if seen.rivals else None,
         patience_s=seen.rivals.patience_s if seen.rivals else None,
         unplayed=made_by.unplayed if made_by else 0,
@@ -51,6 +52,8 @@ def _fault_words(seen: Interleaving) -> str:
     kind = FAULTS[seen.armed.kind]
     if seen.is_killed:
         return f"killed {'after' if kind.stops == 'response' else 'before'} it"
+    if seen.holds_its_commit and kind.delays:
+        return "its commit is held"
     if kind.raises or kind.delays:
         return kind.words if kind.stops == "request" else "its answer is held"
     return "its answer is lost" if kind.stops == "response" else "the connection ends before it"
@@ -109,7 +112,27 @@ def _rows(seen: Interleaving, marks: dict[int, str]) -> list[StatementRow]:
     for index in sorted(nearest[:_MOST_ROWS]):
         shown.append(rows[index].model_copy(update={"left_out": index - after}))
         after = index + 1
-    return shown
+    times_ms = {turn.statement.line: turn.ms for turn in seen.turns}
+    for ms, answer in _answers(seen):
+        times_ms[answer.line] = ms
+        shown.append(answer)
+    return sorted(shown, key=lambda row: times_ms[row.line])
+
+
+def _answers(seen: Interleaving) -> Iterator[tuple[float, StatementRow]]:
+    """With a queue, they come before the work and say nothing of it."""
+    sides: dict[Side, list[Sent]] = {1: seen.first, 2: _with_statements(seen)[:1]}
+    for side, sent in ((side, each) for side, own in sides.items() for each in own if not seen.has_queue):
+        match ended := seen.answer_to(sent):
+            case oe.DeliveryEnded() | oe.CheckoutEnded():
+                said = f"answers {ended.status}" if ended.status else "gives no answer"
+            case ev.CallEnded():
+                said = f"says {ended.outcome}" if ended.reply else "gives no answer"
+            case ae.FlowEnded():
+                said = f"answers {ended.answer}"
+            case _:
+                continue
+        yield ended.ms, StatementRow(side=side, sql="", note=f"the target {said}", line=ended.line)
 
 
 def _tables(turn: Turn) -> set[str]:
@@ -119,7 +142,10 @@ def _tables(turn: Turn) -> set[str]:
 def _note(seen: Interleaving, turn: Turn) -> str:
     statement = turn.statement
     notes = [_fault_words(seen)] if statement is seen.picked else []
-    notes = ["held until here"] if notes and seen.rivals else notes
+    if notes and seen.rivals:
+        notes = ["its commit is held" if seen.holds_its_commit else "held until here"]
+    if seen.has_queue and len({each.statement.connection for each in seen.turns if each.side == turn.side}) > 1:
+        notes.append(f"connection {statement.connection}")
     notes += ["waits for the lock"] if seen.was_blocked(turn) else []
     notes += [f"error {statement.error}"] if statement.error else []
     notes += [_OUTCOMES[statement.outcome]] if statement.outcome in _OUTCOMES else []

@@ -43,6 +43,10 @@ class StatementPattern(Model):
     sql: str = Field(min_length=1, description="With `?` for each value. If it ends in `...`, it is only the start.")
     after: str | None = Field(None, description="The last statement before it in its transaction that touches a table.")
     nth: Position = Field(1, description="Which of the matching statements of the step.")
+    at: Literal["start", "commit", "rows"] = Field(
+        "start",
+        description="`commit` is between a lone statement and its own commit. `rows` takes only an answer with rows.",
+    )
 
 
 StatementChoice = Annotated[
@@ -119,6 +123,9 @@ class Fault(Model):
         if self.on_hop not in self.type.hops:
             others = ", ".join(kind for kind, each in FAULTS.items() if self.on_hop in each.hops)
             raise Mismatch(f"the {self.on_hop} hop cannot suffer {self.kind}. Choose from: {others}", "hop")
+        at = self.statement.at if isinstance(self.statement, StatementPattern) else "start"
+        if (at == "rows" and self.type.stops != "response") or (at == "commit" and self.type.raises):
+            raise Mismatch(f"{self.kind} cannot happen `at: {at}`", "statement", "at")
         # The first release had neither `hop` nor the database hop. For its files, the loader only warns.
         for setting in self.unused_settings if self.hop or self.on_hop == "database" else []:
             raise Mismatch(self.no_such_setting(setting), setting)

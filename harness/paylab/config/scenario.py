@@ -93,6 +93,15 @@ class Scenario(FileModel):
         """Whether it is played to learn which statements its cases are to hit."""
         return any(fault.is_unaimed for fault in self.all_faults)
 
+    def as_rehearsed(self) -> Self:
+        """With no fault on `each` statement. A second instance is left out too, since it could race by chance."""
+        plain = self.model_copy(deep=True)
+        for step in plain.steps:
+            step.faults[:] = [fault for fault in step.faults if not fault.is_unaimed]
+            if getattr(step.settings, "instance", 1) > 1:
+                step.settings.instance = 1
+        return plain
+
     @property
     def shares_a_buyer(self) -> bool:
         return any(step.open and step.open.buyer_of for step in self.steps)

@@ -27,8 +27,8 @@ def check_statement_faults(steps: Sequence[Step]) -> None:
             raise Mismatch("a statement cannot be picked among requests that come at the same instant", "steps", index)
         if any(fault.has_rivals for fault in on_database):
             _check_rivals(steps, index)
-        if step.open and step.open.buyer_of and not (unaimed and step.open.buyer_of in opened - {step.open.order}):
-            message = "`buyer_of` needs an earlier order, and a fault with `statement: each`, whose rehearsal shows"
+        if step.open and step.open.buyer_of and not (unaimed and opened == {step.open.buyer_of} != {step.open.order}):
+            message = "`buyer_of` needs one earlier order, and a fault with `statement: each`, whose rehearsal shows"
             raise Mismatch(f"{message} what two orders of one buyer should leave", "steps", index)
         opened |= {step.about.order} if step.about else set()
 

@@ -53,7 +53,7 @@ class Placed(NamedTuple):
             fault |= {"request": {"method": taken.method, "path": taken.path, **nth}, "if_unsent": "skipped"}
         if picked := self.statement:
             fault |= {
-                "statement": {"sql": picked.sql, "after": picked.after, "nth": picked.nth},
+                "statement": {"sql": picked.sql, "after": picked.after, "nth": picked.nth, "at": picked.at},
                 "if_unsent": "skipped",
             }
         return fault | ({"attempts": 1} if self.once else {})

@@ -52,7 +52,7 @@ class BaselineFacts:
     checkout_commit: RequestFilter | None = None
     database: DatabaseFacts = field(default_factory=DatabaseFacts)
     # From the rehearsal of a scenario whose orders have one buyer.
-    rehearsed: dict[str, Rehearsed] = field(default_factory=dict)
+    rehearsed: Rehearsed = field(default_factory=dict)
 
     @classmethod
     def of(cls, case: Case) -> "BaselineFacts":

@@ -34,6 +34,7 @@ class StatementFilter:
     sql: str | None = None
     after: str | None = None
     nth: int = 1
+    at: str = "start"
     hop: str = DATABASE_HOP
 
 

@@ -37,10 +37,12 @@ def play_on_stage(
     watches: bool = False,
 ) -> None:
     """With `watches`, it goes on to learn which statements the target sends while it is at rest."""
+    instances, scenario = scenario.instances, scenario.as_rehearsed() if scenario.is_rehearsal else scenario
     context = StageContext(host, scenario, operation, baseline)
     context.watches = watches
 
     def begin() -> None:
+        host.lab.stage.check_instance(max(instances))
         context.open()
         prepare_refunds(context)
         for fault in scenario.faults:

@@ -75,6 +75,8 @@ def _read_each(
     for order in orders:
         with suppress(*([Unreadable] if may_lack_tables else [])):
             reads.append(_read(context, order, ledger))
+    if context.scenario.shares_a_buyer:
+        allow_for_shared_buyer(reads, context.baseline.rehearsed, is_over=not context.upcoming)
     return reads
 
 
@@ -94,8 +96,6 @@ def _read(context: "StageContext", order: Order, ledger: LedgerDumped) -> oe.Sta
         ledger=standing.balance,
         expected=standing.expected(target, context.host.all_values["app_url"]) if standing.can_be_judged else None,
     )
-    if context.scenario.shares_a_buyer:
-        allow_for_shared_buyer(read, context.baseline.rehearsed, is_over=not context.upcoming)
     _allow_for_effects(context.effects, order, read, target.effects)
     return read
 

@@ -87,6 +87,8 @@ def side_by_side(forced: ForcedSchedule) -> str:
 
 
 def _cell(row: StatementRow) -> list[str]:
+    if not row.sql:
+        return [f"({row.note})"]
     sql = textwrap.wrap(row.sql, _COLUMN, subsequent_indent="  ", max_lines=_MOST_LINES_OF_SQL, placeholder=" ...")
     remarks = [f"-> {row.note}" if row.note else "", f"<== {row.mark.upper()}" if row.mark else ""]
     return sql + textwrap.wrap(" ".join(filter(None, remarks)), _COLUMN, initial_indent="  ", subsequent_indent="  ")
@@ -98,9 +100,11 @@ def _place(forced: ForcedSchedule) -> str:
     ending = {
         "ended": "ran to its end",
         "blocked": "waited for a lock",
-        "waited": f"showed no sign of life for {forced.patience_s:g} s",
+        "waited": f"had been quiet for {forced.patience_s:g} s",
     }[forced.rivals]
-    return f"`{_clipped(forced.statement)}` was held until the rival, {forced.others or 'its other work'}, {ending}"
+    rival = f"the rival, {forced.others}," if forced.others else "the target's other work"
+    part = {"its commit is held": "the commit of ", "its answer is held": "the answer to "}.get(forced.fault, "")
+    return f"{part}`{_clipped(forced.statement)}` was held until {rival} {ending}"
 
 
 def _clipped(sql: str) -> str:

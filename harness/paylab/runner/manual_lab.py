@@ -138,8 +138,8 @@ class ManualLab:
 
     def await_blocked(self, armed: Armed, timeout_s: float, is_over: Callable[[], object]) -> bool:
         """Whether a rival came to wait for a lock of the connection whose statement it holds."""
-        if (armed.fault.kind, armed.fault.on_hop) != ("hold-request", "database"):
-            raise InputError("Only `hold-request` on a `statement` can wait for a blocked rival.")
+        if not armed.fault.has_rivals:
+            raise InputError("Only a hold on a `statement` can wait for a blocked rival.")
         if not (armed.holds and self.is_holding(armed)):
             raise InputError("No statement is held. Inside the fault's block, call `wait_until_held()` first.")
         return self.needed_database().await_blocked(self._faults.taken(armed), timeout_s, is_over)

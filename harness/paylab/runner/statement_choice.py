@@ -4,8 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from paylab.config.fault import Fault, StatementPattern
 from paylab.config.statement_faults import rivals_of
@@ -33,10 +33,11 @@ class Candidate:
     nth: int
     # Whether a transaction that wrote is committed with it, and the tables of that transaction.
     committed: frozenset[str]
+    at: Literal["start", "commit", "rows"] = "start"
 
     @property
     def pattern(self) -> StatementPattern:
-        return StatementPattern(sql=self.seen.sql, after=self.seen.after, nth=self.nth)
+        return StatementPattern(sql=self.seen.sql, after=self.seen.after, nth=self.nth, at=self.at)
 
     @property
     def writes(self) -> set[str]:
@@ -74,8 +75,10 @@ def choose_among(
     written = {name for each in (*rivals, *own) for name in each.writes}
     if fault.has_rivals:
         fitting = [each for each in every if each.seen.ms < until_ms and _can_race(each, written)]
+        fitting = [place for each in fitting for place in (each, *_before_its_own_commit(each, fault))]
     else:
         fitting = [each for each in every if _can_suffer(each, fault, each.seen.isolation or isolation)]
+        fitting += _polls_that_took_work(own) if fault.type.stops == "response" else []
     ranks = _ranks(fitting, written, " ".join(target.queries.values()))
     worth_playing = sorted((each for each in range(len(fitting)) if ranks[each] < math.inf), key=ranks.__getitem__)
     chosen = sorted(worth_playing[: target.most_statements])
@@ -125,6 +128,18 @@ def _candidates(statements: Iterable[Statement]) -> list[Candidate]:
         if (each.effect != "none" or committed) and not each.is_background and counts[each.key] <= _MOST_OCCURRENCES:
             found.append(Candidate(each, counts[each.key], committed))
     return found
+
+
+def _before_its_own_commit(each: Candidate, fault: Fault) -> list[Candidate]:
+    """One statement can check and then act, as `insert ... where not exists` does, and so race with itself."""
+    checks_and_acts = each.committed and each.seen.reads and each.seen.writes and "; " not in each.seen.sql
+    return [replace(each, at="commit")] if checks_and_acts and fault.type.stops == "request" else []
+
+
+def _polls_that_took_work(own: Sequence[Statement]) -> list[Candidate]:
+    """Only its answer tells such a poll from the idle ones. It may claim a job for good."""
+    took = {each.key: each for each in own if each.is_background and each.commits and each.writes and each.rows}
+    return [Candidate(each, 1, frozenset(each.writes), "rows") for each in took.values()]
 
 
 def _is_contested(read: Statement, written: set[str]) -> bool:

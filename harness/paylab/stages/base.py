@@ -129,6 +129,9 @@ class Stage(ABC):
     def reach_through_proxy(self, address: Address) -> Route:
         """In the place of `reach`. The proxy is yet to be told to listen."""
 
+    def check_instance(self, instance: int) -> None:  # noqa: B027
+        """Raise NotApplicable if so many copies of the target cannot run here."""
+
     def run_in_sidecar(self, name: str, argv: Sequence[str], files: Mapping[str, bytes]) -> bytes:
         """Put files at these paths in a sidecar, run a command there and return its stdout."""
         raise LabError("This runtime has no sidecars.")

@@ -102,7 +102,7 @@ FIELD_RULES: dict[type[ev.Record], dict[Treatment, str]] = {
     oe.DeliveryEnded: {"text": "reply"},
     oe.WritesFailing: {"text": "tables"},
     oe.Balance: {"kept": "payment_id charge_id subscription_id currency"},
-    oe.StateRead: {"kept": "order repeated", "state": "state several expected"},
+    oe.StateRead: {"kept": "order repeated rehearsed", "state": "state several expected"},
     ae.FlowSent: {"kept": "name order payment"},
     ae.FlowEnded: {"kept": "answer"},
     ae.WebhookDropped: {"kept": "event"},

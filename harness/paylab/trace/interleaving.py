@@ -43,6 +43,8 @@ class Turn:
 class StaleRead:
     read: Turn
     write: Turn
+    # The write was committed by then, and the read saw its transaction's older snapshot.
+    by_snapshot: bool
 
 
 class Interleaving:
@@ -63,11 +65,17 @@ class Interleaving:
     def is_killed(self) -> bool:
         return bool({"kill", "kill_worker"} & set(self.armed.while_held))
 
+    @property
+    def holds_its_commit(self) -> bool:
+        return self.armed.selector.get("at") == "commit"
+
     @cached_property
     def answer(self) -> Ended | None:
         """To the request that the fault hit."""
-        own = (each for each in self.case.events if isinstance(each, Ended))
-        return next((each for each in own if self.first and _answers(each, self.first[-1])), None)
+        return self.answer_to(self.first[-1]) if self.first else None
+
+    def answer_to(self, sent: Sent) -> Ended | None:
+        return next((each for each in self.case.events if isinstance(each, Ended) and _answers(each, sent)), None)
 
     @cached_property
     def turns(self) -> list[Turn]:
@@ -76,7 +84,12 @@ class Interleaving:
         turns = []
         for statement in own_statements(self.case, began_ms, self._until_ms):
             side = owners[statement.connection] = self._side_of(statement, owners)
-            is_held = self.rivals and statement.connection == self.picked.connection and statement.ms >= self.picked.ms
+            is_held = (
+                self.rivals
+                and not self.holds_its_commit
+                and statement.connection == self.picked.connection
+                and statement.ms >= self.picked.ms
+            )
             turns.append(Turn(side, statement, max(statement.ms, self._released_ms) if is_held else statement.ms))
         return sorted(turns, key=lambda turn: turn.ms)
 
@@ -94,11 +107,11 @@ class Interleaving:
         writes = [turn for turn in self.turns if turn.changed and self.committed_ms(turn) < math.inf]
         done_ms = {turn.side: self.committed_ms(turn) for turn in writes}
         return [
-            StaleRead(read, write)
+            StaleRead(read, write, read.ms > self.committed_ms(write))
             for read in (turn for turn in self.turns if self.rivals and turn.relies_on)
             for write in writes
             if write.side != read.side and (read.relies_on & write.changed or ANY_TABLE in write.changed)
-            if read.ms < self.committed_ms(write) and write.ms < done_ms.get(read.side, -math.inf)
+            if self._seen_at_ms(read) < self.committed_ms(write) and write.ms < done_ms.get(read.side, -math.inf)
         ]
 
     @cached_property
@@ -112,6 +125,12 @@ class Interleaving:
         }
         return [turn for turn in committed if turn.changed & met_again] or committed
 
+    def _seen_at_ms(self, read: Turn) -> float:
+        if read.statement.isolation != "repeatable read":
+            return read.ms
+        own = (each for each in self.turns if each.statement.in_transaction == read.statement.in_transaction)
+        return next(each.ms for each in own if each.statement.effect != "none")
+
     @cached_property
     def _until_ms(self) -> float:
         """After a race, the next request belongs to neither side."""
@@ -121,6 +140,9 @@ class Interleaving:
         return next(reads, math.inf) if not self.case.calls else math.inf
 
     def _side_of(self, statement: Statement, owners: dict[int, Side]) -> Side:
+        if self.rivals and self.has_queue:
+            # Several workers may be at it from the start, so time tells nothing.
+            return 1 if statement.connection == self.picked.connection else 2
         if statement.ms <= self.picked.ms or statement.in_transaction == self.picked.in_transaction:
             return 1
         is_over = bool(self.answer and self.answer.ms < statement.ms)
@@ -130,7 +152,7 @@ class Interleaving:
             return 1 if statement.connection == self.picked.connection else 2
         if self.rivals.how == "ended":
             return 1
-        return 2 if is_over and not self.has_queue else owners.get(statement.connection, 2)
+        return 2 if is_over else owners.get(statement.connection, 2)
 
 
 def interleaving_of(case: Case) -> Interleaving | None:

@@ -177,3 +177,6 @@ class StateRead(Event):
     repeated: list[str] = Field(
         default_factory=list, description="The effects that a kill has excused a repeat of. `expected` allows for it."
     )
+    rehearsed: list[str] = Field(
+        default_factory=list, description="With two orders of one buyer: the fields that must end as in the rehearsal."
+    )

@@ -63,7 +63,10 @@ def requests_of(case: Case) -> list[Sent]:
 def own_statements(case: Case, from_ms: float, until_ms: float = math.inf) -> list[Statement]:
     """Whole transactions, but for those in which the target only did its background work or touched no table."""
     between = [each for each in case.of(Statement) if from_ms <= each.ms < until_ms]
-    wanted = {
-        each.in_transaction for each in between if each.request or (each.effect != "none" and not each.is_background)
-    }
+    wanted = {each.in_transaction for each in between if each.request or _is_work(each)}
     return [each for each in between if each.in_transaction in wanted]
+
+
+def _is_work(statement: Statement) -> bool:
+    """A poll counts if it has changed a row."""
+    return bool(statement.writes and statement.rows) if statement.is_background else statement.effect != "none"

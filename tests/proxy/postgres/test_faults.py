@@ -38,6 +38,40 @@ def test_a_held_statement_goes_on_once_it_is_released(hop, in_background, way, s
     assert hop.statements("request") == [*hop.events("tap.request", "request"), None]
 
 
+@pytest.mark.parametrize("cursor", [psycopg.ClientCursor, psycopg.Cursor], ids=["simple", "extended"])
+@pytest.mark.parametrize(("ending", "answer"), [("", None), (" returning id", [(1,)])])
+def test_a_lone_statement_runs_and_its_own_commit_is_held(hop, in_background, cursor, ending, answer):
+    db, release = hop.connect(), hop.arm(ANY_INSERT, "latency", at="commit")
+    held = in_background(cursor(db).execute, INSERT + ending, (1, SECRET))
+    hop.proxy.wait_for("tap.request")
+    (running,) = hop.proxy.control("GET", "/database")["running"]
+    has_written = "select backend_xid is not null from pg_stat_activity where pid = %s"
+    assert (hop.admin.execute(has_written, [running["pid"]]).fetchone(), hop.stored(), held.done()) == (
+        (True,),
+        [],
+        False,
+    )
+    release()
+    done = held.result(DEADLINE_S)
+    assert (done.rowcount, answer and done.fetchall(), hop.story(), hop.stored()) == (1, answer, WHOLE, [1])
+    assert hop.statements("outcome", "commits") == [("ok", True)]
+    insert(db, 2)
+
+
+def test_of_a_poll_only_the_answer_with_rows_is_lost(hop):
+    db, claim = hop.connect(), "update orders set note = 'taken' where note is null returning id"
+    hop.arm("update orders ...", "reset_peer", "downstream", at="rows")
+    assert db.execute(claim).fetchall() == []
+    hop.admin.execute("insert into orders values (1)")
+    with pytest.raises(psycopg.OperationalError):
+        db.execute(claim)
+    eventually(lambda: hop.story() == ["request", "answered", "reset"])
+    assert hop.statements("rows", "commits", "request") == [
+        (0, True, None),
+        (1, True, *hop.events("tap.request", "request")),
+    ]
+
+
 @pytest.mark.parametrize(("toxic", "how"), [("timeout", "closed"), ("reset_peer", "reset")])
 @pytest.mark.parametrize(("stream", "steps", "stored"), [("upstream", 1, []), ("downstream", 3, [1])])
 def test_a_commit_or_its_answer_is_lost(hop, toxic, how, stream, steps, stored):

@@ -1,5 +1,6 @@
 """Why a fault on a statement broke something, and which statements show it."""
 
+import math
 from typing import NamedTuple
 
 from paylab.checks.causes.cause import Cause
@@ -15,8 +16,12 @@ CAUSES: dict[str, Cause] = {
     ),
     "stale-read": Cause(
         "a request acted on what it had read with no lock, after another had changed it",
-        "Take a row lock with `select ... for update`, and write in the same transaction. Where the row may not exist "
-        "yet, take an advisory lock. Or make the change in one `update` that reads the row itself.",
+        "Take a row lock with `select ... for update`, on a queue with `skip locked`, and write in the same "
+        "transaction. Where the row may not exist yet, take an advisory lock. Or do it in one `update`.",
+    ),
+    "stale-snapshot": Cause(
+        "under REPEATABLE READ, a request read from a snapshot that is older than the lock it had waited for",
+        "Take the lock under READ COMMITTED, add a unique constraint, or use SERIALIZABLE and try again on 40001.",
     ),
     "stale-fetch": Cause(
         "a request stored what it had fetched from the provider, after another had stored something newer",
@@ -25,6 +30,10 @@ CAUSES: dict[str, Cause] = {
     "write-stands-alone": Cause(
         "one write was committed without the rest, so the next try skipped the work or did a part of it again",
         "Make the writes in one transaction, with the record that the change has been applied.",
+    ),
+    "answered-before-commit": Cause(
+        "the event was acknowledged before its transaction had committed",
+        "Commit before the reply is sent, and not in a hook or a clean-up that runs after it.",
     ),
     "commit-repeated": Cause(
         "a commit whose answer was lost was taken for one that had failed, and its writes were made again",
@@ -37,6 +46,7 @@ CAUSES: dict[str, Cause] = {
 }
 
 STALE, OVERTAKES, ALONE, AGAIN = "goes stale", "changes what the other read", "stands alone", "is made again"
+FAILS = "gets nowhere, and the event is still acknowledged"
 
 
 class Explanation(NamedTuple):
@@ -61,17 +71,34 @@ def explain(seen: Interleaving, wrong: oe.StateRead | None) -> Explanation:
 def _of_race(seen: Interleaving) -> Explanation:
     changes = _changes(seen)
     is_repeat = len(changes) < 2
-    inserts, updates = (_on_what_the_reader_writes(seen, effect) for effect in ("insert", "write"))
     # To hold the first statement only puts two changes in the other order.
     otherwise = ["late-event-wins"] if not is_repeat and len({order for order, _ in changes}) == 1 else []
-    if inserts and (is_repeat or not updates):
-        return Explanation(["stale-check", *otherwise], _marks(inserts))
-    if stale := updates or seen.stale_reads:
+    if not is_repeat and (failed := _acknowledged_errors(seen)):
+        return Explanation(["failure-acknowledged"], {turn.statement.line: FAILS for turn in failed})
+    if seen.stale_reads and all(each.by_snapshot for each in seen.stale_reads):
+        return Explanation(["stale-snapshot", *otherwise], _marks(seen.stale_reads))
+    # A unique constraint keeps one change from being applied twice. Two changes need a lock.
+    if is_repeat and (inserts := _on_what_the_reader_writes(seen, "insert")):
+        return Explanation(["stale-check"], _marks(inserts))
+    if stale := _on_what_the_reader_writes(seen, "write") or seen.stale_reads:
         return Explanation(["stale-read", *otherwise], _marks(stale))
     began_ms = seen.first[0].ms if seen.first else seen.picked.ms
     if not is_repeat and any(began_ms < each.request.ms < seen.picked.ms for each in seen.case.provider_exchanges):
         return Explanation(["stale-fetch", *otherwise], {})
     return Explanation(["stale-check"] if is_repeat else otherwise, {})
+
+
+def _acknowledged_errors(seen: Interleaving) -> list[Turn]:
+    """Errors and tries for a lock after which their side committed nothing, though every event got a 2xx."""
+    sent = {each.delivery for each in (*seen.first, *seen.later) if isinstance(each, oe.DeliverySent)}
+    if seen.has_queue or not all(each.acknowledged for each in seen.case.of(oe.DeliveryEnded) if each.delivery in sent):
+        return []
+    last_ms = {turn.side: turn.ms for turn in seen.turns if turn.changed and seen.committed_ms(turn) < math.inf}
+    return [
+        turn
+        for turn in seen.turns
+        if (turn.statement.error or turn.statement.effect == "try-lock") and turn.ms > last_ms.get(turn.side, -math.inf)
+    ]
 
 
 def _changes(seen: Interleaving) -> set[tuple[str, str]]:
@@ -105,7 +132,8 @@ def _of_broken_request(seen: Interleaving, wrong: oe.StateRead) -> Explanation:
     if again := _made_again(seen, alone):
         return Explanation(["commit-repeated"], {turn.statement.line: AGAIN for turn in again})
     if isinstance(seen.answer, oe.DeliveryEnded) and seen.answer.acknowledged and not seen.has_queue:
-        return Explanation(["lost-in-crash" if seen.is_killed else "failure-acknowledged"], {})
+        was_early = seen.is_killed or seen.answer.ms < seen.picked.ms
+        return Explanation(["answered-before-commit" if was_early else "failure-acknowledged"], {})
     return Explanation(["write-stands-alone"], marks) if alone and not seen.case.calls else Explanation([], {})
 
 

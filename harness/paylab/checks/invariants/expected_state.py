@@ -35,6 +35,8 @@ def check(reading: Reading) -> Iterator[Breach]:
         paid, refunded = spell(ledger.paid, ledger.currency), spell(ledger.refunded, ledger.currency)
         money = f"{paid} paid in its invoices" if ledger.subscription else f"{paid} paid and {refunded} refunded"
         found.violation.expected += f" (rule `{ledger.order_status}`: the ledger has {money})"
+    if read.rehearsed:
+        found.violation.expected += f", with {' and '.join(read.rehearsed)} as when the buyer's two orders come in turn"
     when = f" when {comparison.standing}" if comparison.standing else ""
     wrong_fields = (field for field in comparison.fields if not field.agrees)
     yield found.of_kind(

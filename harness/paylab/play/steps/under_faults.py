@@ -31,7 +31,7 @@ def under_faults(
     context: StageContext, faults: Sequence[Fault], instance: int = 1, events: int = 1
 ) -> Iterator[list[Armed]]:
     """The faults last for the block, and for the background work that it leaves."""
-    armed = [context.arm(_bounded(context, fault, events), instance) for fault in faults if not fault.is_unaimed]
+    armed = [context.arm(_bounded(context, fault, events), instance) for fault in faults]
     on_statements = [each for each in armed if each.fault.on_hop == "database"]
     with ExitStack() as until_the_end:
         # The block's own call, if it makes one, is the next.

@@ -30,7 +30,7 @@ def visit(context: StageContext, settings: Visit) -> None:
     context.queue.retry(events)
     is_bought = context.orders.standing(order).balance.order_status in _BOUGHT
     # An app may turn away one who has not paid, and a request may lose a race.
-    may_fail = sent.together or context.race or any(not fault.is_unaimed for fault in settings.faults)
+    may_fail = sent.together or context.race or settings.faults
     is_unserved = played.best.status in _UNSERVED if may_fail else not played.best.succeeded
     if is_bought and is_unserved:
         context.observe()

@@ -111,10 +111,13 @@ class ProcessStage(Stage):
         with self._as_lab_error():
             return self._start_service("provider", self._provider_port, self.provider_control, options)
 
+    def check_instance(self, instance: int) -> None:
+        if self._needed_target().port and instance > 1:
+            raise NotApplicable("a second instance cannot share the target's fixed `port`")
+
     def start_target(self, values: Mapping[str, Any], instance: int = 1) -> Instance:
         target, name = self._needed_target(), instance_name(instance)
-        if target.port and instance > 1:
-            raise NotApplicable("a second instance cannot share the target's fixed `port`")
+        self.check_instance(instance)
         with self._as_lab_error():
             argv, env = self._filled(target.command or [], values, name)
             if notes := self._preload_notes():

@@ -21,6 +21,7 @@ _STRINGS = "standard_conforming_strings"
 _UNCLEAR_ENCODINGS = (b"SJIS", b"SHIFT_JIS_2004", b"BIG5", b"GBK", b"GB18030", b"JOHAB")
 _UNKNOWN = understand(b"execute $1")
 _PARSE, _BIND, _EXECUTE, _CLOSE, _SYNC, _QUERY, _FUNCTION, _COPY_DONE, _COPY_FAIL = (bytes([c]) for c in b"PBECSQFcf")
+_DESCRIBE, _FLUSH, _NO_DATA = b"D", b"H", b"n"
 _FROM_CLIENT = dict.fromkeys((_BIND, _EXECUTE, _CLOSE), _NAMES_BYTES) | dict.fromkeys(
     (_PARSE, _QUERY), MAX_STATEMENT_BYTES
 )
@@ -29,7 +30,7 @@ _PARSED, _BOUND, _COMPLETE, _EMPTY, _SUSPENDED, _ERROR, _READY, _COPY_IN, _KEY, 
     bytes([c]) for c in b"12CIsEZGKS"
 )
 # Rows are not among them, so a result of any size passes through.
-_FROM_SERVER = dict.fromkeys((_PARSED, _BOUND, _EMPTY, _SUSPENDED, _COPY_IN), 0) | {_READY: 1, _KEY: 4}
+_FROM_SERVER = dict.fromkeys((_PARSED, _BOUND, _EMPTY, _SUSPENDED, _COPY_IN, _NO_DATA), 0) | {_READY: 1, _KEY: 4}
 _FROM_SERVER |= dict.fromkeys((_COMPLETE, _ERROR, _SETTING), _NAMES_BYTES)
 _ANSWERS = {_PARSED: _PARSE, _BOUND: _BIND, _COMPLETE: _EXECUTE, _EMPTY: _EXECUTE, _SUSPENDED: _EXECUTE}
 _ENDS_WITH_READY = (_SYNC, _QUERY, _FUNCTION)
@@ -55,6 +56,13 @@ class Statement:
     # Set by whoever picks it: the id of the exchange, and the SQLSTATE that the server is to raise in its place.
     request: str | None = None
     raises: str | None = None
+    # Likewise: it is to run, and to be given once more before the Sync that commits it.
+    stops_at_commit: bool = False
+
+
+def can_stop_at_commit(statement: Statement) -> bool:
+    """Not several statements in one query, one that was cut, or a COPY, which needs the client between its messages."""
+    return "; " not in statement.sql.text and not (statement.sql.is_cut or statement.sql.text.startswith("copy"))
 
 
 class _Awaited(NamedTuple):
@@ -65,8 +73,17 @@ class _Awaited(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, on_ended: Callable[[Statement], None], isolation: str | None = None) -> None:
-        self._on_ended = on_ended
+    def __init__(
+        self,
+        on_ended: Callable[[Statement], None],
+        isolation: str | None = None,
+        on_rows: Callable[[Statement], None] = lambda _: None,
+    ) -> None:
+        self._on_ended, self._on_rows = on_ended, on_rows
+        # Those that a fault has taken, until the client has their answer.
+        self.in_lanes: list[Statement] = []
+        self._before_commit: Statement | None = None
+        self._hides_no_data = False
         self._client, self._server = Splitter(_FROM_CLIENT), Splitter(_FROM_SERVER)
         self._prepared: dict[bytes, Sql] = {}
         self._portals: dict[bytes, Statement] = {}
@@ -107,6 +124,8 @@ class Conversation:
                 self._bytes_to_drop = max(self._bytes_to_drop - len(part), 0)
             elif part.kind in (_QUERY, _BIND):
                 yield from self._begin(part)
+            elif part.kind == _SYNC and not part.unread_bytes:
+                yield from self._sync()
             else:
                 self._note(part)
                 yield part.raw
@@ -131,11 +150,37 @@ class Conversation:
             self._bytes_to_drop = sent.unread_bytes
             yield message(_QUERY, b";".join(_raises(statement)) + b"\0")
             return
+        self._before_commit = statement if statement.stops_at_commit else self._before_commit
+        if sent.kind == _QUERY and statement.stops_at_commit:
+            yield from self._as_extended(sent, statement)
+            return
         if sent.kind == _BIND:
             yield from self._raising(statement) if statement.raises else []
             _keep(self._portals, portal, statement)
         self._await(sent.kind, statement)
         yield sent.raw
+
+    def _sync(self) -> Iterator[bytes | Statement]:
+        if statement := self._before_commit:
+            self._before_commit = None
+            yield message(_FLUSH, b"")
+            # Awaited first, so that the outcome which the Flush brings does not count as the whole answer.
+            self._await(_SYNC)
+            yield statement
+        # The server ignores a Sync while it takes in a COPY.
+        elif not self._is_copying:
+            self._await(_SYNC)
+        yield message(_SYNC, b"")
+
+    def _as_extended(self, query: Message, statement: Statement) -> Iterator[bytes | Statement]:
+        """A simple query commits as it ends. The server treats these messages alike, and commits only at the Sync."""
+        self._hides_no_data = True
+        for kind in (_PARSE, _BIND):
+            self._await(kind, is_own=True)
+        self._await(_EXECUTE, statement)
+        yield message(_PARSE, b"\0" + query.body + bytes(2)) + message(_BIND, bytes(8))
+        yield message(_DESCRIBE, b"P\0") + message(_EXECUTE, bytes(5))
+        yield from self._sync()
 
     def _raising(self, statement: Statement) -> Iterator[bytes]:
         """The server fails on these, and then skips the statement's own messages, as after any error."""
@@ -159,9 +204,7 @@ class Conversation:
             _keep(self._prepared, name, self._understand(rest))
         if sent.kind in (_COPY_DONE, _COPY_FAIL):
             self._is_copying = False
-        # The server ignores a Sync while it takes in a COPY.
-        if sent.kind != _SYNC or not self._is_copying:
-            self._await(sent.kind, self._portals.pop(name, None) if sent.kind == _EXECUTE else None)
+        self._await(sent.kind, self._portals.pop(name, None) if sent.kind == _EXECUTE else None)
 
     def _await(self, kind: bytes, statement: Statement | None = None, *, is_own: bool = False) -> None:
         self._awaited.append(_Awaited(kind, statement, is_own))
@@ -202,6 +245,8 @@ class Conversation:
             self._failed(next((each[1:] for each in got.body.split(b"\0") if each.startswith(b"C")), b""), head)
         elif got.kind == _COPY_IN:
             self._copy_in()
+        elif got.kind == _NO_DATA and self._hides_no_data:
+            return b""
         elif got.kind == _KEY:
             self.pid = int.from_bytes(got.body)
         elif got.kind == _SETTING and got.texts(1) == [_STRINGS.encode()]:
@@ -223,6 +268,8 @@ class Conversation:
         self._end(statement, "rolled-back" if is_undone else "ok")
         statement.rows = int(tag[-1][:18]) if tag[-1].isdigit() else statement.rows
         statement.commits |= tag[0] == b"COMMIT"
+        if statement.rows:
+            self._on_rows(statement)
         # The answer to ROLLBACK TO SAVEPOINT is ROLLBACK too.
         has_ended = tag == [b"ROLLBACK"] and statement.sql.boundary in ("commit", "rollback")
         self._is_between_transactions = has_ended or tag in ([b"COMMIT"], [b"PREPARE", b"TRANSACTION"])
@@ -253,7 +300,7 @@ class Conversation:
             last.commits |= last.outcome == "ok" and not (self._is_between_transactions or self._is_skipping)
             last.ended_ns = time.monotonic_ns()
         self._is_between_transactions |= is_idle
-        self._is_skipping = False
+        self._is_skipping = self._hides_no_data = False
         if not self._awaited:
             self._sets_strings = False
             if is_idle:

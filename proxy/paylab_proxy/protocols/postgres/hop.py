@@ -41,9 +41,14 @@ class DatabaseHop:
         self.upstream, self.follows, self.passes_tls = upstream, follows, passes_tls
         self._recorded, self._reasons = 0, set()
 
-    def pick(self, statement: Statement) -> StatementRule | None:
-        own = [rule for rule in self.rules.values() if isinstance(rule, StatementRule)]
-        return first_to_want([rule for rule in own if rule.count_statement(statement)])
+    def pick(self, statement: Statement, *, has_rows: bool = False) -> StatementRule | None:
+        """Each statement is offered as it is sent, and once more if its answer has rows."""
+        own = [
+            rule for rule in self.rules.values() if isinstance(rule, StatementRule) and (rule.at == "rows") == has_rows
+        ]
+        if rule := first_to_want([rule for rule in own if not statement.request and rule.count_statement(statement)]):
+            statement.request, statement.raises = self.new_request_id(), rule.raises
+        return rule
 
     async def next_far_end(self) -> Peer:
         async with asyncio.timeout(CONNECT_TIMEOUT_S):
@@ -57,7 +62,7 @@ class DatabaseHop:
         return [
             {"pid": each.pid, "sql": statement.sql.text, "after": statement.after, "request": statement.request}
             for each in self.conversations
-            for statement in each.running
+            for statement in dict.fromkeys([*each.running, *each.in_lanes])
         ]
 
     def record(self, connection: int, statement: Statement) -> None:

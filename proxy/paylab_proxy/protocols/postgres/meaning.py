@@ -41,6 +41,7 @@ class Sql:
     # The isolation level that it chooses, and whether that outlasts its transaction.
     isolation: str | None = None
     sets_session: bool = False
+    is_cut: bool = False
 
 
 def understand(raw: bytes, *, backslash_escapes: bool = False, is_cut: bool = False) -> Sql:
@@ -50,7 +51,7 @@ def understand(raw: bytes, *, backslash_escapes: bool = False, is_cut: bool = Fa
     if _SETS_A_LEVEL.search(sql.text):
         sql = replace(sql, isolation=isolation_in(source))
     # The part that was not read may do anything.
-    return replace(sql, effect="write", writes=tuple(sorted({ANY_TABLE, *sql.writes}))) if is_cut else sql
+    return replace(sql, effect="write", writes=tuple(sorted({ANY_TABLE, *sql.writes})), is_cut=True) if is_cut else sql
 
 
 def isolation_in(text: str) -> str | None:

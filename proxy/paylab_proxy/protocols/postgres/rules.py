@@ -6,6 +6,8 @@ from paylab_proxy.protocols.postgres.conversation import Statement
 from paylab_proxy.protocols.postgres.meaning import understand
 from paylab_proxy.rules import Rule
 
+# Where a rule takes its statement: before it, between it and its own commit, or once it is seen to have rows.
+PLACES = ("start", "commit", "rows")
 _AND_MORE = "..."
 
 
@@ -14,6 +16,7 @@ class StatementRule(Rule):
     sql: str | None = None
     after: str | None = None
     raises: str | None = None
+    at: str = "start"
 
     def count_statement(self, statement: Statement) -> bool:
         return self.count_match(_fits(self.sql, statement.sql.text) and _fits(self.after, statement.after))

@@ -15,9 +15,11 @@ from collections.abc import Coroutine
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
-from paylab_proxy.protocols.postgres.conversation import Conversation, Statement
+from paylab_proxy.events import Changes
+from paylab_proxy.protocols.postgres.conversation import Conversation, Statement, can_stop_at_commit
 from paylab_proxy.protocols.postgres.hop import DATABASE_HOP, DatabaseHop
 from paylab_proxy.protocols.postgres.opening import Opened, open_connection
 from paylab_proxy.protocols.postgres.rules import StatementRule
@@ -25,6 +27,8 @@ from paylab_proxy.sockets import Peer, connect
 
 # What a server with only `hostssl` lines answers to a plain connection.
 _NOT_AUTHORIZED = "28000"
+# A statement that has not run by then is held at its commit all the same.
+_LONGEST_STATEMENT_S = 10
 
 
 @dataclass
@@ -51,7 +55,13 @@ async def serve_session(hop: DatabaseHop, client: Peer) -> None:
 class _Session:
     def __init__(self, hop: DatabaseHop, client: Peer, server: Peer, opened: Opened) -> None:
         self._hop, self._client, self._server, self._opened = hop, client, server, opened
-        self._conversation = Conversation(partial(hop.record, next(hop.connection_numbers)), opened.isolation)
+        self._conversation = Conversation(
+            partial(hop.record, next(hop.connection_numbers)), opened.isolation, self._offer_with_rows
+        )
+        # Those that are picked, and are yet to take their lane.
+        self._at_commit: dict[Statement, StatementRule] = {}
+        self._with_rows: list[tuple[Statement, StatementRule]] = []
+        self._answers = Changes()
         # The next part on the way in each direction: at first the other side, and then the newest lane.
         self._to_server, self._to_client = server, client
         self._picked: list[_Picked] = []
@@ -107,12 +117,26 @@ class _Session:
         for part in self._conversation.from_client(data) if self._opened.is_followed else [data]:
             if isinstance(part, bytes):
                 parts.append(part)
-            elif rule := self._hop.pick(part):
+            elif rule := self._at_commit.pop(part, None):
                 await self._send(b"".join(parts))
                 parts.clear()
+                await self._answers.wait_for(partial(attrgetter("ended_ns"), part), _LONGEST_STATEMENT_S)
+                await self._divert(part, rule)
+            elif (rule := self._hop.pick(part)) and rule.at == "commit" and can_stop_at_commit(part):
+                self._at_commit[part], part.stops_at_commit = rule, True
+            elif rule:
+                # Its own Parse goes with it, since that may already take the transaction's snapshot.
+                kinds = b"".join(each[:1] for each in parts[-2:])
+                own = 2 if kinds == b"PD" else kinds.endswith(b"P")
+                await self._send(b"".join(parts[: len(parts) - own]))
+                del parts[: len(parts) - own]
                 await self._divert(part, rule)
         self._note_gaps()
         await self._send(b"".join(parts))
+
+    def _offer_with_rows(self, statement: Statement) -> None:
+        if rule := self._hop.pick(statement, has_rows=True):
+            self._with_rows.append((statement, rule))
 
     async def _send(self, data: bytes) -> None:
         self._bytes_on_their_way += len(data)
@@ -137,7 +161,10 @@ class _Session:
         if self._opened.is_followed:
             data = self._conversation.from_server(data)
             self._note_gaps()
+            while self._with_rows:
+                await self._divert(*self._with_rows.pop())
             self._note_answers()
+            self._answers.announce()
         await self._to_client.write(data)
 
     def _note_gaps(self) -> None:
@@ -163,12 +190,12 @@ class _Session:
 
     async def _divert(self, statement: Statement, rule: StatementRule) -> None:
         assert rule.lane is not None
-        statement.request, statement.raises = self._hop.new_request_id(), rule.raises
         # A toxic would hold a name that was sent along. So one lane is opened at a time, and the next end is its own.
         async with self._hop.opening:
             near = self._lanes.enter_context(closing(await connect(rule.lane)))
             far = self._lanes.enter_context(closing(await self._hop.next_far_end()))
         self._picked.append(picked := _Picked(statement, far))
+        self._conversation.in_lanes.append(statement)
         self._record("tap.request", picked, hop=DATABASE_HOP, method="SQL", path="", fault=rule.id)
         self._start(self._out_of_lane(picked, self._to_server))
         self._start(self._back_from_lane(picked, near))
@@ -192,6 +219,7 @@ class _Session:
     def _record_end(self, picked: _Picked, how: str, delivered_bytes: int = 0) -> None:
         if not picked.has_ended:
             picked.has_ended = True
+            self._conversation.in_lanes.remove(picked.statement)
             self._record("tap.ended", picked, how=how, delivered_bytes=delivered_bytes)
 
     def _record(self, event_type: str, picked: _Picked, **fields: object) -> None:
