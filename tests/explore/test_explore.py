@@ -1,6 +1,8 @@
 """The explorer on the reference tools."""
 
+import html
 import json
+import re
 import shlex
 
 import pytest
@@ -65,6 +67,21 @@ def test_pruning_saves_schedules_and_loses_no_cause(tmp_path):
     assert "covered all" in whole.output
     assert pruned.verdicts.items() < whole.verdicts.items()
     assert causes(pruned) == causes(whole) != set()
+
+
+def test_every_command_on_the_page_works_after_the_pack_has_moved(tmp_path):
+    explored = explore(tmp_path, "flaw-intents-in-memory", "--max-schedules", 1, "--jobs", 2)
+    expected = {each["rerun"]: {key: each["verdict"]} for key, each in explored.findings.items()}
+    assert "held" in explored.verdicts.values()
+    moved = explored.folder.rename(tmp_path / "moved away")
+    page = (moved / "review.html").read_text()
+    check, *reruns = map(html.unescape, re.findall(r'<pre class="command">(.*?)</pre>', page))
+    assert set(reruns) == set(expected)
+    for line in reruns:
+        again = Run(paylab(*shlex.split(line)[1:], cwd=tmp_path), tmp_path / "evidence")
+        assert again.verdicts == expected[line], again.output
+        assert [each["rerun"] for each in again.findings.values()] == [line]
+    assert paylab(*shlex.split(check)[1:], cwd=moved).returncode == 0
 
 
 @pytest.mark.parametrize(("arguments", "code"), [(("--budget", 0.001), 3), (("--max-schedules", 2), 0)])

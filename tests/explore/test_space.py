@@ -9,8 +9,9 @@ import pytest
 
 from paylab.config.catalogue import load_scenarios
 from paylab.config.file import REFERENCE_CONFIG, load_config
+from paylab.config.scenario import Scenario
 from paylab.explore import search
-from paylab.explore.discoveries import Discoveries
+from paylab.explore.discoveries import Discoveries, one_line
 from paylab.explore.moves import ON_REQUESTS
 from paylab.explore.schedule import Placed
 from paylab.explore.space import Space, _is_playable
@@ -122,6 +123,15 @@ def test_every_pair_of_an_apps_faults_is_reached_in_one_shard_only():
     assert reached == Counter(frozenset(pair.placed) for pair in pairs if _is_playable(pair))
     assert len(reached) > 400
     assert sorted(map(app.turn, firsts)) == list(range(len(firsts)))
+
+
+def test_a_schedule_in_a_rerun_command_is_the_one_that_was_played(tmp_path):
+    faulted, case = lost_then_searched()
+    for schedule in (*space(False).deeper(faulted, case), *app_space().first(answering(200))):
+        played = Scenario.model_validate(schedule.document())
+        (tmp_path / "inline.yaml").write_text(one_line(played))
+        (read,) = load_scenarios(tmp_path / "inline.yaml")
+        assert read.model_dump(exclude={"asks"}) == played.model_dump(exclude={"asks"})
 
 
 def test_a_budget_that_ends_between_two_looks_at_the_clock_is_no_crash(monkeypatch):

@@ -34,6 +34,7 @@ from paylab.cli import options
     metavar="FILE",
     help="Run this scenario file, or a folder of them. Repeatable.",
 )
+@click.option("--inline", metavar="YAML", help="Run the scenario with this text. A search words its rerun commands so.")
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[SCENARIO_FILE]...")
 @options.runtime
 @options.jobs

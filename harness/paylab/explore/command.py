@@ -4,13 +4,12 @@ import sys
 import time
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 
 import click
 
 from paylab.config.catalogue import load_catalogue
 from paylab.evidence.source_copies import save_inputs
-from paylab.explore.discoveries import Discoveries, Discovery, schedule_file
+from paylab.explore.discoveries import Discoveries, Discovery, one_line
 from paylab.explore.search import Bounds, Search, as_probes
 from paylab.reports import console
 from paylab.reports.phrases import plural
@@ -40,7 +39,7 @@ def explore(options: RunOptions, names: tuple[str, ...], bounds: Bounds) -> int:
     console.introduce(targets, f"Exploring to depth {bounds.depth}", options.runtime)
     progress = _Progress()
     with recording(options.out, started, config.secrets) as evidence:
-        runtime, rerun = make_runtime(options.runtime), partial(_rerun_command, options, evidence.folder)
+        runtime, rerun = make_runtime(options.runtime), partial(_rerun_command, options)
         # A run leaves CPU to spare for the 250 ms timeouts of suite core. A search has none to protect.
         with open_session(
             runtime, evidence.writer, evidence.folder, rerun, jobs=options.jobs, load=1.5, shard=bounds.shard
@@ -59,14 +58,16 @@ def explore(options: RunOptions, names: tuple[str, ...], bounds: Bounds) -> int:
     return evidence.exit_code
 
 
-def _rerun_command(options: RunOptions, folder: Path, plan: Plan) -> str:
-    return replace(options, scenario_paths=[folder / schedule_file(plan)]).rerun_command(plan)
+def _rerun_command(options: RunOptions, plan: Plan) -> str:
+    """It holds the whole schedule, so it works wherever the pack goes."""
+    return replace(options, inline=one_line(plan.scenario)).rerun_command(plan)
 
 
 def _grouped(found: Discovery) -> str:
     doubt = "" if found.confirmed else " It did not fail again on fresh state, so it depends on timing."
+    where = ", ".join(filter(None, (found.finding.target, found.finding.operation)))
     return (
-        f"{found.finding.target}: {found.message}, in {plural(found.schedules, 'schedule')}. "
+        f"{where}: {found.message} ({found.invariant}), in {plural(found.schedules, 'schedule')}. "
         f"The smallest has {plural(found.faults, 'fault')}: {found.path.parent.name}/{found.path.name}{doubt}"
     )
 

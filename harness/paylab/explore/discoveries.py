@@ -1,6 +1,7 @@
 """Groups failures by cause. The first of each cause is shrunk, confirmed on fresh state and saved."""
 
 import itertools
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from paylab.checks.findings import Finding
+from paylab.config.scenario import Scenario
 from paylab.errors import LabError
 from paylab.explore.schedule import Schedule
 from paylab.explore.tally import Tally
@@ -26,6 +28,7 @@ Cause = tuple[str, str]
 @dataclass
 class Discovery:
     finding: Finding
+    invariant: str
     message: str
     faults: int
     path: Path
@@ -68,12 +71,14 @@ class Discoveries:
         confirmed = cause in _causes(again)
         shown = again if confirmed else first
         message = next(each.message for each in shown.violations if (each.invariant, each.cause) == cause)
-        return Discovery(shown, message, len(schedule.faults), path, confirmed)
+        return Discovery(shown, cause[0], message, len(schedule.faults), path, confirmed)
 
 
-def schedule_file(plan: Plan) -> str:
-    """Where in the pack its scenario is, if it did not hold."""
-    return f"{FOUND if plan.order[1:2] == (CONFIRMED_ORDER,) else PLAYED}/{plan.name}.yaml"
+def one_line(scenario: Scenario) -> str:
+    """As its file would have it, less the words that only describe it."""
+    document = {key: value for key, value in scenario.definition.items() if key != "asks"}
+    document["steps"] = [next(iter(step)) if [*step.values()] == [{}] else step for step in document["steps"]]
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=True, width=sys.maxsize).strip()
 
 
 def _causes(finding: Finding) -> list[Cause]:

@@ -15,6 +15,7 @@ from paylab.explore.stories import stories
 from paylab.explore.tally import Tally
 from paylab.play.baseline import BaselineFacts
 from paylab.reports.phrases import plural
+from paylab.reports.searches import STOPPED_EARLY
 from paylab.runner.cases import Played
 from paylab.runner.plan import Plan
 from paylab.runner.schedule import is_usable
@@ -145,6 +146,5 @@ def _coverage(tallies: list[Tally], depth: int) -> str:
         f"{played[each]} of {known[each]} with {plural(each, 'fault')}" for each in range(1, stopped_at + 1)
     )
     deeper = f", and all with more than {plural(stopped_at, 'fault')}" if stopped_at < depth else ""
-    return (
-        f"stopped early. It covered {counts}. Left: {plural((known - played)[stopped_at], 'schedule')}{deeper}.{lapse}"
-    )
+    left = plural((known - played)[stopped_at], "schedule")
+    return f"{STOPPED_EARLY} It covered {counts}. Not played: {left}{deeper}.{lapse}"

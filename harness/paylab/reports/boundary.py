@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from paylab.checks.summary import Summary
-from paylab.reports import forced, phrases, problems
+from paylab.reports import forced, not_run, phrases, problems, searches
 from paylab.reports.terminal import printable
 
 _WIDTH = 116
@@ -26,6 +26,7 @@ def sections(summary: Summary) -> dict[str, list[str]]:
 
 def boundary_text(summary: Summary) -> str:
     lines = ["The boundary of this evidence", "", phrases.totals(summary)]
+    lines += textwrap.wrap(not_run.total(not_run.groups(summary)), _WIDTH)
     if not summary.complete:
         lines += ["INCOMPLETE: the run did not reach its end.", *(printable(each.reason) for each in summary.failures)]
     for title, items in sections(summary).items():
@@ -70,27 +71,16 @@ def assumed(summary: Summary) -> Iterator[str]:
 
 
 def not_tested(summary: Summary) -> Iterator[str]:
+    yield from searches.unplayed(summary)
+    for depth in {run.selection.get("depth") for run in summary.runs if run.command == "explore"}:
+        yield f"Schedules with more faults than the search's `--depth`, which was {depth}."
     for finding in summary.findings:
         if finding.verdict == "skipped":
-            yield f"{finding.target}, {finding.scenario}: not covered, since {finding.skipped_because}."
+            yield f"{finding.target}, {finding.scenario}: not covered, since {phrases.gist(finding)}."
         elif finding.verdict == "inconclusive":
             yield f"{finding.target}, {finding.scenario}: inconclusive, since {finding.doubts[0].message}."
-    for name, target in summary.targets.items():
-        reached = {finding.scenario for finding in summary.findings if finding.target == name}
-        reached |= {scenario.rpartition(".")[0] for scenario in reached}
-        if missed := [scenario for scenario in target.planned if scenario not in reached]:
-            yield f"{name}: planned, but not reached in this pack: {', '.join(missed)}."
-        for key, names in target.lacks.items():
-            skipped = phrases.plural(len(names), "scenario")
-            yield f"{name} has no {key}, so {skipped} did not apply: {', '.join(names)}."
     yield from forced.gaps(summary)
-    left_out: dict[tuple[str, str], list[str]] = {}
-    for name, target in summary.targets.items():
-        for scenario_and_question in target.not_run.items():
-            left_out.setdefault(scenario_and_question, []).append(name)
-    for (scenario, asks), names in left_out.items():
-        where = "" if len(names) == len(summary.targets) else f" on {', '.join(names)}"
-        yield f"{scenario}: not run{where}. {asks}".strip()
+    yield from map(not_run.sentence, not_run.groups(summary))
     yield from NEVER_TESTED
 
 

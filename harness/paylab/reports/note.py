@@ -11,7 +11,7 @@ from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from paylab.checks.summary import Summary
-from paylab.reports import boundary, overview, phrases, problems
+from paylab.reports import boundary, not_run, overview, phrases, problems, searches
 from paylab.reports.judged import Judged
 from paylab.reports.overview import VERDICTS
 from paylab.reports.terminal import printable
@@ -159,7 +159,8 @@ def _problems(page: _Page, summary: Summary) -> None:
 
 def _boundary(page: _Page, summary: Summary) -> None:
     assumed = list(boundary.assumed(summary))
-    gaps = sum(text not in boundary.NEVER_TESTED for text in boundary.not_tested(summary))
+    gaps = sum(len(each.scenarios) for each in not_run.groups(summary))
+    gaps += summary.counts["skipped"] + summary.counts["inconclusive"]
     if coverage := overview.coverage(summary):
         page.write(coverage[-1], 1)
     if assumed:
@@ -167,7 +168,7 @@ def _boundary(page: _Page, summary: Summary) -> None:
         page.write(f"Assumed: {' '.join(assumed[:_MOST_ASSUMPTIONS])}{more}", 2)
     page.y -= 3
     page.write("Not tested:", 1)
-    for text in boundary.NEVER_TESTED[:_MOST_GAPS]:
+    for text in (*searches.unplayed(summary)[:1], *boundary.NEVER_TESTED[:_MOST_GAPS]):
         page.write(f"• {text}", 1, indent=6)
     page.y -= 3
     listed = f", and lists {phrases.plural(gaps, 'scenario')} not run, skipped or in doubt" if gaps else ""

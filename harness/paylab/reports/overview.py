@@ -6,7 +6,7 @@ from typing import Literal
 
 from paylab.checks.findings import Finding
 from paylab.checks.summary import EXIT_DOUBT, Summary, is_failure
-from paylab.reports import forced, problems
+from paylab.reports import forced, problems, searches
 from paylab.reports.judged import Judged
 from paylab.reports.phrases import plural
 from paylab.trace.vocabulary import DATABASE_SUITE
@@ -66,7 +66,13 @@ def headline(summary: Summary) -> tuple[Tone, str]:
         if not summary.unjudged_targets:
             return "inconclusive", "Not a pass: a baseline is violated, so nothing that builds on it was run"
         return "inconclusive", f"Not a pass: nothing was judged on {', '.join(summary.unjudged_targets)}"
-    if any(finding.expectation == "planted" for finding in findings):
+    tone, words = _as_expected(summary)
+    # Its exit code is 0, since a budget is the user's own choice. It has still not shown what a whole search would.
+    return ("inconclusive", f"{words}, but the search stopped early") if searches.unplayed(summary) else (tone, words)
+
+
+def _as_expected(summary: Summary) -> tuple[Tone, str]:
+    if any(finding.expectation == "planted" for finding in summary.findings):
         return "held", "As expected: the planted flaws were caught"
     if known := sum(each.state == "known" for each in summary.known):
         return "held", f"Nothing new: {plural(known, 'known problem')}"
@@ -79,7 +85,7 @@ def headline(summary: Summary) -> tuple[Tone, str]:
 
 def cautions(summary: Summary) -> list[str]:
     """What a reader must know before trusting the headline."""
-    found = [f"It stopped because: {failure.reason}" for failure in summary.failures]
+    found = [f"It stopped because: {failure.reason}" for failure in summary.failures] + searches.unplayed(summary)
     if not summary.complete:
         found.append("Cases that it never reached are not covered. The boundary lists them.")
     if len(summary.runs) == 1 and (shard := summary.runs[0].shard):
@@ -96,9 +102,8 @@ def cautions(summary: Summary) -> list[str]:
 
 
 def coverage(summary: Summary) -> list[str]:
-    """What forced schedules or an exploration covered. A sequence's lines are among the cautions."""
-    explored = [line for end in summary.ends for line in end.coverage]
-    return [] if _is_sequence(summary) else [*forced.totals(summary), *explored]
+    """What forced schedules or an exploration covered. A sequence's lines, and an early stop, are cautions."""
+    return [] if _is_sequence(summary) else [*forced.totals(summary), *searches.covered(summary)]
 
 
 def when(summary: Summary) -> str:

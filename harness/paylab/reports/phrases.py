@@ -6,6 +6,7 @@ from paylab.checks.findings import Doubt, Finding, LedgerEntry, Violation
 from paylab.checks.summary import Summary
 from paylab.money import spell
 from paylab.reports.forced import side_by_side, what_was_forced
+from paylab.reports.skips import plainly
 from paylab.trace.vocabulary import noun
 
 _KEY_CHARACTERS = 18
@@ -53,7 +54,7 @@ def gist(finding: Finding) -> str:
     if finding.expectation == "uncaught":
         return "this scenario should have caught the planted flaw"
     remarks = [*_newest_first(finding), *finding.doubts]
-    return remarks[0].message if remarks else finding.skipped_because or ""
+    return remarks[0].message if remarks else plainly(finding.skipped_because or "")
 
 
 def led_by(finding: Finding, violation: Violation) -> Finding:

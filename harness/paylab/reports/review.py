@@ -3,17 +3,18 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from paylab.checks.findings import Finding
 from paylab.money import spell
-from paylab.reports import boundary, forced, overview, phrases
+from paylab.reports import boundary, forced, not_run, overview, phrases, problems, searches
 from paylab.reports.diagram import diagram_of, to_svg
 from paylab.reports.judged import Judged
 from paylab.reports.templating import environment
@@ -26,6 +27,8 @@ TEMPLATES = Path(__file__).with_name("templates")
 # A drawn case takes about 15 kB, and the page must still open on a phone.
 MOST_DRAWN_NOT_HELD, MOST_DRAWN_HELD, MOST_DRAWN_HELD_SCHEDULES = 1000, 300, 24
 _LINE_CHARACTERS = 4000
+_CODE = re.compile(r"`([^`\n]+)`")
+_SIGNS = overview.SIGNS | {"known": "!"}
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,20 @@ def write_review(path: Path, judged: Judged, index: TraceIndex) -> None:
     drawn: dict[str, list[Finding]] = {}
     for finding in chosen:
         drawn.setdefault(finding.scenario, []).append(finding)
-    template = environment("paylab.reports", _as_text, anchor=_anchor, as_json=_as_json).get_template("review.html")
-    page = template.stream(
+    templates = environment(
+        "paylab.reports", _as_text, anchor=_anchor, as_json=_as_json, look=_look, prose=_prose, sought=_sought
+    )
+    templates.globals |= {"phrases": phrases, "signs": _SIGNS}
+    unplayed = not_run.groups(summary)
+    page = templates.get_template("review.html").stream(
         forced=forced,
+        not_run=not_run,
         overview=overview,
-        phrases=phrases,
+        problems=problems,
+        searches=searches,
+        unplayed=unplayed,
+        unplayed_by_case={(group.target, name): group for group in unplayed for name in group.scenarios},
+        files=searches.files(summary),
         spell=spell,
         judged=judged,
         summary=summary,
@@ -110,6 +122,23 @@ def _clipped(line: bytes) -> str:
 
 def _anchor(finding: Finding) -> str:
     return f"{quote(printable(finding.target), safe='')}/{quote(printable(finding.scenario), safe='')}"
+
+
+def _look(finding: Finding) -> str:
+    return "known" if finding.expectation == "known" else overview.tone(finding)
+
+
+def _sought(finding: Finding) -> str:
+    """What the filter searches, beside the words in view."""
+    said = [text for each in finding.violations for text in (each.invariant, each.cause, each.likely, each.fix)]
+    said += [each.message for each in (*finding.violations, *finding.doubts)]
+    return " ".join(dict.fromkeys(" ".join(said).replace("`", "").lower().split()))
+
+
+def _prose(text: str) -> Markup:
+    """What stands between backticks is code. All of it stays text."""
+    parts = map(escape, _CODE.split(_as_text(text)))
+    return Markup().join(Markup("<code>%s</code>") % part if index % 2 else part for index, part in enumerate(parts))
 
 
 def _as_json(value: Any) -> str:

@@ -3,16 +3,18 @@
 import os
 import shlex
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from paylab.config.catalogue import BUILT_IN_SUFFIX, load_catalogue, load_entries
 from paylab.config.file import REFERENCE_CONFIG, Config, load_config
 from paylab.config.target import Target
-from paylab.errors import PaylabError
+from paylab.errors import InputError, PaylabError
 from paylab.evidence.folder import EARLIER_RUNS, PACK_NAMES, TRACE, claim_folder
 from paylab.evidence.pack import write_pack
 from paylab.evidence.source_copies import save_inputs
@@ -34,6 +36,7 @@ from paylab.stages import default_runtime, usable_runtime
 from paylab.stages.runtimes import make_runtime
 from paylab.trace import events as ev
 from paylab.trace.local_paths import LocalPaths, shell_command
+from paylab.trace.reader import lines_of, read_events
 from paylab.trace.redact import Redactor
 from paylab.trace.writer import TraceWriter
 
@@ -49,6 +52,8 @@ class RunOptions:
     keep: bool = False
     out: Path = Path("evidence")
     scenario_paths: Sequence[Path] = ()
+    # The text of a scenario file.
+    inline: str | None = None
 
     @property
     def runtime(self) -> str:
@@ -62,18 +67,32 @@ class RunOptions:
     def load_config(self) -> Config:
         return load_config(self.config_path or REFERENCE_CONFIG)
 
-    def rerun_command(self, plan: Plan) -> str:
+    def rerun_command(self, plan: Plan, given: Sequence[str] = ()) -> str:
+        """`given` names the scenarios of the command line, if the run has others too."""
+        # A built-in scenario has its longer name only beside the user's own.
+        is_plain = plan.is_baseline and BUILT_IN_SUFFIX not in plan.name
+        options = replace(self, scenario_paths=(), inline=None) if is_plain else self
+        # Beside those of the command line, another scenario is chosen only by its suite.
+        suites = [plan.scenario.suite] if given and not is_plain and plan.scenario.name not in given else []
+        # A baseline is repeated only in a run that has other cases.
+        return options.command(Filters(suites, [] if plan.repeated else [plan.name], [plan.target.name]))
+
+    def command(self, filters: Filters) -> str:
         words = ["paylab", "run", *(["-c", str(self.config_path)] if self.config_path else [])]
         if self.runtime == "compose" and self.runtime_name is None:
             words[:1] = ["docker", "compose", "run", "--rm", "harness"]
         elif self.runtime_name == "compose":
             words += ["--runtime", "compose"]
-        # A built-in scenario has its longer name only beside the user's own.
-        if not plan.is_baseline or BUILT_IN_SUFFIX in plan.name:
-            words += [word for path in self.scenario_paths for word in ("--scenario", str(path))]
-        # A baseline is repeated only in a run that has other cases.
-        only = [] if plan.repeated else ["--only", plan.name]
-        return shell_command([*words, *only, "--target", plan.target.name])
+        flags: dict[str, Sequence[object]] = {
+            "--scenario": self.scenario_paths,
+            "--suite": filters.suites,
+            "--only": filters.only,
+            "--target": filters.targets,
+            "--inline": [self.inline] if self.inline else [],
+        }
+        return shell_command(
+            [*words, *(word for flag, own in flags.items() for each in own for word in (flag, str(each)))]
+        )
 
 
 @dataclass
@@ -122,7 +141,27 @@ def _sum_up_so_far(folder: Path, interrupted: bool) -> None:
 
 def run(options: RunOptions, filters: Filters) -> int:
     config = options.load_config()
-    selection = choose(config, options, filters)
+    with _inline_file(options.inline) as files:
+        selection = choose(config, replace(options, scenario_paths=[*options.scenario_paths, *files]), filters)
+        return _run(config, selection, options)
+
+
+@contextmanager
+def _inline_file(text: str | None) -> Iterator[list[Path]]:
+    """So that it is read, and copied into the pack, as any scenario is."""
+    if text is None:
+        yield []
+        return
+    with tempfile.TemporaryDirectory(prefix="paylab-") as folder:
+        (path := Path(folder, "inline.yaml")).write_bytes(os.fsencode(text))
+        try:
+            yield [path]
+        except InputError as error:
+            error.args = (str(error).replace(str(path), "--inline"),)
+            raise
+
+
+def _run(config: Config, selection: Selection, options: RunOptions) -> int:
     if options.needs_containers_made:
         return launch_in_containers(options, selection.targets)
     console.introduce(selection.targets, f"Running {plural(len(selection.plans), 'case')}", options.runtime)
@@ -166,28 +205,36 @@ def playing(
     started = ev.RunStarted(runtime=options.runtime, selection=chosen, shard=filters.shard)
     used = {plan.scenario.name for plan in selection.plans}
     with recording(_sparing_inputs(options), started, config.secrets, quiet) as evidence:
-        runtime = make_runtime(options.runtime)
+        files = {entry.path for entry in selection.entries if entry.scenario.name in used}
+        save_inputs(evidence.folder, config, sorted(files), evidence.writer.redactor)
+        shown = replace(options, inline=options.inline and evidence.writer.redactor.text(options.inline))
         with open_session(
-            runtime,
+            make_runtime(options.runtime),
             evidence.writer,
             evidence.folder,
-            options.rerun_command,
+            partial(shown.rerun_command, given=filters.given),
             jobs=options.jobs,
             keep=options.keep,
             shard=filters.shard,
         ) as session:
-            files = {entry.path for entry in selection.entries if entry.scenario.name in used}
-            save_inputs(evidence.folder, config, sorted(files), evidence.writer.redactor)
             for target in selection.targets:
-                evidence.writer.write(selection.describe(target))
+                evidence.writer.write(selection.describe(target, shown.command))
             yield evidence, session
 
 
 def _sparing_inputs(options: RunOptions) -> Path:
-    """A run that replays a file from the pack in `--out` must not move that pack aside."""
+    """A run that replays a file or a schedule of the pack in `--out` must not move that pack aside."""
     packed = [(options.out / name).resolve() for name in PACK_NAMES]
     replays = any(path.resolve().is_relative_to(part) for path in options.scenario_paths for part in packed)
+    replays = replays or (bool(options.inline) and _holds_a_search(options.out))
     return options.out / EARLIER_RUNS / "replay" if replays else options.out
+
+
+def _holds_a_search(folder: Path) -> bool:
+    with suppress(OSError, InputError), (folder / TRACE).open("rb") as trace:
+        first = next(read_events(lines_of(trace)), None)
+        return isinstance(first, ev.RunStarted) and first.command == "explore"
+    return False
 
 
 def launch_in_containers(options: RunOptions, targets: Sequence[Target]) -> int:

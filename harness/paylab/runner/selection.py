@@ -1,6 +1,6 @@
 """Which cases a run consists of."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -14,10 +14,11 @@ from paylab.errors import InputError
 from paylab.runner.describe import describe
 from paylab.runner.needs import missing_capability, missing_key
 from paylab.runner.plan import Plan, variants
-from paylab.trace.events import TargetDescribed
+from paylab.trace.events import LeftOut, TargetDescribed
 
 DEFAULT_SUITE = "core"
 EVERY_SUITE = "all"
+_MOST_SUITES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,15 @@ class Selection:
     filters: Filters
     # Target and scenario of every case, in whichever shard.
     chosen: set[tuple[str, str]]
+    of_other_shards: list[Plan] = field(default_factory=list)
 
     @property
     def plans(self) -> list[Plan]:
         baselines = [group.baseline for group in self.groups if group.baseline and not group.baseline.probe]
         return sorted([*baselines, *(plan for group in self.groups for plan in group.plans)], key=lambda p: p.order)
 
-    def describe(self, target: Target) -> TargetDescribed:
-        """With what this run plays on it, and what no shard of it does."""
+    def describe(self, target: Target, command: Callable[[Filters], str] = lambda _: "") -> TargetDescribed:
+        """With what this run plays on it, and what it does not. `command` words a run, less its shard."""
         described = describe(target)
         described.planned = [plan.name for plan in self.plans if plan.target is target]
         described.warnings += self.idle_skips(target)
@@ -70,7 +72,30 @@ class Selection:
                 described.lacks.setdefault(key, []).append(scenario.name)
             else:
                 described.not_run[scenario.name] = scenario.asks
+        described.rerun = command(self.filters)
+        described.left_out = list(self._left_out(target, described, command))
         return described
+
+    def _left_out(
+        self, target: Target, described: TargetDescribed, command: Callable[[Filters], str]
+    ) -> Iterator[LeftOut]:
+        elsewhere = [plan.name for plan in self.of_other_shards if plan.target is target]
+        if elsewhere:
+            yield LeftOut(why="shard", scenarios=elsewhere, command=described.rerun)
+        taken = {*described.planned, *elsewhere}
+        for opt_in in (False, True):
+            suite_of = {
+                plan.name: entry.scenario.suite
+                for entry in self.entries
+                if entry.opt_in == opt_in and not missing_capability(target, entry.scenario)
+                for plan in variants(target, entry.scenario)
+                if plan.name not in taken
+            }
+            named = list(dict.fromkeys(suite_of.values()))
+            named = named if opt_in or len(named) <= _MOST_SUITES_NAMED else [EVERY_SUITE]
+            if suite_of:
+                wider = Filters(suites=named, targets=[target.name])
+                yield LeftOut(why="opt-in" if opt_in else "options", scenarios=list(suite_of), command=command(wider))
 
     def idle_skips(self, target: Target) -> list[str]:
         idle = [glob for glob in target.skip if not self._has_scenario(glob)]
@@ -107,7 +132,10 @@ def select(config: Config, entries: list[Entry], filters: Filters) -> Selection:
         raise InputError("No scenario of this selection is for these targets.", next_step="paylab list")
     targets = targets or list({plan.target.name: plan.target for plan in plans}.values())
     chosen = {(plan.target.name, plan.scenario.name) for plan in plans}
-    return Selection(targets, entries, _grouped(_shard(plans, filters.shard), entries), filters, chosen)
+    own = _shard(plans, filters.shard)
+    orders = {plan.order for plan in own}
+    others = [plan for plan in plans if plan.order not in orders]
+    return Selection(targets, entries, _grouped(own, entries), filters, chosen, others)
 
 
 def choose_targets(config: Config, names: Sequence[str]) -> list[Target]:

@@ -54,6 +54,14 @@ class KnownEntry(Record):
     gone: list[str] = Field(default_factory=list, description="Those of `cases` that the catalogue does not have.")
 
 
+class LeftOut(Record):
+    """Scenarios that apply to a target, and that the run did not set out to play."""
+
+    why: Literal["options", "opt-in", "shard"]
+    scenarios: list[str]
+    command: str = Field(default="", description="One that plays them.")
+
+
 class TargetDescribed(Event):
     type: Literal["target.described"] = "target.described"
     name: str
@@ -67,6 +75,8 @@ class TargetDescribed(Event):
     not_run: dict[str, str] = Field(default_factory=dict, description="Scenarios left out, and what they ask.")
     lacks: dict[str, list[str]] = Field(default_factory=dict, description="By missing key, the scenarios that need it.")
     known: list[KnownEntry] = Field(default_factory=list)
+    left_out: list[LeftOut] = Field(default_factory=list)
+    rerun: str = Field(default="", description="The command that plays this run again, with the cases of every shard.")
 
 
 class RunFinished(Event):

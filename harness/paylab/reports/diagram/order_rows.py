@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from paylab.checks.findings import Finding
+from paylab.checks.comparison import compare
+from paylab.checks.findings import ComparedField, Finding
 from paylab.faults.table import FAULTS
 from paylab.reports.diagram.exchange_rows import exchange_rows
 from paylab.reports.diagram.model import Row, Style
@@ -11,6 +12,8 @@ from paylab.trace import app_events as ae
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.case import Case, Exchange
+from paylab.trace.gaps import first_gap_ms
+from paylab.trace.timeline import Timeline
 from paylab.trace.vocabulary import WEBHOOK_HOP
 
 _WHY = {"first": "", "duplicate": "a duplicate", "retry": "a retry", "forged": "forged"}
@@ -82,16 +85,21 @@ def _sent_row(sent: oe.DeliverySent, name: str, several_orders: bool) -> Row:
 
 
 def _state_rows(case: Case, finding: Finding, several_orders: bool) -> Iterator[Row]:
-    """What changed in the target's storage, and where it parted from what was expected."""
+    """What changed in the target's storage, and each time that it came to differ from what was expected."""
     before: dict[str, dict[str, object]] = {}
+    differing = _wrong_fields(case, finding)
+    last_marked: dict[str, list[ComparedField]] = {}
     for read in case.of(oe.StateRead):
         state = read.state | read.several
         earlier = before.get(read.order)
         changed = {name: value for name, value in state.items() if earlier is None or earlier.get(name) != value}
         before[read.order] = state
         whose = f"{read.order} " if several_orders else ""
-        parted = finding.comparison if finding.comparison and finding.comparison.line == read.line else None
-        if wrong := [field for field in parted.fields if not field.agrees] if parted and finding.violations else []:
+        wrong = differing.get(read.line)
+        is_news = bool(changed) or wrong != last_marked.get(read.order)
+        if wrong is not None:
+            last_marked[read.order] = wrong
+        if wrong and is_news:
             due = ", ".join(f"{field.name} {' or '.join(map(_shown, field.expected))}" for field in wrong)
             stored = _fields({field.name: field.stored for field in wrong})
             yield Row(read, "target", None, f"{whose}stores {stored}", f"expected {due}", "alarm")
@@ -99,6 +107,16 @@ def _state_rows(case: Case, finding: Finding, several_orders: bool) -> Iterator[
             yield Row(read, "target", None, f"{whose}not settled", style="fault")
         elif changed:
             yield Row(read, "target", None, f"{whose}{'has' if earlier is None else 'stores'} {_fields(changed)}")
+
+
+def _wrong_fields(case: Case, finding: Finding) -> dict[int, list[ComparedField]]:
+    """By the line of each judged reading. The verdict rests on the first alone, and the reader needs them all."""
+    if not (finding.comparison and any(each.observed for each in finding.violations)):
+        return {}
+    trusted_ms = first_gap_ms(case)
+    judged = (read for read in case.view(Timeline).judged if read.ms < trusted_ms)
+    compared = [*(compare(case, read, read.expected or {}) for read in judged), finding.comparison]
+    return {each.line: [field for field in each.fields if not field.agrees] for each in compared}
 
 
 def _fields(fields: dict[str, object]) -> str:
