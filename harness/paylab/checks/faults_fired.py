@@ -1,5 +1,6 @@
 """Did the case happen as its scenario says? A fault counts as fired only when its witness recorded it."""
 
+import difflib
 from collections import Counter
 from collections.abc import Callable, Iterator
 
@@ -7,6 +8,7 @@ from paylab.checks.findings import Doubt, Judgement, Remark
 from paylab.faults.witness import released_ms, took_nothing, witness
 from paylab.trace import events as ev
 from paylab.trace.case import Case, lines
+from paylab.trace.database_events import Statement
 from paylab.trace.order_events import DeliverySent, WritesFailing
 from paylab.trace.vocabulary import DATABASE_HOP
 
@@ -29,9 +31,13 @@ def add_fault_proofs(case: Case, judgement: Judgement) -> None:
         elif armed.if_unsent == "inconclusive":
             message = f"the target never sent the {_message_of(armed)} that {armed.kind} was aimed at"
             message += ", so the fault did not fire"
-            judgement.doubts.append(Doubt(code="unsent", message=message, lines=lines(armed)))
+            judgement.doubts.append(
+                Doubt(code="unsent", message=message, lines=lines(armed), next_step=_nearest_statement(case, armed))
+            )
         elif armed.if_unsent == "skipped":
-            judgement.skipped_because = f"the target makes no {_message_of(armed)} that {armed.kind} could hit"
+            judgement.skipped_because = f"the target makes no request that {armed.kind} could hit"
+            if _message_of(armed) == "statement":
+                judgement.skipped_because = f"the target did not send the statement that {armed.kind} was aimed at"
         else:
             judgement.notes.append(Remark(message=f"{armed.kind} had no request to hit", lines=lines(armed)))
     seen = Counter(event.type for event in case.events)
@@ -44,6 +50,17 @@ def add_fault_proofs(case: Case, judgement: Judgement) -> None:
 
 def _message_of(armed: ev.FaultArmed) -> str:
     return "statement" if armed.selector.get("hop") == DATABASE_HOP else "request"
+
+
+def _nearest_statement(case: Case, armed: ev.FaultArmed) -> str:
+    typed = str(armed.selector.get("sql") or "")
+    sent = sorted({each.sql for each in case.of(Statement) if each.ms > armed.ms})
+    close = difflib.get_close_matches(typed.lower(), sent, 1, 0.3) if typed else []
+    return (
+        f"The scenario has `{typed}`. The nearest that was sent is `{close[0]}`. Check `nth` and `after` too."
+        if close
+        else ""
+    )
 
 
 def _unproven(case: Case, armed: ev.FaultArmed) -> Iterator[Doubt]:

@@ -40,7 +40,7 @@ def forced_schedule(case: Case, breaches: list[Breach]) -> ForcedSchedule | None
         statement=seen.picked.sql,
         fault=_fault_words(seen),
         request=f"its work on {_names(seen.first)}" if seen.has_queue else _names(seen.first),
-        others="" if seen.has_queue and seen.rivals else _names(_with_statements(seen)),
+        others="" if seen.has_queue and seen.rivals else _names(seen.others),
         rivals=seen.rivals.how if seen.rivals else None,
         patience_s=seen.rivals.patience_s if seen.rivals else None,
         unplayed=made_by.unplayed if made_by else 0,
@@ -57,18 +57,6 @@ def _fault_words(seen: Interleaving) -> str:
     if kind.raises or kind.delays:
         return kind.words if kind.stops == "request" else "its answer is held"
     return "its answer is lost" if kind.stops == "response" else "the connection ends before it"
-
-
-def _with_statements(seen: Interleaving) -> list[Sent]:
-    """Of the other requests. Most targets ignore most types of event."""
-    sent_ms = [turn.statement.ms for turn in seen.turns if turn.side == 2]
-    until_ms = [*(each.ms for each in seen.later[1:]), math.inf]
-    spans = zip(seen.later, until_ms, strict=False)
-    active = [each for each, end_ms in spans if any(each.ms < ms < end_ms for ms in sent_ms)]
-    if seen.has_queue or not active:
-        return seen.later
-    # Once the hold is over, the next request is no rival.
-    return [each for each in active if not seen.rivals or each.ms < seen.rivals.ms] or active
 
 
 def _names(requests: list[Sent]) -> str:
@@ -102,10 +90,16 @@ def _rows(seen: Interleaving, marks: dict[int, str]) -> list[StatementRow]:
     wanted = [
         index
         for index, turn in enumerate(seen.turns)
-        if len(rows) <= _MOST_ROWS
-        or index in anchors
-        or tables & _tables(turn)
-        or turn.statement.sql.startswith(_BOUNDS)
+        if len(rows) <= _MOST_ROWS or index in anchors or tables & _tables(turn)
+    ]
+    transactions = {seen.turns[index].statement.in_transaction for index in wanted}
+    bounds = (index for index, turn in enumerate(seen.turns) if turn.statement.sql.startswith(_BOUNDS))
+    wanted = sorted(
+        {*wanted, *(index for index in bounds if seen.turns[index].statement.in_transaction in transactions)}
+    )
+    # An event that is refused comes again and again, and the first time shows it.
+    wanted = [
+        index for index in wanted if seen.rivals or index in anchors or seen.turns[index].ms < _third_try_ms(seen)
     ]
     nearest = sorted(wanted, key=lambda index: min((abs(index - each) for each in anchors), default=index))
     shown, after = [], 0
@@ -121,7 +115,7 @@ def _rows(seen: Interleaving, marks: dict[int, str]) -> list[StatementRow]:
 
 def _answers(seen: Interleaving) -> Iterator[tuple[float, StatementRow]]:
     """With a queue, they come before the work and say nothing of it."""
-    sides: dict[Side, list[Sent]] = {1: seen.first, 2: _with_statements(seen)[:1]}
+    sides: dict[Side, list[Sent]] = {1: seen.first, 2: seen.others[:1]}
     for side, sent in ((side, each) for side, own in sides.items() for each in own if not seen.has_queue):
         match ended := seen.answer_to(sent):
             case oe.DeliveryEnded() | oe.CheckoutEnded():
@@ -133,6 +127,10 @@ def _answers(seen: Interleaving) -> Iterator[tuple[float, StatementRow]]:
             case _:
                 continue
         yield ended.ms, StatementRow(side=side, sql="", note=f"the target {said}", line=ended.line)
+
+
+def _third_try_ms(seen: Interleaving) -> float:
+    return seen.others[1].ms if seen.others[1:] and not seen.has_queue else math.inf
 
 
 def _tables(turn: Turn) -> set[str]:

@@ -40,7 +40,7 @@ RequestChoice = Annotated[
 
 
 class StatementPattern(Model):
-    sql: str = Field(min_length=1, description="With `?` for each value. If it ends in `...`, it is only the start.")
+    sql: str = Field(pattern=r"\w", description="With `?` for each value. If it ends in `...`, it is only the start.")
     after: str | None = Field(None, description="The last statement before it in its transaction that touches a table.")
     nth: Position = Field(1, description="Which of the matching statements of the step.")
     at: Literal["start", "commit", "rows"] = Field(
@@ -179,6 +179,13 @@ class OrderFault(StepFault):
         "any", description="A number counts the step's requests. `commit` is the one of a checkout that pays or opens."
     )
     if_unsent: IfUnsent = Field("skipped", description="What the case is if the target never sends the request.")
+
+    @model_validator(mode="after")
+    def _expects_its_statement(self) -> Self:
+        """One that was named by hand and never comes is more likely mistyped or renamed than of no concern."""
+        if isinstance(self.statement, StatementPattern) and "if_unsent" not in self.model_fields_set:
+            self.if_unsent = "inconclusive"
+        return self
 
     @model_validator(mode="after")
     def _needs_no_call(self) -> Self:

@@ -81,7 +81,7 @@ def side_by_side(forced: ForcedSchedule) -> str:
     left, right = (textwrap.wrap(heading, _COLUMN) for heading in headings(forced))
     lines = [*zip_longest(left, right, fillvalue=""), ("-" * _COLUMN, "-" * _COLUMN)]
     for row in forced.rows:
-        lines += [(f"({row.left_out} not shown)", "")] if row.left_out else []
+        lines += [(f"... {row.left_out} not shown".rjust(_COLUMN), "...")] if row.left_out else []
         lines += [(text, "") if row.side == 1 else ("", text) for text in _cell(row)]
     return "\n".join(f"{first:<{_COLUMN}} | {second}" for first, second in lines)
 

@@ -93,6 +93,16 @@ class Interleaving:
             turns.append(Turn(side, statement, max(statement.ms, self._released_ms) if is_held else statement.ms))
         return sorted(turns, key=lambda turn: turn.ms)
 
+    @cached_property
+    def others(self) -> list[Sent]:
+        """Those of `later` that sent statements, and in a race only the rivals. Most targets ignore most events."""
+        sent_ms = [turn.statement.ms for turn in self.turns if turn.side == 2]
+        spans = zip(self.later, [*(each.ms for each in self.later[1:]), math.inf], strict=False)
+        active = [each for each, end_ms in spans if any(each.ms < ms < end_ms for ms in sent_ms)]
+        if self.has_queue or not active:
+            return self.later
+        return [each for each in active if not self.rivals or each.ms < self.rivals.ms] or active
+
     def was_blocked(self, turn: Turn) -> bool:
         statement, is_blocked = turn.statement, self.rivals and self.rivals.how == "blocked"
         return bool(is_blocked and turn.side == 2 and statement.ms < self._released_ms <= statement.ended_ms)

@@ -27,6 +27,10 @@ CAUSES: dict[str, Cause] = {
         "a request stored what it had fetched from the provider, after another had stored something newer",
         "Take a row lock or an advisory lock first, and then fetch and write in the same transaction.",
     ),
+    "shared-in-process": Cause(
+        "two requests got in each other's way and no statement shows how, as when they share a connection or memory",
+        "Give each request a connection and a transaction of its own, and let the database decide what is a duplicate.",
+    ),
     "write-stands-alone": Cause(
         "one write was committed without the rest, so the next try skipped the work or did a part of it again",
         "Make the writes in one transaction, with the record that the change has been applied.",
@@ -64,11 +68,11 @@ def explain(seen: Interleaving, wrong: oe.StateRead | None) -> Explanation:
     ):
         return Explanation([], {})  # It was wrong before the fault, or still right after it.
     if seen.rivals:
-        return _of_race(seen)
+        return _of_race(seen, is_excess=not wrong or seen.case.view(Timeline).has_excess(wrong))
     return _of_broken_request(seen, wrong) if wrong else Explanation([], {})
 
 
-def _of_race(seen: Interleaving) -> Explanation:
+def _of_race(seen: Interleaving, *, is_excess: bool) -> Explanation:
     changes = _changes(seen)
     is_repeat = len(changes) < 2
     # To hold the first statement only puts two changes in the other order.
@@ -85,7 +89,7 @@ def _of_race(seen: Interleaving) -> Explanation:
     began_ms = seen.first[0].ms if seen.first else seen.picked.ms
     if not is_repeat and any(began_ms < each.request.ms < seen.picked.ms for each in seen.case.provider_exchanges):
         return Explanation(["stale-fetch", *otherwise], {})
-    return Explanation(["stale-check"] if is_repeat else otherwise, {})
+    return Explanation(["stale-check"] if is_repeat and is_excess else otherwise or ["shared-in-process"], {})
 
 
 def _acknowledged_errors(seen: Interleaving) -> list[Turn]:
@@ -104,7 +108,7 @@ def _acknowledged_errors(seen: Interleaving) -> list[Turn]:
 def _changes(seen: Interleaving) -> set[tuple[str, str]]:
     """With its order, each that the two sides' events tell of."""
     caused = seen.case.view(Timeline).caused
-    sent = (each for each in (*seen.first, *seen.later) if isinstance(each, oe.DeliverySent))
+    sent = (each for each in (*seen.first, *seen.others) if isinstance(each, oe.DeliverySent))
     return {(caused[each.event].order, caused[each.event].change) for each in sent if each.event in caused}
 
 

@@ -7,8 +7,9 @@ from paylab.checks.causes import beside_events, life_cycles
 from paylab.checks.causes.cause import Cause, those_that_fit
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
+from paylab.trace.database_events import RivalsRan
 from paylab.trace.timeline import Delivery, Timeline, contents
-from paylab.trace.vocabulary import WEBHOOK_HOP
+from paylab.trace.vocabulary import DATABASE_HOP, WEBHOOK_HOP
 
 _VERIFY = "Verify the raw body with the provider's library before anything else, and refuse whatever fails."
 _ONE_TRANSACTION = "Insert the change's own id under a unique constraint, in the transaction that applies it."
@@ -144,7 +145,10 @@ def of_mismatch(timeline: Timeline, read: oe.StateRead) -> list[str]:
     kills = [kill for kill in case.of(ev.PartKilled) if kill.ms < read.ms]
     # After a fault on the webhook hop an event comes again, though nothing failed in the target.
     on_the_way = any(armed.selector.get("hop") == WEBHOOK_HOP for armed in case.of(ev.FaultArmed))
-    faulted = [each for each in recent if each.sent.faulted and not on_the_way]
+    is_only_held = all(each.selector.get("hop") == DATABASE_HOP for each in case.of(ev.FaultArmed)) and bool(
+        case.of(RivalsRan)
+    )
+    faulted = [each for each in recent if each.sent.faulted and not (on_the_way or is_only_held)]
     repeated = any(each.sent.why == "duplicate" for each in recent) or (on_the_way and timeline.has_excess(read))
     is_race = any(each.sent.together for each in recent)
     is_twin = any(event.twin_of for event in caused)

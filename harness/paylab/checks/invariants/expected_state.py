@@ -27,6 +27,8 @@ def check(reading: Reading) -> Iterator[Breach]:
     message = f"after step {read.step} ({comparison.label}), {read.order} {what}"
     witnesses = [each.sent for each in timeline.genuine if each.sent.order == read.order and each.sent.ms < read.ms]
     if refused := _unanswered(timeline, read):
+        # A delivery that the lab itself broke off says nothing of the app.
+        refused = [each for each in refused if not each.sent.faulted] or refused
         message = f"{refusal_words(refused)}; {message}"
     found = state_breach(
         "expected-state", message, comparison, state.of_mismatch(timeline, read), *witnesses[-1:], read

@@ -1,5 +1,6 @@
 """Which statements take which lane."""
 
+import re
 from dataclasses import dataclass
 
 from paylab_proxy.protocols.postgres.conversation import Statement
@@ -8,6 +9,7 @@ from paylab_proxy.rules import Rule
 
 # Where a rule takes its statement: before it, between it and its own commit, or once it is seen to have rows.
 PLACES = ("start", "commit", "rows")
+_PYTHON_PARAMETER = re.compile(r"%(?:\(\w+\))?s")
 _AND_MORE = "..."
 
 
@@ -26,6 +28,8 @@ def _fits(wanted: str | None, text: str) -> bool:
     """`wanted` is a text from a trace, or SQL as somebody typed it. If it ends in three dots, it is only the start."""
     if wanted is None or wanted == text:
         return True
-    typed = understand(wanted.rstrip().removesuffix(_AND_MORE).encode(errors="replace")).text
+    typed = understand(
+        _PYTHON_PARAMETER.sub("?", wanted).rstrip().removesuffix(_AND_MORE).encode(errors="replace")
+    ).text
     typed, text = (each.replace(" ", "").replace('"', "").lower() for each in (typed, text))
     return text.startswith(typed) if wanted.rstrip().endswith(_AND_MORE) else text == typed
