@@ -28,3 +28,5 @@ targets:
     reference:
       about: it looks for an event's credit with a plain SELECT, and then inserts it.
       flawed: true
+      caught_by: {race-same-event-one-instance.2: expected-state}
+      causes: [stale-check]

@@ -68,12 +68,17 @@ targets:
     reference:
       about: it looks for an event's credit with a plain SELECT, and then inserts it.
       flawed: true
+      caught_by: {race-same-event-one-instance.2: expected-state}
+      causes: [stale-check]
   flaw-checks-sibling:
     <<: *shop
     command: ["{python}", app.py, "claims:ChecksSibling"]
     reference:
       about: it claims each event by its id, but looks for the credit of the payment's other event with a plain SELECT.
       flawed: true
+      caught_by: {race-sibling-one-instance.3: expected-state}
+      causes: [stale-check]
+      holds: ["race-same-event-*"]
 
   sound-row-lock:
     <<: *totals
@@ -86,12 +91,16 @@ targets:
     reference:
       about: it reads the refunded total with no lock, and then writes the new one.
       flawed: true
+      caught_by: {race-two-refunds-one-instance.4: expected-state}
+      causes: [stale-read]
   flaw-parks-refunds:
     <<: *totals
     command: ["{python}", app.py, "totals:ParksRefunds"]
     reference:
       about: it parks an early refund, and nothing keeps the payment from being stored in the meantime.
       flawed: true
+      caught_by: {race-refund-one-instance.3: expected-state}
+      causes: [stale-check]
 
   sound-advisory-lock:
     <<: *shop
@@ -104,6 +113,9 @@ targets:
     reference:
       about: it checks and then acts under a mutex, which a second instance does not share.
       flawed: true
+      caught_by: {race-same-event-two-instances.2: expected-state}
+      causes: [stale-check]
+      holds: ["race-*-one-instance*"]
 
   sound-serializable:
     <<: *shop
@@ -116,6 +128,8 @@ targets:
     reference:
       about: it answers 200 when its SERIALIZABLE transaction has failed.
       flawed: true
+      caught_by: {sql-payment-serialization-failure.3: expected-state}
+      causes: [failure-acknowledged]
 
   sound-queue:
     <<: *queue
@@ -128,6 +142,9 @@ targets:
     reference:
       about: its poller takes a job with no lock.
       flawed: true
+      caught_by: {race-sibling-two-instances.4: expected-state}
+      causes: [stale-read]
+      holds: ["race-*-one-instance*"]
 
   sound-wallet:
     <<: *wallet
@@ -140,6 +157,8 @@ targets:
     reference:
       about: it reads a customer's balance with no lock, and then writes the new one.
       flawed: true
+      caught_by: {race-other-order-one-instance.5: expected-state}
+      causes: [stale-read]
 
   sound-return:
     <<: *return
@@ -152,6 +171,8 @@ targets:
     reference:
       about: its return URL looks for the webhook's claim with a plain SELECT, and then grants the credits.
       flawed: true
+      caught_by: {race-event-on-return-one-instance.2: expected-state}
+      causes: [stale-check]
 
   flaw-marker-first:
     <<: *shop
@@ -159,12 +180,18 @@ targets:
     reference:
       about: it commits the marker of a change alone, before the credit.
       flawed: true
+      caught_by: {sql-payment-killed-after-commit.1: expected-state}
+      causes: [write-stands-alone]
+      holds: ["race-*"]
   flaw-credit-first:
     <<: *shop
     command: ["{python}", app.py, "commits:CreditFirst"]
     reference:
       about: it commits the credit alone, before the marker of the change.
       flawed: true
+      caught_by: {sql-payment-killed-after-commit.1: expected-state}
+      causes: [write-stands-alone]
+      holds: ["race-*"]
 
   flaw-retries-credit:
     <<: *shop
@@ -172,18 +199,24 @@ targets:
     reference:
       about: when a commit gets no answer, it books the credit again without the claim.
       flawed: true
+      caught_by: {sql-payment-commit-unanswered.1: expected-state}
+      causes: [commit-repeated]
   flaw-deadlock-as-duplicate:
     <<: *totals
     command: ["{python}", app.py, "errors:DeadlockMeansDuplicate"]
     reference:
       about: it takes a deadlock error for a duplicate, and answers 200.
       flawed: true
+      caught_by: {sql-payment-deadlock.3: expected-state}
+      causes: [failure-acknowledged]
   flaw-ended-as-duplicate:
     <<: *shop
     command: ["{python}", app.py, "errors:EndedMeansDuplicate"]
     reference:
       about: it takes an ended connection for a duplicate, and answers 200.
       flawed: true
+      caught_by: {sql-payment-connection-ended.2: expected-state}
+      causes: [failure-acknowledged]
 
   sound-tool:
     <<: *tool
@@ -196,6 +229,8 @@ targets:
     reference:
       about: it looks for the caller's key with a plain SELECT, and then makes and stores a provider key.
       flawed: true
+      caught_by: {race-same-call-one-instance.2: at-most-once}
+      causes: [stale-check]
 
   sound-busy:
     <<: *busy
@@ -208,3 +243,5 @@ targets:
     reference:
       about: it has a pool, a poller and a hundred statements for one event, and among them checks and then acts.
       flawed: true
+      caught_by: {race-same-event-one-instance.3: expected-state}
+      causes: [stale-check]
