@@ -29,6 +29,8 @@ x-flawed: &flawed
   reference:
     about: it looks for an event's entries with a plain SELECT, and then inserts them.
     flawed: true
+    caught_by: {race-same-event-one-instance.2: expected-state}
+    causes: [stale-check]
 
 targets:
   asyncpg-sound:
