@@ -1,11 +1,11 @@
 """How a target is called, and how its replies are read."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
 from paylab.config import placeholders
-from paylab.config.model import Method, Model, UrlPath
+from paylab.config.model import Method, Mismatch, Model, UrlPath
 from paylab.config.state import ORDER_PLACEHOLDERS
 from paylab.trace.vocabulary import LookupOutcome, MoneyKind, ReportedOutcome
 
@@ -38,19 +38,50 @@ class LookupRule(ReplyTest):
     outcome: LookupOutcome
 
 
+class ElicitationRule(Model):
+    """The answer to a question that an MCP tool asks. The first rule that matches gives it."""
+
+    message: str | None = Field(None, min_length=1, description="A substring of the question.")
+    url: str | None = Field(None, min_length=1, description="A substring of the URL, if it asks to open one.")
+    action: Literal["accept", "decline", "cancel"] = "accept"
+    form: dict[str, StrictBool | int | float | str | list[str]] = Field(
+        default_factory=dict, description="Values for its fields. paylab fills in the others, as it does with no rule."
+    )
+
+    @model_validator(mode="after")
+    def _form_is_sent(self) -> Self:
+        if self.form and (self.url or self.action != "accept"):
+            raise Mismatch("`form` is sent only with `action: accept`, and never for a `url`", "form")
+        return self
+
+    def matches(self, message: str, url: str | None) -> bool:
+        is_same_mode = (self.url is None) == (url is None)
+        return is_same_mode and (self.message or "") in message and (self.url or "") in (url or "")
+
+
 class Request(Model):
     """An MCP tool call (`tool`, `arguments`) or an HTTP request (`method`, `path`, `headers`, `json`)."""
 
     tool: str | None = None
     arguments: dict[str, Any] = Field(default_factory=dict)
+    elicitation: list[ElicitationRule] | Literal[False] = Field(
+        default_factory=list, description="Answers to the tool's questions. With false, the server is offered none."
+    )
     method: Method = "POST"
     path: UrlPath | None = None
     headers: dict[str, str] = Field(default_factory=dict)
     json_: Any = Field(None, alias="json")
 
+    @model_validator(mode="after")
+    def _only_tools_ask(self) -> Self:
+        if "elicitation" in self.model_fields_set and self.path and not self.tool:
+            raise Mismatch("`elicitation` is for a `tool`, in a target of kind mcp", "elicitation")
+        return self
+
     @property
     def placeholders(self) -> set[str]:
-        return placeholders.names([self.arguments, self.path, self.headers, self.json_])
+        forms = [rule.form for rule in self.elicitation or []]
+        return placeholders.names([self.arguments, forms, self.path, self.headers, self.json_])
 
 
 class Operation(Request):

@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 from paylab.clients.driver import Driver
 from paylab.clients.http import HttpDriver
+from paylab.clients.mcp_questions import Dialogue
+from paylab.clients.mcp_version import require_mcp_2
 from paylab.config.operations import Request
 from paylab.errors import TargetError
 from paylab.play.host import Host
@@ -17,23 +19,35 @@ from paylab.play.waiting import polls
 from paylab.stages.base import Instance
 from paylab.trace import events as ev
 from paylab.trace import replies
-from paylab.trace.vocabulary import CALLER_HOP
+from paylab.trace.vocabulary import CALLER_HOP, PROVIDER_HOP
 from paylab.trace.writer import Recorder
 
+Ending = Literal["replied", "no-reply", "cancelled", "deadline"]
 _WATCH_EVERY_S = 0.05
 # A closed pipe is seen a moment before the exit code is known.
 _EXIT_NOTICE_S = 0.5
+# A tool that says one of these has not given up for want of an answer.
+_WENT_ON = ("succeeded", "pending", "conflict")
 
 
 class OpenCall:
     """Ends exactly once, whichever of reply, cancellation and deadline comes first."""
 
-    def __init__(self, recorder: Recorder, sent: ev.CallSent, rules: Sequence[replies.Rule], lost_to: str | None):
-        self.sent = sent
+    def __init__(
+        self,
+        recorder: Recorder,
+        sent: ev.CallSent,
+        rules: Sequence[replies.Rule],
+        lost_to: str | None,
+        dialogue: Dialogue,
+    ) -> None:
+        self.sent, self.dialogue = sent, dialogue
         self.began = time.monotonic()
         self.ended: Future[ev.CallEnded] = Future()
         self._recorder, self._rules, self._lost_to = recorder, rules, lost_to
         self._lock = threading.Lock()
+        # Its recorded end, while `ended` waits for the player to review the dialogue.
+        self.under_review: ev.CallEnded | None = None
 
     def follow(self, reply: Future[ev.Reply | None]) -> None:
         self._reply = reply
@@ -42,7 +56,7 @@ class OpenCall:
 
     def give_up(self, how: Literal["cancelled", "deadline"]) -> None:
         with self._lock:
-            if not self.ended.done():
+            if not (self.ended.done() or self.under_review):
                 self._end(how, None)
         self._reply.cancel()
 
@@ -52,6 +66,10 @@ class OpenCall:
                 return
             try:
                 reply = future.result()
+                # The proxy loses the first answer to a call. If that was a question, a pass would mean nothing.
+                if self.dialogue.follows_early_loss and self.dialogue.took_place:
+                    self._recorder.record(self._ending("replied" if reply else "no-reply", reply))
+                    raise TargetError("the fault lost a question or a task of the tool's, and not its reply")
                 if reply and self._lost_to:
                     self._recorder.record(ev.ReplyDropped(fault=self._lost_to))
                     reply = None
@@ -59,16 +77,24 @@ class OpenCall:
             except Exception as error:
                 self.ended.set_exception(error)
 
-    def _end(self, how: Literal["replied", "no-reply", "cancelled", "deadline"], reply: ev.Reply | None) -> None:
+    def _ending(self, how: Ending, reply: ev.Reply | None) -> ev.CallEnded:
         outcome = replies.read(reply, self._rules) if reply else "unknown"
         elapsed_ms = round((time.monotonic() - self.began) * 1000, 3)
-        ended = ev.CallEnded(call=self.sent.call, how=how, outcome=outcome, reply=reply, elapsed_ms=elapsed_ms)
-        self.ended.set_result(self._recorder.record(ended))
+        return ev.CallEnded(call=self.sent.call, how=how, outcome=outcome, reply=reply, elapsed_ms=elapsed_ms)
+
+    def _end(self, how: Ending, reply: ev.Reply | None) -> None:
+        ended = self._recorder.record(self._ending(how, reply))
+        if how in ("replied", "no-reply") and self.dialogue.doubt and ended.outcome not in _WENT_ON:
+            self.under_review = ended
+        else:
+            self.ended.set_result(ended)
 
 
 class Caller:
     def __init__(self, host: Host) -> None:
         self._host, self._target, self._recorder = host, host.target, host.lab.recorder
+        if self._target.kind == "mcp":
+            require_mcp_2()
         self.calls: list[OpenCall] = []
         # That of a killed instance stays, since its last call may not have noticed the end yet.
         self._drivers: dict[Instance, Driver] = {}
@@ -94,12 +120,14 @@ class Caller:
         """`lost_to` names a fault that swallows the reply. `cookies` stay out of the trace."""
         driver = self.connect(sent.instance)
         prepared = sent.request = driver.prepare(request, values)
-        call = OpenCall(self._recorder, self._recorder.record(sent), rules, lost_to)
-        call.follow(driver.send(prepared | {"cookies": cookies} if cookies else prepared))
+        dialogue = self._dialogue(sent, request, values)
+        call = OpenCall(self._recorder, self._recorder.record(sent), rules, lost_to, dialogue)
+        call.follow(driver.send(prepared | {"dialogue": dialogue} | ({"cookies": cookies} if cookies else {})))
         self.calls.append(call)
         return call
 
     def check_deadlines(self) -> None:
+        self._review_dialogues()
         limit_s = self._target.timeout
         if any(not call.ended.done() and time.monotonic() > call.began + limit_s for call in self.calls):
             raise TargetError(f"the target gave no reply within {limit_s:g} s (`timeout`)")
@@ -112,6 +140,33 @@ class Caller:
         for driver in self._drivers.values():
             driver.close()
 
+    def _dialogue(self, sent: ev.CallSent, request: Request, values: Mapping[str, Any]) -> Dialogue:
+        dialogue = Dialogue(
+            sent.operation, request.elicitation or [], values, lambda: self._recorder.of(ev.McpMessage)[-1].ms
+        )
+        earlier = [each for each in self.calls if each.sent.intent == sent.intent and each.sent.operation != "lookup"]
+        if earlier and sent.operation != "lookup" and self._has_written_since(earlier[0].sent.ms):
+            dialogue.asked_before = frozenset(asked for each in earlier for asked in each.dialogue.accepted)
+        else:
+            lost = (each for each in self._recorder.of(ev.FaultArmed) if each.kind == "lose-reply" and each.toxics)
+            dialogue.follows_early_loss = bool(earlier) and sent.operation != "lookup" and any(lost)
+        return dialogue
+
+    def _has_written_since(self, ms: float) -> bool:
+        """To the provider, as of the last sync."""
+        tapped = [each for each in self._recorder.of(ev.TapRequest) if each.hop == PROVIDER_HOP]
+        seen: list[ev.TapRequest | ev.ProviderReceived] = [*tapped, *self._recorder.of(ev.ProviderReceived)]
+        return any(each.method != "GET" and each.ms >= ms for each in seen)
+
+    def _review_dialogues(self) -> None:
+        """A refused question leaves no verdict, unless the tool went on without the answer."""
+        for call in self.calls:
+            if call.under_review and not call.ended.done():
+                self._host.lab.sync()
+                if not self._has_written_since(call.dialogue.doubt_ms):
+                    raise TargetError(call.dialogue.doubt)
+                call.ended.set_result(call.under_review)
+
     def _driver(self, instance: int) -> Driver:
         running = self._host.running[instance]
         if not running.stdio:
@@ -122,10 +177,10 @@ class Caller:
         # The SDK takes a second to import, which an HTTP target can do without.
         from paylab.clients.mcp import McpDriver
 
-        tools = [request.tool for request in self._target.requests.values() if request.tool]
+        requests = list(self._target.requests.values())
         witness = partial(self._witness, instance)
         channel, noise = running.stdio or endpoint, self._host.keep_stdout
-        return McpDriver(channel, self._target.path, tools, witness, noise, discover=self._target.discover)
+        return McpDriver(channel, self._target.path, requests, witness, noise, discover=self._target.discover)
 
     def _witness(self, instance: int, direction: Literal["sent", "received"], message: dict[str, Any]) -> None:
         self._recorder.record(ev.McpMessage(direction=direction, instance=instance, message=message))

@@ -2,12 +2,11 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import click
 from mcp_types import Tool
 
-from paylab.clients.mcp import McpDriver
 from paylab.config.target import Target
 from paylab.errors import InputError, InterceptRefused, TargetError
 from paylab.play.caller import Caller
@@ -18,6 +17,9 @@ from paylab.runner.session import signals_interrupt
 from paylab.stages.runtimes import make_runtime
 from paylab.trace.redact import Redactor
 from paylab.trace.writer import Recorder, TraceWriter
+
+if TYPE_CHECKING:
+    from paylab.clients.mcp import McpDriver
 
 
 def list_tools(target: Target, scratch: Path) -> tuple[list[Tool], bool]:
@@ -43,7 +45,7 @@ def _list_tools(target: Target, trace: Path) -> tuple[list[Tool], bool]:
         try:
             with closing(Caller(host)) as caller:
                 host.open()
-                return cast(McpDriver, caller.connect()).tools, stage.isolated
+                return cast("McpDriver", caller.connect()).tools, stage.isolated
         except TargetError as error:
             raise InputError(
                 f"No tools could be listed, so nothing was written: {error}\n{own_output(host.logs())}".strip(),
