@@ -65,7 +65,8 @@ class Dialogue:
         # A yes to "Pay a second time?" would make the second payment the lab's doing.
         is_new = self.asked_before is not None and self.wording(question) not in self.asked_before
         if is_new and not (rule and rule.message):
-            return self.refusal(question, "asks this only on a retry", 'message: "...", action: decline')
+            why = "asks this only on a retry, where a yes may pay twice"
+            return self.refusal(question, why, 'message: "...", action: decline')
         schema = question["requestedSchema"]
         content = _filled(schema.get("properties", {}), fill(rule.form, self.values) if rule else {})
         if missing := [name for name in schema.get("required") or [] if name not in content]:

@@ -46,8 +46,8 @@ class OpenCall:
         self.ended: Future[ev.CallEnded] = Future()
         self._recorder, self._rules, self._lost_to = recorder, rules, lost_to
         self._lock = threading.Lock()
-        # Its recorded end, while `ended` waits for the player to review the dialogue.
-        self.under_review: ev.CallEnded | None = None
+        # Its end and the time of that, kept back since it may be only the tool's response to a refused question.
+        self.kept_back: tuple[ev.CallEnded, int] | None = None
 
     def follow(self, reply: Future[ev.Reply | None]) -> None:
         self._reply = reply
@@ -56,9 +56,12 @@ class OpenCall:
 
     def give_up(self, how: Literal["cancelled", "deadline"]) -> None:
         with self._lock:
-            if not (self.ended.done() or self.under_review):
-                self._end(how, None)
+            if not self.ended.done():
+                self.end(self._ending(how, None))
         self._reply.cancel()
+
+    def end(self, ended: ev.CallEnded, clock_ns: int | None = None) -> None:
+        self.ended.set_result(self._recorder.record(ended, clock_ns))
 
     def _on_reply(self, future: Future[ev.Reply | None]) -> None:
         with self._lock:
@@ -66,14 +69,18 @@ class OpenCall:
                 return
             try:
                 reply = future.result()
-                # The proxy loses the first answer to a call. If that was a question, a pass would mean nothing.
-                if self.dialogue.follows_early_loss and self.dialogue.took_place:
-                    self._recorder.record(self._ending("replied" if reply else "no-reply", reply))
-                    raise TargetError("the fault lost a question or a task of the tool's, and not its reply")
                 if reply and self._lost_to:
                     self._recorder.record(ev.ReplyDropped(fault=self._lost_to))
                     reply = None
-                self._end("replied" if reply else "no-reply", reply)
+                ended = self._ending("replied" if reply else "no-reply", reply)
+                if self.dialogue.doubt and ended.outcome not in _WENT_ON:
+                    self.kept_back = ended, time.monotonic_ns()
+                # The proxy loses the first answer to a call. If that was a question, a pass would mean nothing.
+                elif self.dialogue.follows_early_loss and self.dialogue.took_place:
+                    self._recorder.record(ended)
+                    raise TargetError("the fault lost a question or a task of the tool's, and not its reply")
+                else:
+                    self.end(ended)
             except Exception as error:
                 self.ended.set_exception(error)
 
@@ -81,13 +88,6 @@ class OpenCall:
         outcome = replies.read(reply, self._rules) if reply else "unknown"
         elapsed_ms = round((time.monotonic() - self.began) * 1000, 3)
         return ev.CallEnded(call=self.sent.call, how=how, outcome=outcome, reply=reply, elapsed_ms=elapsed_ms)
-
-    def _end(self, how: Ending, reply: ev.Reply | None) -> None:
-        ended = self._recorder.record(self._ending(how, reply))
-        if how in ("replied", "no-reply") and self.dialogue.doubt and ended.outcome not in _WENT_ON:
-            self.under_review = ended
-        else:
-            self.ended.set_result(ended)
 
 
 class Caller:
@@ -161,11 +161,11 @@ class Caller:
     def _review_dialogues(self) -> None:
         """A refused question leaves no verdict, unless the tool went on without the answer."""
         for call in self.calls:
-            if call.under_review and not call.ended.done():
+            if call.kept_back and not call.ended.done():
                 self._host.lab.sync()
                 if not self._has_written_since(call.dialogue.doubt_ms):
                     raise TargetError(call.dialogue.doubt)
-                call.ended.set_result(call.under_review)
+                call.end(*call.kept_back)
 
     def _driver(self, instance: int) -> Driver:
         running = self._host.running[instance]
