@@ -8,6 +8,7 @@ import sys
 import venv
 
 import pytest
+
 from support.runs import ROOT, run
 from support.targets import INSTALL_TIMEOUT_S, SERVERS, server
 
