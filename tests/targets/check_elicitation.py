@@ -26,10 +26,8 @@ def test_each_fault_spares_the_sound_tool_and_catches_the_flawed_one(tmp_path, w
     done = run_servers(tmp_path, targets, *FAULTS)
     verdicts = {"sound": "held", "flawed": "violated"}
     expected = {(name, fault): verdict for name, verdict in verdicts.items() for fault in FAULTS}
-    if http:
-        expected |= {(name, "reply-lost"): "inconclusive" for name in targets}
     assert done.verdicts == expected, done.output
-    for fault in ["lost-after-commit"] if http else ["lost-after-commit", "reply-lost"]:
+    for fault in ("lost-after-commit", "reply-lost"):
         assert done.findings["sound", fault]["outcomes"] == ["unknown", "succeeded"]
     assert ("tasks/cancel" in methods(done, "sound", "cancelled")) == bool(quirks)
 

@@ -36,6 +36,8 @@ class BaselineFacts:
     # Those of its call, and how long that took.
     requests: tuple[SeenRequest, ...] = ()
     call_s: float = 0
+    # Whether an MCP tool's reply came after a question or a task.
+    has_dialogue: bool = False
     # Whether the call only authorises, and the handler of an event captures.
     captures_later: bool = False
     # The longest that it took over one delivery, and over one step with its settling.
@@ -72,6 +74,7 @@ class BaselineFacts:
             requests=tuple(seen_requests(case, _between(case, called_ms, told_ms))) if call else (),
             captures_later=bool(call) and any(case.first_seen_ms(each) > told_ms for each in case.movements[:1]),
             call_s=(call.ended_ms - called_ms) / 1000 if call else 0,
+            has_dialogue=_has_dialogue(case),
             delivery_s=max((ended.elapsed_ms for ended in case.of(oe.DeliveryEnded)), default=0) / 1000,
             step_s=max((later.ms - step.ms for step, later in pairwise(steps)), default=0) / 1000,
             calls_back=len(_between(case, told_ms, math.inf)),
@@ -155,6 +158,12 @@ def seen_requests(case: Case, exchanges: Iterable[Exchange]) -> list[SeenRequest
             SeenRequest(taken, name in opening, name in committing, seen.ended.delivered_bytes if seen.ended else 0)
         )
     return found
+
+
+def _has_dialogue(case: Case) -> bool:
+    methods = [each.message.get("method") for each in case.of(ev.McpMessage)]
+    # From revision 2026-07-28 on, the answer to a question is a second `tools/call`.
+    return "elicitation/create" in methods or "tasks/get" in methods or methods.count("tools/call") > len(case.calls)
 
 
 def _between(case: Case, from_ms: float, until_ms: float) -> list[Exchange]:

@@ -182,7 +182,8 @@ class StageContext(Context):
             return self.faults.arm(
                 fault.model_copy(update={"attempts": 1}), StatementFilter(**fault.statement.model_dump())
             )
-        if self.target.stdio:
+        # The proxy would lose a dialogue's first message, which is not the reply.
+        if self.target.stdio or self.baseline.has_dialogue:
             return self.faults.arm_without_proxy(fault)
         return self.faults.arm(
             fault, RequestFilter(caller_hop(instance), "POST" if self.target.kind == "mcp" else None)
