@@ -1,4 +1,4 @@
-.PHONY: lab lint test engine bench mutants sdk-apps apps races drivers
+.PHONY: lab lint test engine bench mutants sdk-apps apps races drivers mcp
 
 # The core suite on local processes. Needs no Docker.
 lab:
@@ -48,3 +48,8 @@ races:
 drivers:
 	@scripts/venv.sh dev
 	.venv/bin/pytest tests/drivers/check_drivers.py
+
+# MCP tools that ask for confirmation or need tasks, and the fixture beside mcp 1.x. It needs Node.js.
+mcp:
+	@scripts/venv.sh dev
+	.venv/bin/pytest tests/targets/check_elicitation.py tests/targets/check_beside_mcp_1.py
