@@ -6,49 +6,55 @@ from paylab.checks.causes.cause import Cause
 OPENING = """\
 # Fixing findings
 
-A violation names the invariant that broke, and a likely cause. The invariant is proven by the trace. The cause is our
-reading of it, and may be wrong. One that blames a restart, a race or a lagging search is named only if a case without
-that held on the same target. So a run of one scenario may give a plainer cause, or none.
-`review.html` draws the case, and its `rerun` line plays it again.
+An **invariant** is a rule that must always be true, and a **violation** is a breach of one. Each violation names its
+invariant and a likely **cause**. The trace proves that the invariant broke. The cause is paylab's guess at the bug, and
+may be wrong. The [glossary](glossary.md) defines the other terms.
+
+paylab blames a restart, a race condition or a lagging search only if the same target passed a case without that
+circumstance. A run of one scenario may therefore give a less specific cause, or none. `review.html` draws each case,
+and the finding's `rerun` command runs the case again.
 
 This page is the output of `python scripts/fixes_page.py`.
 
 ## Invariants
 
-| Invariant | Holds when |
+An **intent** is one purchase or refund that the caller wants, however many calls that takes.
+
+| Invariant | What must be true |
 |---|---|
-| `at-most-once` | an intent or a checkout moved money at most once, just as it was asked, and no money moved unasked |
-| `completes` | once faults stop and the caller retries, each intent is paid, or refused by the provider |
-| `truthful-report` | a success has its movement by then; a failure has none, then or later; a conflict moved nothing |
-| `truthful-lookup` | `found` has a movement by then; `not_found` had none when the lookup began |
-| `key-binds-amount` | a key that has moved money moves no other amount or currency, and reports none as done |
-| `reconciles` | the target does not pay by itself after its last word was "failed" |
-| `no-stray-hold` | in the end, no uncaptured authorisation is left beside a purchase's own payment |
-| `expected-state` | once the target has settled, each declared field is what the product rules say |
-| `forgery-ignored` | a badly signed or stale delivery changes no declared field |
+| `at-most-once` | An intent or a checkout moves money at most once, and exactly as asked. No money moves unasked. |
+| `completes` | Once the faults stop and the caller retries, each intent is paid, or the provider refuses it. |
+| `truthful-report` | A success has moved money by then. A failure moves none, then or later. A conflict moved none. |
+| `truthful-lookup` | `found` means that money has moved. `not_found` means that none had moved when the lookup began. |
+| `key-binds-amount` | A key that has paid never pays another amount or currency, nor reports one as paid. |
+| `reconciles` | After its last reply was "failed", the target does not make the payment by itself. |
+| `no-stray-hold` | In the end, no uncaptured authorisation is left on the card beside the purchase's own payment. |
+| `expected-state` | Once the target has finished its work, each declared field matches the rules under `expect`. |
+| `forgery-ignored` | A webhook with a bad or expired signature changes no declared field. |
 
-One fix can open the opposite hole. A key that is hashed from the arguments merges two purchases, and a handler that
-always answers 200 loses events. Run every scenario again after a fix, not only the one that failed.
+A fix can introduce the opposite bug. An idempotency key that is hashed from the arguments merges two equal purchases,
+and a webhook handler that always answers 200 loses events. After a fix, run every scenario again, not only the one that
+failed.
 
-For patterns to copy, see [`hardened`](../tool/paylab_tool/hardened.py) and the sound targets in
+For patterns to copy, see [`hardened`](../tool/paylab_tool/hardened.py) and the correct targets in
 [`examples/`](../examples).
 
 ## When a case is inconclusive
 
-| It says | Do this |
+| The finding says | What to do |
 |---|---|
-| a reply matches no outcome rule | read the drafted rule, correct its outcome if need be, and paste it |
-| the target never reached the provider | pass it `{provider_url}`, or name the host under `intercept` |
-| the lab lacks an endpoint or parameter | see [what is modelled](stripe-dialect.md); turn that call off in the lab |
-| the target stored nothing in its baseline | check its event types, `database`, `metadata`, `:order` and `settled` |
-| the app's SDK refuses an event, or finds it empty | set `api_version` to the SDK's own |
-| the target did not confirm its payment, or acknowledge an event | read its answer and its output |
-| state seems to leak from one case into the next | keep its files in `{state_dir}` |
-| `expect` does not say what should follow a short payment | declare the rule `underpaid`, or `amount: any` |
-| an order is `trialing` or the like, and `expect` has no rule for that | declare that rule |
-| a lease may yet expire | set `recovers_within` to the seconds that the target needs |
-| the target gave up on a request with no fault | the machine is too busy for its timeout; lower `--jobs` |
-| no reply in time, or never settled | raise `timeout`, or look at the target's output in the finding |
+| a reply matches no outcome rule | Correct the drafted rule's outcome if need be, and paste it into `outcomes`. |
+| the target never reached the provider | Give the target `{provider_url}`, or name the host under `intercept`. |
+| the lab lacks an endpoint or parameter | See [what is modelled](stripe-dialect.md), and leave that call out. |
+| the target stored nothing in its baseline | Check its event types, `database`, `metadata`, `:order` and `settled`. |
+| the app's SDK refuses an event, or finds it empty | Set `api_version` to the version that the SDK was built for. |
+| the target did not confirm its payment, or acknowledge an event | Read the target's answer and its output. |
+| state seems to leak from one case into the next | Keep the target's files in `{state_dir}`. |
+| `expect` does not say what should follow a short payment | Declare the rule `underpaid`, or `amount: any`. |
+| an order is `trialing` or the like, and `expect` has no rule for that | Declare that rule. |
+| a lease may yet expire | Set `recovers_within` to the number of seconds that the target needs to recover. |
+| the target gave up on a request with no fault | Lower `--jobs`. The machine is too busy for the target's timeout. |
+| no reply in time, or never settled | Raise `timeout`, or read the target's output in the finding. |
 """
 
 
