@@ -1,4 +1,4 @@
-.PHONY: lab lint test engine bench mutants sdk-apps apps races drivers mcp
+.PHONY: lab lint test engine bench mutants sdk-apps apps races drivers mcp other-machines
 
 # The core suite on local processes. Needs no Docker.
 lab:
@@ -53,3 +53,8 @@ drivers:
 mcp:
 	@scripts/venv.sh dev
 	.venv/bin/pytest tests/targets/check_elicitation.py tests/targets/check_beside_mcp_1.py
+
+# Compose from a clone with autocrlf, after a rebuild, through DOCKER_HOST, and as on Windows. It tests the last commit.
+other-machines:
+	@scripts/venv.sh dev
+	.venv/bin/pytest tests/containers/check_other_machines.py

@@ -86,11 +86,25 @@ services:
     environment:
       PAYLAB_RUNTIME: compose
       NO_COLOR:
+      # With these, entrypoint.sh chooses between the last two mounts.
+      PAYLAB_DOCKER_SOCKET: ${PAYLAB_DOCKER_SOCKET:-}
+      PAYLAB_HOST_ENGINE: ${DOCKER_HOST:-}
+      PAYLAB_HOST_RUNTIME_DIR: ${XDG_RUNTIME_DIR:-}
     volumes:
       - {type: bind, source: "${PAYLAB_PROJECT:-.}", target: /project}
       # Each case's {state_dir} is made here. A volume would outlive `docker compose down`.
       - {type: bind, source: "${PAYLAB_SCRATCH:-/tmp}", target: /scratch}
-      - {type: bind, source: "${PAYLAB_DOCKER_SOCKET:-/var/run/docker.sock}", target: /var/run/docker.sock}
+      - type: bind
+        source: ${PAYLAB_DOCKER_SOCKET:-/var/run/docker.sock}
+        target: /var/run/docker.sock
+        # A rootless engine may have no such path, and makes it where the host does not see it.
+        bind: {create_host_path: true}
+      # Compose cannot cut the path out of DOCKER_HOST. So if only that is set, this is the folder that holds a
+      # rootless engine's socket. Otherwise this mount is not used.
+      - type: bind
+        source: ${PAYLAB_DOCKER_SOCKET:-/tmp${DOCKER_HOST:+/..${XDG_RUNTIME_DIR:-/tmp}}}
+        target: /run/host-user
+        read_only: true
 
 networks:
   # The default network, so that a service added by an override file is cut off too.

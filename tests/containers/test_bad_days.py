@@ -1,51 +1,15 @@
 """Bad days in containers, through the command. The launcher's are in test_installed.py."""
 
 import re
-import socket
-import threading
-from contextlib import suppress
 
 import pytest
 
 from support.background import GATED_RUN, Gate, assert_unjudged, started
 from support.containers import base_image, docker
+from support.engine_relay import Relay
 from support.runs import Run
 
 pytestmark = pytest.mark.containers
-
-ENGINE = "/var/run/docker.sock"
-
-
-class Relay:
-    """Stands between one harness and the engine, so that the harness can lose an engine that others still use."""
-
-    def __init__(self, path):
-        self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind(str(path))
-        self._listener.listen()
-        self._sockets = [self._listener]
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def cut(self):
-        for each in self._sockets:
-            with suppress(OSError), each:
-                each.shutdown(socket.SHUT_RDWR)
-
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                near, far = self._listener.accept()[0], socket.socket(socket.AF_UNIX)
-                far.connect(ENGINE)
-                self._sockets += [near, far]
-                for ends in ((near, far), (far, near)):
-                    threading.Thread(target=self._copy, args=ends, daemon=True).start()
-
-    @staticmethod
-    def _copy(source, sink):
-        with suppress(OSError):
-            while chunk := source.recv(65536):
-                sink.sendall(chunk)
-            sink.shutdown(socket.SHUT_WR)
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ TARGET_UID = 4321
 
 
 @pytest.fixture(scope="module")
-def seen(tmp_path_factory):
+def seen(tmp_path_factory, request):
     with ComposeLab(tmp_path_factory.mktemp("stage")) as lab:
         shutil.copytree(Path(__file__).with_name("project"), lab.folder, dirs_exist_ok=True)
         if os.getuid() == 0:
@@ -28,10 +28,12 @@ def seen(tmp_path_factory):
         # A stand-in: the refusal goes by the name, so no container is ever given the real socket.
         (lab.folder / "docker.sock").touch()
         python = {"image": base_image("PYTHON_IMAGE")}
+        docker("tag", python["image"], tag := f"{lab.name}-user")
+        request.addfinalizer(lambda: docker("rmi", "--no-prune", tag))
         lab.override(
             {
                 "user": {
-                    **python,
+                    "image": tag,
                     "command": ["python", "evaluator.py"],
                     "user": str(TARGET_UID),
                     "working_dir": "/app",
@@ -52,9 +54,11 @@ def seen(tmp_path_factory):
             }
         )
         volumes = [mount["Name"] for each in lab.containers() for mount in each["Mounts"] if "Name" in mount]
+        # As a rebuild does, this gives the tag to another image than the template's.
+        rebuilt = docker("commit", f"{lab.name}-user-1", tag).strip()
         done = lab.paylab("python", "inside_the_harness.py")
         assert done.returncode == 0, done.stderr
-        result = SimpleNamespace(**json.loads(done.stdout), owner=lab.folder.stat().st_uid)
+        result = SimpleNamespace(**json.loads(done.stdout), owner=lab.folder.stat().st_uid, rebuilt=rebuilt)
         result.kept = {each["Config"]["Labels"]["com.docker.compose.service"]: each for each in lab.containers()}
         volumes += [mount["Name"] for each in result.kept.values() for mount in each["Mounts"] if "Name" in mount]
         [result.network] = json.loads(docker("network", "inspect", f"{lab.name}_default"))
@@ -66,6 +70,10 @@ def seen(tmp_path_factory):
 
 def test_harness_and_target_run_as_their_own_users(seen):
     assert seen.state_folder["uids"] == [seen.owner, TARGET_UID]
+
+
+def test_a_case_is_made_from_the_image_that_the_tag_names_now(seen):
+    assert seen.kept["user"]["Image"] == seen.rebuilt
 
 
 def test_reading_a_wal_database_does_not_lock_its_owner_out(seen):

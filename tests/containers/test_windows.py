@@ -1,5 +1,6 @@
 """What can be shown of Windows without it. check_other_machines.py has `--runtime compose`."""
 
+import shutil
 import subprocess
 from pathlib import PureWindowsPath
 
@@ -7,6 +8,7 @@ import pytest
 
 from paylab.cli import COMMANDS
 from paylab.stages.compose.host_paths import HostPaths
+from paylab.stages.compose.project import engine_path
 from support import released
 from support.containers import ROOT
 from support.packs import command, files_of
@@ -20,6 +22,7 @@ WORKING = [
     "verify tool",
     *FINDING_VIOLATIONS,
     "verify merged/pack.zip",
+    "accept tool -c project/tools.yaml",
 ]
 REFUSED = [
     "run --out tool",
@@ -32,7 +35,9 @@ REFUSED = [
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return released.unpack("packs.tar.xz", tmp_path_factory.mktemp("windows"))
+    folder = released.unpack("packs.tar.xz", tmp_path_factory.mktemp("windows"))
+    shutil.copytree(released.FORMAT_1 / "project", folder / "project")
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +80,11 @@ def test_the_harness_is_given_a_path_of_windows_as_it_is_mounted(word, given):
     paths = HostPaths([PureWindowsPath(r"C:\Users\Me\My Shop")], {value: PureWindowsPath(value)})
     assert paths.argument(word) == given
     assert paths.argument(r"no\path*") == r"no\path*"
+
+
+def test_a_mount_of_a_windows_folder_is_copied_as_docker_desktop_has_it():
+    assert engine_path(r"C:\Users\Me\My Shop") == "/run/desktop/mnt/host/c/Users/Me/My Shop"
+    assert engine_path("/srv/c:/shop") == "/srv/c:/shop"
 
 
 def test_a_checkout_with_autocrlf_has_the_same_bytes(tmp_path):

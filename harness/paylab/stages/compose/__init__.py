@@ -2,3 +2,4 @@
 
 # Names the file that the launcher keeps locked for as long as it lives.
 LOCK_VARIABLE = "PAYLAB_LAUNCHER_LOCK"
+DEFAULT_SOCKET = "/var/run/docker.sock"

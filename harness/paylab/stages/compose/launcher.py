@@ -13,7 +13,7 @@ from typing import Any
 
 from paylab.errors import InputError, LabError
 from paylab.locks import locked
-from paylab.stages.compose import LOCK_VARIABLE, build_context
+from paylab.stages.compose import DEFAULT_SOCKET, LOCK_VARIABLE, build_context
 from paylab.stages.compose.host_paths import HostPaths
 
 _OVERRIDE_NAMES = ("compose.paylab.yaml", "compose.override.yaml")
@@ -78,6 +78,8 @@ class _Project:
                     f"The config names service `{service}`, which no Compose file describes.",
                     next_step=f"add it to {self._override or f'{_OVERRIDE_NAMES[0]}, beside the config'}",
                 )
+        if not declared["harness"]["environment"]["PAYLAB_DOCKER_SOCKET"]:
+            self._env["PAYLAB_DOCKER_SOCKET"] = _engine_socket()
         additions = self._run_folder / "additions.json"
         additions.write_text(json.dumps({"services": self._additions(declared, paths)}).replace("$", "$$"))
         self._compose += ["-f", str(additions)]
@@ -135,6 +137,16 @@ class _Project:
 
 def _override_in(folder: Path) -> Path | None:
     return next((folder / name for name in _OVERRIDE_NAMES if (folder / name).is_file()), None)
+
+
+def _engine_socket() -> str:
+    """The one that DOCKER_HOST or the current context names, as the engine itself finds it."""
+    endpoint = _docker("context", "inspect", "--format", "{{.Endpoints.docker.Host}}").stdout.strip()
+    path = endpoint.removeprefix("unix://")
+    # An engine in a virtual machine has the usual socket there, whatever socket or named pipe leads to it from here.
+    if sys.platform != "linux" or path in (endpoint, DEFAULT_SOCKET):
+        return DEFAULT_SOCKET
+    return DEFAULT_SOCKET if "Docker Desktop" in _docker("info", "--format", "{{.OperatingSystem}}").stdout else path
 
 
 def _docker(

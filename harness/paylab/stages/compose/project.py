@@ -1,6 +1,8 @@
 """The Compose project that the harness's own container belongs to. No other project's containers are touched."""
 
 import hashlib
+import os
+import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,34 +13,41 @@ import docker
 from docker.errors import APIError, DockerException, NotFound
 
 from paylab.errors import InputError, LabError
+from paylab.stages.compose import DEFAULT_SOCKET
 
 PROJECT_LABEL = "com.docker.compose.project"
 SERVICE_LABEL = "com.docker.compose.service"
 ONE_OFF_LABEL = "com.docker.compose.oneoff"
 NUMBER_LABEL = "com.docker.compose.container-number"
 RUN_LABEL = "paylab.run"
+_PODMAN_COMPOSE_LABEL = "io.podman.compose.config-hash"
 
-# Where compose.yaml mounts these in the harness.
+# Where compose.yaml mounts these in the harness. entrypoint.sh chooses the socket.
 SCRATCH = Path("/scratch")
-ENGINE_SOCKET = "/var/run/docker.sock"
+ENGINE_SOCKET = Path(os.environ.get("PAYLAB_ENGINE_SOCKET") or DEFAULT_SOCKET)
 
 _ENGINE_TIMEOUT_S = 60
 _ENGINE_CONNECTIONS = 32
 _CONFLICT = 409
+# Each of these leaves the host without an address on an internal network.
+_HOSTLESS_OPTIONS = {
+    ("com.docker.network.bridge.inhibit_ipv4", "true"),
+    ("com.docker.network.bridge.gateway_mode_ipv4", "isolated"),
+}
+_NAME_THE_SOCKET = "set PAYLAB_DOCKER_SOCKET to the socket of your engine, which `docker context inspect` shows"
 
 Json = dict[str, Any]
 
 
 @contextmanager
-def asking_engine(purpose: str) -> Iterator[None]:
+def asking_engine(purpose: str, next_step: str = "docker info") -> Iterator[None]:
     try:
         yield
     except APIError as error:
         raise LabError(f"The Docker engine refused to {purpose}: {error.explanation}") from error
     except (DockerException, OSError) as error:
-        raise LabError(
-            f"The Docker engine did not answer when asked to {purpose}: {error}", next_step="docker info"
-        ) from error
+        message = f"The Docker engine did not answer when asked to {purpose}: {error}"
+        raise LabError(message, next_step=next_step) from error
 
 
 @contextmanager
@@ -51,6 +60,36 @@ def unless_gone() -> Iterator[None]:
             raise
 
 
+def engine_path(source: str) -> str:
+    """A mount's source as the engine takes it from a container. Docker Desktop may describe it as Windows would."""
+    if drive := re.match(r"([A-Za-z]):[\\/]", source):
+        source = f"/run/desktop/mnt/host/{drive[1].lower()}/" + source[drive.end() :].replace("\\", "/")
+    return os.path.normpath(source)
+
+
+def closed_network(networks: list[Json], is_rootless: bool) -> str:
+    """The name of one from which a container reaches neither the outside nor the host."""
+    internal = [network for network in networks if network["Internal"]]
+    if not internal:
+        raise InputError(
+            "The harness is on no internal network, so a target could reach the outside.",
+            next_step="leave the network `default` as paylab's compose.yaml has it",
+        )
+    for network in internal:
+        # A rootless engine's networks are in a namespace of its own, and not the host's.
+        if is_rootless or not _HOSTLESS_OPTIONS.isdisjoint((network.get("Options") or {}).items()):
+            return str(network["Name"])
+    raise InputError(
+        f"The host has an address on network {internal[0]['Name']}, so a target could reach the host's services.",
+        next_step="leave the network `default` as paylab's compose.yaml has it; with Podman, run it rootless",
+    )
+
+
+def _is_managed(labels: dict[str, str]) -> bool:
+    # A container that the user made from a service's image has the project's label too.
+    return RUN_LABEL in labels or labels.get(ONE_OFF_LABEL) == "False" or _PODMAN_COMPOSE_LABEL in labels
+
+
 def _run_id(harness: Json) -> str:
     # `docker compose up` starts the same container again, so its id alone would not tell two runs apart.
     return hashlib.sha256(f"{harness['Id']} {harness['State']['StartedAt']}".encode()).hexdigest()[:8]
@@ -58,31 +97,37 @@ def _run_id(harness: Json) -> str:
 
 class Project:
     def __init__(self) -> None:
-        with asking_engine("describe the harness's container"):
+        with asking_engine("describe the harness's container", _NAME_THE_SOCKET):
             self.api = docker.APIClient(
                 f"unix://{ENGINE_SOCKET}", version="auto", timeout=_ENGINE_TIMEOUT_S, max_pool_size=_ENGINE_CONNECTIONS
             )
-            own = self.api.inspect_container(socket.gethostname())
+            try:
+                own = self.api.inspect_container(socket.gethostname())
+            except NotFound as error:
+                message = "The engine at the mounted socket does not know the harness's container."
+                raise LabError(message, next_step=_NAME_THE_SOCKET) from error
+            is_rootless = "name=rootless" in (self.api.info().get("SecurityOptions") or [])
             networks = [self.api.inspect_network(name) for name in own["NetworkSettings"]["Networks"]]
-        sources = {mount["Destination"]: mount["Source"] for mount in own["Mounts"]}
-        internal = [network["Name"] for network in networks if network["Internal"]]
-        if PROJECT_LABEL not in own["Config"]["Labels"] or str(SCRATCH) not in sources:
+        self._sources = {Path(mount["Destination"]): Path(engine_path(mount["Source"])) for mount in own["Mounts"]}
+        if PROJECT_LABEL not in own["Config"]["Labels"] or SCRATCH not in self._sources:
             raise LabError("The harness was not started from paylab's compose.yaml.")
-        if not internal:
-            raise InputError(
-                "The harness is on no internal network, so a target could reach the outside.",
-                next_step="leave the network `default` as paylab's compose.yaml has it",
-            )
         self.name: str = own["Config"]["Labels"][PROJECT_LABEL]
         self.run_id = _run_id(own)
-        self.network: str = internal[0]
+        self.network = closed_network(networks, is_rootless)
         self.harness_service: str = own["Config"]["Labels"][SERVICE_LABEL]
-        self.socket_on_host = Path(sources[ENGINE_SOCKET])
-        self._scratch_on_host = Path(sources[str(SCRATCH)])
+        self.socket_on_host = self.on_host(ENGINE_SOCKET)
 
     def on_host(self, path: Path) -> Path:
-        """Where the engine finds a path under SCRATCH."""
-        return self._scratch_on_host / path.relative_to(SCRATCH)
+        """Where the engine finds a path that is mounted in the harness."""
+        mount = next(each for each in (path, *path.parents) if each in self._sources)
+        return self._sources[mount] / path.relative_to(mount)
+
+    def image_id(self, *references: str) -> str | None:
+        """Of the first that names an image now."""
+        for reference in filter(None, references):
+            with asking_engine("describe an image"), suppress(NotFound):
+                return str(self.api.inspect_image(reference)["Id"])  # type: ignore[no-untyped-call]
+        return None
 
     def live_runs(self) -> set[str]:
         runs = set()
@@ -100,7 +145,7 @@ class Project:
             container
             for container in found
             if container["Labels"].get(SERVICE_LABEL) not in (None, self.harness_service)
-            and (RUN_LABEL in container["Labels"] or container["Labels"].get(ONE_OFF_LABEL) == "False")
+            and _is_managed(container["Labels"])
         ]
 
     def idle_containers(self) -> list[Json]:

@@ -5,6 +5,7 @@ import shutil
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 from docker.errors import NotFound
 
@@ -132,5 +133,7 @@ class ComposeRuntime(Runtime):
                 template = Template.of(self._project.api.inspect_container(container["Id"]))
             except NotFound:
                 return False
-        self._templates[template.service] = template
+        # A rebuild may drop the id that a container was made from, while Compose keeps that container.
+        image = self._project.image_id(template.image_name, template.image)
+        self._templates[template.service] = replace(template, image=image or template.image_name or template.image)
         return True

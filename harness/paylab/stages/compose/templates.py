@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from paylab.errors import InputError
-from paylab.stages.compose.project import ONE_OFF_LABEL, RUN_LABEL, SERVICE_LABEL, Json, Project
+from paylab.stages.compose.project import ONE_OFF_LABEL, RUN_LABEL, SERVICE_LABEL, Json, Project, engine_path
 from paylab.trace.sensitive import LIVE_KEY
 
 # A kept copy replaces its template, and so has to carry it for the next run.
@@ -37,6 +37,8 @@ class Template:
     labels: dict[str, str]
     # In the engine's own form. An anonymous volume has no source, so that each copy gets a new one.
     mounts: list[Json]
+    # As the service names it. `image` is the id.
+    image_name: str = ""
 
     @classmethod
     def of(cls, container: Json) -> Self:
@@ -52,6 +54,7 @@ class Template:
             env=dict(line.split("=", 1) for line in config["Env"] or [] if "=" in line),
             labels=config["Labels"],
             mounts=[_mount(mount) for mount in container["Mounts"] if mount["Type"] in ("bind", "volume")] + tmpfs,
+            image_name=config["Image"],
         )
 
     def refuse_if_unsafe(self, engine_socket: Path) -> None:
@@ -72,7 +75,7 @@ class Template:
 
 
 def _mount(mounted: Json) -> Json:
-    source = mounted["Source"] if mounted["Type"] == "bind" else mounted["Name"]
+    source = engine_path(mounted["Source"]) if mounted["Type"] == "bind" else mounted["Name"]
     mount = {"Type": mounted["Type"], "Target": mounted["Destination"], "ReadOnly": not mounted["RW"]}
     return mount if _ANONYMOUS_VOLUME.fullmatch(source) else {**mount, "Source": source}
 
