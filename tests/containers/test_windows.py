@@ -37,6 +37,8 @@ REFUSED = [
 def folder(tmp_path_factory):
     folder = released.unpack("packs.tar.xz", tmp_path_factory.mktemp("windows"))
     shutil.copytree(released.FORMAT_1 / "project", folder / "project")
+    with (folder / "project" / "tools.yaml").open("a") as config:
+        config.write("known: known.yaml\n")
     return folder
 
 
@@ -64,6 +66,7 @@ def test_what_is_written_has_the_same_bytes_as_on_linux(ended, folder):
     on_windows, on_linux = files_of(folder / "merged"), files_of(folder / "on-linux")
     assert [name for name in on_windows | on_linux if on_windows.get(name) != on_linux.get(name)] == []
     assert ended["list --markdown"][1] == command("list", "--markdown").output
+    assert b"\r" not in (folder / "project" / "known.yaml").read_bytes()
 
 
 @pytest.mark.parametrize(
