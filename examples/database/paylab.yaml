@@ -100,7 +100,7 @@ targets:
       about: it parks an early refund, and nothing keeps the payment from being stored in the meantime.
       flawed: true
       caught_by: {race-refund-one-instance.3: expected-state}
-      causes: [stale-check]
+      causes: [stale-read]
 
   sound-advisory-lock:
     <<: *shop
