@@ -70,7 +70,10 @@ def total(unplayed: list[Unplayed]) -> str:
 
 def sentence(group: Unplayed) -> str:
     how = " ".join(filter(None, (group.command and f"`{group.command}` runs them.", group.advice)))
-    told = f"{group.target}: {plural(len(group.scenarios), 'scenario')} not run, since {group.reason}"
+    count = plural(len(group.scenarios), "scenario")
+    told = f"{group.target}: {count} not run, since {group.reason}"
+    if group.kind == "lacks":
+        told = f"{group.target} has no {group.detail}, so {count} did not apply"
     return f"{told}: {', '.join(group.scenarios)}. {how}".strip()
 
 
