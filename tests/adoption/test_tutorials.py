@@ -48,15 +48,16 @@ def machine(tmp_path_factory):
     """A wheel of this checkout, and the variables of a shell that has uv and no paylab."""
     folder = tmp_path_factory.mktemp("machine")
     uv = python_packages(UV) / "bin"
+    python = Path(sys.executable).resolve().parent
     path = [each for each in os.environ["PATH"].split(os.pathsep) if not Path(each, "paylab").exists()]
     left_out = ("PYTHON", "VIRTUAL_ENV", "GITHUB_STEP_SUMMARY")
     env = {
         **{name: value for name, value in os.environ.items() if not name.startswith(left_out)},
-        "PATH": os.pathsep.join([str(folder / "bin"), str(uv), *path]),
+        "PATH": os.pathsep.join([str(folder / "bin"), str(uv), str(python), *path]),
         "UV_TOOL_DIR": str(folder / "tools"),
         "UV_TOOL_BIN_DIR": str(folder / "bin"),
         "UV_CONSTRAINT": (ROOT / "constraints.txt").as_uri(),
-        "UV_PYTHON": sys.executable,
+        "UV_PYTHON_DOWNLOADS": "never",
     }
     building = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
     subprocess.run(building, cwd=ROOT, check=True, timeout=TIMEOUT_S)
