@@ -1,17 +1,17 @@
 """What a finding tells of a case, whatever its verdict."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 from paylab.checks.causes.exercises import exercises
 from paylab.checks.findings import Claim, LedgerEntry, Reconciled, Remark
+from paylab.checks.forced import restart_after_a_statement
 from paylab.money import spell
 from paylab.trace import events as ev
 from paylab.trace import replies
 from paylab.trace.app_events import EffectSeen, HostUnreached
 from paylab.trace.attribution import Reading
-from paylab.trace.case import Case, lines
+from paylab.trace.case import lines
 from paylab.trace.database_events import RivalsRan
 from paylab.trace.holds import holds_left
 from paylab.trace.timeline import MOST_REFUSALS, Timeline
@@ -80,19 +80,12 @@ def notes(reading: Reading) -> Iterator[Remark]:
     for ran in (each for each in case.of(RivalsRan) if each.how == "waited" and not timeline.rules.settled):
         message = f"the rival showed no sign of life for {ran.patience_s:g} s, so it was taken to wait inside the app"
         yield Remark(message=message, lines=lines(ran))
-    yield from _restart_after_a_statement(case)
+    if killed := restart_after_a_statement(case):
+        message = "the target did not get over the failed statement by itself, so it was restarted"
+        yield Remark(message=message, lines=lines(killed))
     for exited in case.of(ev.PartExited):
         message = f"{exited.name} exited by itself with code {exited.code}, and was started again"
         yield Remark(message=message, lines=lines(exited))
-
-
-def _restart_after_a_statement(case: Case) -> Iterator[Remark]:
-    """One that no step has asked for."""
-    ends = [seen.ended.ms for seen in case.faulted_statements if seen.has_failed and seen.ended]
-    next_step_ms = next((step.ms for step in case.of(ev.StepBegan) if ends and step.ms > ends[-1]), math.inf)
-    for killed in [each for each in case.of(ev.PartKilled) if ends and ends[-1] < each.ms < next_step_ms][:1]:
-        message = "the target did not get over the failed statement by itself, so it was restarted"
-        yield Remark(message=message, lines=lines(killed))
 
 
 def _reconciliation(reading: Reading) -> Iterator[Reconciled]:

@@ -116,6 +116,7 @@ class ForcedSchedule(Record):
     others: str = Field(description="Its rivals, or else the requests that came after it.")
     rivals: RivalEnd | None = Field(default=None, description="For a hold: why it ended.")
     patience_s: float | None = Field(default=None, description="How long a rival could wait inside the app.")
+    needed_restart: bool = Field(default=False, description="Whether the target did not get over the fault by itself.")
     unplayed: int = Field(
         default=0, description="The scenario's statements that `most_statements` left without a case."
     )

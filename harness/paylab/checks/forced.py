@@ -39,13 +39,21 @@ def forced_schedule(case: Case, breaches: list[Breach]) -> ForcedSchedule | None
         family=made_by.family if made_by else case.started.scenario,
         statement=seen.picked.sql,
         fault=_fault_words(seen),
-        request=f"its work on {_names(seen.first)}" if seen.has_queue else _names(seen.first),
-        others="" if seen.has_queue and seen.rivals else _names(seen.others),
+        request=f"its work on {_names(seen, seen.first)}" if seen.has_queue else _names(seen, seen.first),
+        others="" if seen.has_queue and seen.rivals else _names(seen, seen.others),
         rivals=seen.rivals.how if seen.rivals else None,
         patience_s=seen.rivals.patience_s if seen.rivals else None,
+        needed_restart=restart_after_a_statement(case) is not None,
         unplayed=made_by.unplayed if made_by else 0,
         rows=_rows(seen, marks) if breaches else [],
     )
+
+
+def restart_after_a_statement(case: Case) -> ev.PartKilled | None:
+    """One that no step has asked for."""
+    ends = [seen.ended.ms for seen in case.faulted_statements if seen.has_failed and seen.ended]
+    next_step_ms = next((step.ms for step in case.of(ev.StepBegan) if ends and step.ms > ends[-1]), math.inf)
+    return next((each for each in case.of(ev.PartKilled) if ends and ends[-1] < each.ms < next_step_ms), None)
 
 
 def _fault_words(seen: Interleaving) -> str:
@@ -59,8 +67,9 @@ def _fault_words(seen: Interleaving) -> str:
     return "its answer is lost" if kind.stops == "response" else "the connection ends before it"
 
 
-def _names(requests: list[Sent]) -> str:
-    names = list(dict.fromkeys(map(_name, requests)))
+def _names(seen: Interleaving, requests: list[Sent]) -> str:
+    has_several_orders = len(seen.case.of(oe.OrderOpened)) > 1
+    names = list(dict.fromkeys(_name(each) + f" of {each.order}" * has_several_orders for each in requests))
     return ", ".join([*names[:_MOST_NAMES], *(["..."] if names[_MOST_NAMES:] else [])])
 
 
@@ -142,7 +151,8 @@ def _note(seen: Interleaving, turn: Turn) -> str:
     notes = [_fault_words(seen)] if statement is seen.picked else []
     if notes and seen.rivals:
         notes = ["its commit is held" if seen.holds_its_commit else "held until here"]
-    if seen.has_queue and len({each.statement.connection for each in seen.turns if each.side == turn.side}) > 1:
+    before = [each.statement.connection for each in seen.turns if each.side == turn.side and each.ms < turn.ms][-1:]
+    if seen.has_queue and before not in ([], [statement.connection]):
         notes.append(f"connection {statement.connection}")
     notes += ["waits for the lock"] if seen.was_blocked(turn) else []
     notes += [f"error {statement.error}"] if statement.error else []

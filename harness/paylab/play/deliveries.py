@@ -40,6 +40,11 @@ class DeliveryQueue:
     def owed(self) -> bool:
         return bool(self.withheld or self.refused)
 
+    @property
+    def excused_for_s(self) -> float:
+        """How much longer a lease may last that the target took before it was killed."""
+        return max(self._excused_until - time.monotonic(), 0)
+
     def connect(self, instance: int = 1) -> None:
         """Before anything is sent, in the player's thread."""
         self._context.ensure_ready(instance)

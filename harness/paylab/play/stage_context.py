@@ -229,7 +229,7 @@ class StageContext(Context):
         if self.race or not self.target.settled:
             return not self.race
         owed_since = None
-        for _ in polls(self.target.timeout if patience_s is None else patience_s):
+        for _ in polls(self.target.timeout + self.queue.excused_for_s if patience_s is None else patience_s):
             self.ensure_ready()
             if self.holds:
                 self.lab.sync()

@@ -46,6 +46,8 @@ def totals(summary: Summary) -> Iterator[str]:
         count, families = len({each.statement for each in forced}), dict.fromkeys(each.family for each in forced)
         where = f"at {count} statement{'' if count == 1 else 's'}, in {', '.join(families)}"
         yield f"{name}: {tally(own)}, {where}. boundary.txt lists the statements and their rivals."
+        if restarts := sum(each.needed_restart for each in forced):
+            yield f"{name}: in {restarts} of them it did not get over a database error by itself, and was restarted."
     yield from gaps(summary)
 
 

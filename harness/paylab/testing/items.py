@@ -102,4 +102,4 @@ def _fails(finding: Finding) -> bool:
 
 
 def _skipped_words(finding: Finding) -> str:
-    return f"{finding.scenario} is not covered: {printable(finding.skipped_because or '')}"
+    return f"{finding.scenario} is not covered: {printable(gist(finding))}"

@@ -109,7 +109,10 @@ class Interleaving:
 
     def committed_ms(self, turn: Turn) -> float:
         own = (each.statement for each in self.turns if each.statement.in_transaction == turn.statement.in_transaction)
-        return next((each.ended_ms for each in own if each.commits and each.ms >= turn.statement.ms), math.inf)
+        later = [each for each in own if each.ms >= turn.statement.ms]
+        savepoints = (each.sql for each in later if each.sql.startswith(("savepoint", "release", "rollback")))
+        is_undone = next(savepoints, "").startswith("rollback")
+        return next((each.ended_ms for each in later if each.commits and not is_undone), math.inf)
 
     @cached_property
     def stale_reads(self) -> list[StaleRead]:

@@ -45,7 +45,7 @@ CAUSES: dict[str, Cause] = {
     ),
     "sent-after-commit": Cause(
         "the change was committed and its message was never sent, so the next try took it for done",
-        "Store the message in the same transaction, in an outbox, and have a worker send it from there.",
+        "Store the message in the same transaction, in an outbox. Mark it as sent only once it has been sent.",
     ),
 }
 
@@ -133,6 +133,8 @@ def _of_broken_request(seen: Interleaving, wrong: oe.StateRead) -> Explanation:
     fields = {name for name in wrong.expected or {} if timeline.differs(_only(wrong, name))}
     if alone and fields and fields <= set(timeline.rules.effects) and not timeline.has_excess(wrong):
         return Explanation(["sent-after-commit"], marks)
+    if any(isinstance(each, oe.DeliverySent) and each.event in timeline.given_up for each in seen.first[-1:]):
+        return Explanation(["event-refused"], marks)
     if again := _made_again(seen, alone):
         return Explanation(["commit-repeated"], {turn.statement.line: AGAIN for turn in again})
     if isinstance(seen.answer, oe.DeliveryEnded) and seen.answer.acknowledged and not seen.has_queue:
