@@ -31,6 +31,7 @@ RESULTS = {
         "return-before-events": HELD,
         "cancel-at-period-end-old-again": "old-event-wins",
         "write-fails.1": "failure-acknowledged",
+        "sql-payment-deadlock.1": "failure-acknowledged",
     },
     ("apps/django-payments", "django-payments"): {
         "return-unpaid-processing": HELD,
