@@ -4,7 +4,7 @@ import math
 
 from paylab.faults.table import FAULTS
 from paylab.trace import events as ev
-from paylab.trace.case import Case
+from paylab.trace.case import Case, Exchange
 
 
 def witness(case: Case, armed: ev.FaultArmed) -> ev.Event | None:
@@ -14,7 +14,17 @@ def witness(case: Case, armed: ev.FaultArmed) -> ev.Event | None:
         return found
     proves = FAULTS[armed.kind].proof
     taken = (seen for seen in case.exchanges.values() if seen.request.fault == armed.fault)
-    return next((seen.request for seen in taken if proves and proves(seen, released_ms(case, armed))), None)
+    until_ms = released_ms(case, armed)
+    proven = (
+        seen for seen in taken if (proves and proves(seen, until_ms)) or _timed_out_in_hold(seen, armed, until_ms)
+    )
+    return next((seen.request for seen in proven), None)
+
+
+def _timed_out_in_hold(seen: Exchange, armed: ev.FaultArmed, until_ms: float) -> bool:
+    """A server may end a connection whose transaction stays idle. The hold has then had its effect."""
+    is_held = seen.statement is not None and FAULTS[armed.kind].delays
+    return is_held and seen.ended is not None and not seen.delivered and seen.ended.ms <= until_ms
 
 
 def released_ms(case: Case, armed: ev.FaultArmed) -> float:

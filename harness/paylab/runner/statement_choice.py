@@ -138,8 +138,9 @@ def _before_its_own_commit(each: Candidate, fault: Fault) -> list[Candidate]:
 
 def _polls_that_took_work(own: Sequence[Statement]) -> list[Candidate]:
     """Only its answer tells such a poll from the idle ones. It may claim a job for good."""
-    took = {each.key: each for each in own if each.is_background and each.commits and each.writes and each.rows}
-    return [Candidate(each, 1, frozenset(each.writes), "rows") for each in took.values()]
+    claimed = {each.in_transaction: frozenset(each.writes) for each in own if each.writes and each.rows}
+    took = {each.key: each for each in own if each.is_background and each.commits and each.in_transaction in claimed}
+    return [Candidate(each, 1, claimed[each.in_transaction], "rows") for each in took.values()]
 
 
 def _is_contested(read: Statement, written: set[str]) -> bool:

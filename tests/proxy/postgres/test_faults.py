@@ -58,6 +58,17 @@ def test_a_lone_statement_runs_and_its_own_commit_is_held(hop, in_background, cu
     insert(db, 2)
 
 
+def test_of_a_polling_transaction_only_the_commit_of_a_change_loses_its_answer(hop):
+    db = hop.connect(autocommit=False)
+    hop.arm("commit", "reset_peer", "downstream", at="rows")
+    db.execute("delete from orders")
+    db.commit()
+    insert(db, 1)
+    with pytest.raises(psycopg.OperationalError):
+        db.commit()
+    assert hop.stored() == [1]
+
+
 def test_of_a_poll_only_the_answer_with_rows_is_lost(hop):
     db, claim = hop.connect(), "update orders set note = 'taken' where note is null returning id"
     hop.arm("update orders ...", "reset_peer", "downstream", at="rows")

@@ -29,6 +29,8 @@ def run_rivals(context: StageContext, hold: Armed) -> list[Future[Any]]:
     race = context.race = Race(context.faults, hold, context.host.database, patience_s, longest_s)
     earlier = len(context.recorder.events)
     try:
+        # The held request may have caused events, which a rival is to deliver.
+        context.observe()
         while context.upcoming[0].verb != "release":
             race.begin_step()
             context.take_next_step()

@@ -84,6 +84,7 @@ class Conversation:
         self.in_lanes: list[Statement] = []
         self._before_commit: Statement | None = None
         self._hides_no_data = False
+        self._last_to_write = 0
         self._client, self._server = Splitter(_FROM_CLIENT), Splitter(_FROM_SERVER)
         self._prepared: dict[bytes, Sql] = {}
         self._portals: dict[bytes, Statement] = {}
@@ -268,7 +269,9 @@ class Conversation:
         self._end(statement, "rolled-back" if is_undone else "ok")
         statement.rows = int(tag[-1][:18]) if tag[-1].isdigit() else statement.rows
         statement.commits |= tag[0] == b"COMMIT"
-        if statement.rows:
+        if statement.rows and statement.sql.writes:
+            self._last_to_write = statement.transaction
+        if statement.rows or (tag[0] == b"COMMIT" and self._last_to_write == statement.transaction):
             self._on_rows(statement)
         # The answer to ROLLBACK TO SAVEPOINT is ROLLBACK too.
         has_ended = tag == [b"ROLLBACK"] and statement.sql.boundary in ("commit", "rollback")

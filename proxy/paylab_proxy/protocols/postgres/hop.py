@@ -42,7 +42,7 @@ class DatabaseHop:
         self._recorded, self._reasons = 0, set()
 
     def pick(self, statement: Statement, *, has_rows: bool = False) -> StatementRule | None:
-        """Each statement is offered as it is sent, and once more if its answer has rows."""
+        """Each statement is offered as it is sent, and once more if it has rows or commits a change."""
         own = [
             rule for rule in self.rules.values() if isinstance(rule, StatementRule) and (rule.at == "rows") == has_rows
         ]
