@@ -34,7 +34,8 @@ class Turn:
     def relies_on(self) -> set[str]:
         """The tables that it read with no lock. To lock or to change a row that is not there locks nothing."""
         statement = self.statement
-        if statement.effect in ("read", "insert"):
+        # Outside a transaction, a lock ends with its statement.
+        if statement.effect in ("read", "insert") or (statement.commits and not statement.writes):
             return set(statement.reads)
         return {*statement.reads, *statement.writes} if statement.rows == 0 else set()
 
