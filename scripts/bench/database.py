@@ -23,7 +23,7 @@ from support.postgres import local_server  # noqa: E402
 
 ROUNDS = 5
 SMALL_MB, LARGE_MB = 1, 500
-_SHOPS = {"sound-unique-claim": "a few statements", "sound-busy": "a hundred statements and a poller"}
+_SHOPS = {"sound-unique-claim": "a few statements for an event", "sound-busy": "a hundred, and a poller"}
 _CLEAN_SCENARIOS = ("life-cycle", "duplicate", "two-orders", "partial-refunds", "out-of-order", "late-success")
 _LARGE_RESULT = """
 import os
@@ -50,7 +50,7 @@ def rows() -> Iterator[tuple[str, str, str, bool]]:
             pairs = [[_case_ms(folder, targets[name], is_on) for is_on in (True, False)] for _ in range(ROUNDS)]
             with_ms, without_ms = map(statistics.median, zip(*pairs, strict=True))
             measured = f"{with_ms:.0f} ms and {without_ms:.0f} ms: {with_ms / without_ms:.2f} times"
-            work = f"A clean case with and without the database hop, with {traffic} for an event"
+            work = f"A clean case with and without the database hop, with {traffic}"
             yield work, measured, "at most 1.2", with_ms / without_ms <= 1.2
         (folder / "large.py").write_text(_LARGE_RESULT)
         large_mb, small_mb = (

@@ -1,4 +1,4 @@
-"""`make bench`: measures every figure of docs/performance.md in one run, and prints them as its table."""
+"""`make bench`: measures every figure of docs/performance.md in one run, and prints each beside its goal."""
 
 import os
 import platform
