@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+CURRENT_STATE = "Derive the state from all that is known, or fetch the current object. `created` cannot order events."
+
 
 class Cause(NamedTuple):
     likely: str
+    # Causes with the same fix are reported as one problem.
     fix: str
 
 

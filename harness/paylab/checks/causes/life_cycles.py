@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from paylab.checks.causes.cause import Cause
+from paylab.checks.causes.cause import CURRENT_STATE, Cause
 
 _FETCH = "On any event about it, fetch the subscription and store its status, price and period."
 MOVED_MEMBERS = (
@@ -18,7 +18,7 @@ CAUSES: dict[str, Cause] = {
     ),
     "old-event-wins": Cause(
         "an old event that came again overwrote newer state",
-        "Store what the provider says now, and not what the event said then: fetch the object.",
+        CURRENT_STATE,
     ),
     "no-event-heard": Cause(
         "no event of this change is among the target's `events`", "Add its types to the endpoint, and handle them."

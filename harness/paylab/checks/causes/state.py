@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from paylab.checks.causes import beside_events, life_cycles
-from paylab.checks.causes.cause import Cause, those_that_fit
+from paylab.checks.causes.cause import CURRENT_STATE, Cause, those_that_fit
 from paylab.trace import events as ev
 from paylab.trace import order_events as oe
 from paylab.trace.database_events import RivalsRan
@@ -53,11 +53,11 @@ CAUSES: dict[str, Cause] = {
     ),
     "late-event-wins": Cause(
         "an event that came out of order overwrote newer state, or was dropped",
-        "Derive the state from all that is known, or fetch the current object. `created` cannot order events.",
+        CURRENT_STATE,
     ),
     "timestamp-tie": Cause(
         "two changes in one second were ordered by `created`, so one was dropped or overwritten",
-        "Derive the state from all that is known, or fetch the current object. `created` cannot order events.",
+        CURRENT_STATE,
     ),
     "wrong-order": Cause(
         "an event changed another order than its own",
