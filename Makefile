@@ -1,4 +1,4 @@
-.PHONY: lab lint test engine bench mutants sdk-apps apps races drivers mcp other-machines
+.PHONY: lab lint test searches engine bench mutants sdk-apps apps races drivers mcp other-machines
 
 # The core suite on local processes. Needs no Docker.
 lab:
@@ -12,9 +12,14 @@ lint:
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-# tests/conftest.py says how the tests are shared out.
+# tests/conftest.py says how the tests are shared out. Many of them wait, so three workers suit even two cores.
 test: lint
-	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
+	.venv/bin/pytest -m 'not search' -n 3 --dist loadgroup --no-loadscope-reorder
+
+# The explorer's longest tests.
+searches:
+	@scripts/venv.sh dev
+	.venv/bin/pytest -m search
 
 # For a Debian machine with no engine and no image registry. No other target installs system packages.
 engine:

@@ -44,6 +44,7 @@ def test_a_deep_flaw_is_found_shrunk_saved_and_replayed(tmp_path):
     assert paylab("verify", explored.folder).returncode == 0
 
 
+@pytest.mark.search
 def test_three_merged_shards_match_one_run_with_one_job(tmp_path):
     whole = explore(tmp_path / "whole", "flaw-intents-in-memory", "--depth", 1, "--jobs", 1)
     # Each of 19 faults on the first call, and the two that need no request on the second.
@@ -58,6 +59,7 @@ def test_three_merged_shards_match_one_run_with_one_job(tmp_path):
     assert causes(merged) == causes(whole) == {("at-most-once", "key-changed-on-restart")}
 
 
+@pytest.mark.search
 def test_pruning_saves_schedules_and_loses_no_cause(tmp_path):
     pruned, whole = (
         explore(tmp_path / str(len(flags)), "flaw-receipt-fails-payment", "--depth", 1, *flags)

@@ -72,6 +72,7 @@ def test_an_acknowledgement_that_comes_on_a_later_retry_kills_the_app_too(tmp_pa
     assert (sent["event_type"], sent["why"], ended["status"]) == ("refund.created", "retry", 200)
 
 
+@pytest.mark.search
 def test_the_explorer_finds_the_deep_flaw_and_its_file_fails_again(tmp_path):
     done = run(tmp_path, "--target", DEEP, "--max-schedules", "45", command="explore")
 
