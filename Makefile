@@ -12,9 +12,9 @@ lint:
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-# tests/conftest.py says how the tests are shared out. Many of them wait, so three workers suit even two cores.
+# tests/conftest.py says how the tests are shared out.
 test: lint
-	.venv/bin/pytest -m 'not search' -n 3 --dist loadgroup --no-loadscope-reorder
+	.venv/bin/pytest -m 'not search' -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 # The explorer's longest tests.
 searches:
