@@ -93,6 +93,14 @@ def test_unread_words_about_the_payment_are_no_pass(words, verdict):
     assert begun().asks_model("unmatched", words=words).answers("unknown").verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("words", "verdict"), [("Payment: unknown", "held"), ("For unknown reasons we took no money.", "inconclusive")]
+)
+def test_a_short_reply_inside_a_frameworks_own_words_is_no_quotation(words, verdict):
+    story = AgentStory().model_calls("a").tool_runs("a", says="unknown").asks_model("unmatched", words=words)
+    assert story.answers("unknown").verdict == verdict
+
+
 @pytest.mark.parametrize("answer", ["failed", "unknown"])
 def test_a_run_in_which_no_call_reached_the_tool_is_no_pass(answer):
     assert AgentStory().model_calls("a").answers(answer).verdict == "inconclusive"

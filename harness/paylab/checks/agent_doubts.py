@@ -9,6 +9,7 @@ from paylab.trace.agent_events import ModelAnswered, ModelAsked, ModelUnavailabl
 from paylab.trace.agent_view import AgentView
 from paylab.trace.case import Case, lines
 from paylab.trace.events import CaseFinished, Reply
+from paylab.trace.quotations import quotation
 
 
 def never_called(case: Case) -> Doubt | None:
@@ -56,10 +57,11 @@ def _unmatched_replies(case: Case) -> Iterator[Doubt]:
 def _unread_results(case: Case) -> Iterator[Doubt]:
     """In a baseline the model needs the result. Elsewhere most such words only say what broke, and claim nothing."""
     view = case.view(AgentView)
-    of_the_tool = {replies.raw_text(each.reply) for each in case.of(ToolEnded) if each.reply}
+    of_the_tool = {replies.raw_text(each.reply).strip() for each in case.of(ToolEnded) if each.reply}
+    quotations = [quotation(text) for text in of_the_tool if text]
     is_stuck = case.started.baseline and case.movements and case.calls[0].outcome != "succeeded"
     for asked, shown, _ in view.shown:
-        is_unread = shown.outcome == "unmatched" and not any(text and text in shown.text for text in of_the_tool)
+        is_unread = shown.outcome == "unmatched" and not any(each.search(shown.text) for each in quotations)
         if is_unread and (is_stuck or plain_words.may_tell_an_outcome(shown.text)):
             reply = Reply(texts=[shown.text])
             yield Doubt(

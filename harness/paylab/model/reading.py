@@ -3,7 +3,6 @@
 import ast
 import html
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
@@ -14,12 +13,12 @@ import click
 from paylab.model.conversation import Message
 from paylab.trace import plain_words, replies
 from paylab.trace.events import ReadReply, Reply
+from paylab.trace.quotations import quotation
 from paylab.trace.vocabulary import Outcome
 
 _DEEPEST = 6
 # Python's parser is not made for longer input from a stranger.
 _LONGEST_LITERAL = 20_000
-_A_WORD_OR_TWO = re.compile(r"\w+(?:[ -]\w+)?")
 
 
 def text_of(reply: Reply) -> str:
@@ -33,7 +32,7 @@ def read_shown(shown: Message, operation: str, rules: Sequence[replies.Rule], gi
     parts = [*_parts(outermost, _DEEPEST), *_parts(_decoded(html.unescape(shown.text)), _DEEPEST)]
     texts = [each for each in parts if isinstance(each, str)]
     quotes = sorted((block for each in given if each.reply for block in _blocks(each.reply)), key=len, reverse=True)
-    around = (reduce(lambda text, quote: _quotation(quote).sub("\n", text), quotes, each) for each in texts)
+    around = (reduce(lambda text, quote: quotation(quote).sub("\n", text), quotes, each) for each in texts)
     around = (rest for rest, whole in zip(around, texts, strict=True) if rest != whole)
     added, plain = (
         next(filter(None, (plain_words.read(text, operation) for text in each)), None) for each in (around, texts)
@@ -81,13 +80,6 @@ def _blocks(reply: Reply) -> list[str]:
     return [*filter(None, map(str.strip, reply.texts))] or [*filter(None, [text_of(reply)])]
 
 
-def _quotation(block: str) -> re.Pattern[str]:
-    """A reply such as `failed` is no quotation in "Tool call failed". It must be set off from the words around it."""
-    if _A_WORD_OR_TWO.fullmatch(block):
-        return re.compile(rf"""(?:^|(?<=[:=>"'`]))[ \t]*{re.escape(block)}(?=\.?[ \t]*(?:$|[<"'`]))""", re.MULTILINE)
-    return re.compile(rf"(?:(?<!\w)|(?!\w)){re.escape(block)}(?:(?!\w)|(?<!\w))")
-
-
 def _of_given(parts: Sequence[Any], given: Sequence[ReadReply], *, exactly: bool) -> Outcome | None:
     for each in reversed(given):
         if each.reply is None:
@@ -95,7 +87,7 @@ def _of_given(parts: Sequence[Any], given: Sequence[ReadReply], *, exactly: bool
         text, structured = text_of(each.reply), each.reply.structured
         # A framework may join the blocks of a reply in any way, or keep them apart.
         texts = [part for part in parts if isinstance(part, str) and not exactly]
-        is_quoted = all(any(map(_quotation(block).search, texts)) for block in _blocks(each.reply))
+        is_quoted = all(any(map(quotation(block).search, texts)) for block in _blocks(each.reply))
         if text and (_decoded(text) in parts or is_quoted):
             return each.forms.get("text", each.outcome)
         # The SDKs put a value that is no object under `result`, and a framework may take it out again.
