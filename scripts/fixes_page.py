@@ -1,5 +1,7 @@
 """Prints docs/fixing-findings.md. The causes and their fixes come from the tables that the checks use."""
 
+from markdown_table import table
+
 from paylab.checks.causes import agents, beside_events, database, life_cycles, money, state
 from paylab.checks.causes.cause import Cause
 
@@ -61,20 +63,20 @@ For patterns to copy, see [`hardened`](../tool/paylab_tool/hardened.py) and the 
 """
 
 
-def table(title: str, causes: dict[str, Cause]) -> str:
-    rows = [f"| `{name}` | {cause.likely} | {cause.fix} |" for name, cause in causes.items()]
-    return "\n".join([f"## {title}", "", "| Cause | What the trace suggests | Fix |", "|---|---|---|", *rows, ""])
+def section(title: str, causes: dict[str, Cause]) -> str:
+    rows = [[f"`{name}`", cause.likely, cause.fix] for name, cause in causes.items()]
+    return f"## {title}\n\n{table(['Cause', 'What the trace suggests', 'Fix'], rows)}\n"
 
 
 if __name__ == "__main__":
     print(
         OPENING,
-        table("Causes in money and replies", money.CAUSES),
-        table("Causes in storage", state.CAUSES),
-        table("Causes in sessions, subscriptions and disputes", life_cycles.CAUSES),
-        table("Causes in return URLs, actions, jobs and workers", beside_events.CAUSES),
-        table("Causes between two SQL statements", database.CAUSES),
-        table("Causes in agents", agents.CAUSES),
+        section("Causes in money and replies", money.CAUSES),
+        section("Causes in storage", state.CAUSES),
+        section("Causes in sessions, subscriptions and disputes", life_cycles.CAUSES),
+        section("Causes in return URLs, actions, jobs and workers", beside_events.CAUSES),
+        section("Causes between two SQL statements", database.CAUSES),
+        section("Causes in agents", agents.CAUSES),
         sep="\n",
         end="",
     )

@@ -1,7 +1,7 @@
 """Proves the lab on its reference targets: each planted flaw is caught and named, and no sound target raises an alarm.
 
 A flawed target runs the scenarios that `reference.yaml` names for it. A sound one runs every default scenario.
-Each tool also runs as NAME.stripe, which speaks Stripe's dialect and must show the same. The shops speak only that.
+Each native tool also runs as NAME.stripe, on Stripe's dialect, and must show the same. The shops speak only that.
 The result is printed as Markdown, and the exit code is 1 if any run fell short.
 """
 
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import click
 import yaml
+from markdown_table import table
 
 from paylab.checks.findings import Finding, FindingsFile
 from paylab.config.file import REFERENCE_CONFIG, Config
@@ -91,10 +92,7 @@ def markdown(targets: list[Target], runs: list[dict[str, list[Finding]]]) -> str
     twins: dict[str, dict[str, Target]] = defaultdict(dict)
     for target in targets:
         twins[plain_name(target)][target.provider] = target
-    flawed = [
-        ["Planted flaw", "What is wrong", "Caught by", "Laid to", *(f"Runs as expected, {name}" for name in DIALECTS)]
-    ]
-    sound = [["Sound target", "Its way", *(f"Runs with no alarm, {name}" for name in DIALECTS)]]
+    flawed, sound = [], []
     for name, by_dialect in twins.items():
         target = next(iter(by_dialect.values()))
         reference = reference_of(target)
@@ -105,11 +103,10 @@ def markdown(targets: list[Target], runs: list[dict[str, list[Finding]]]) -> str
             caught = "<br>".join(f"`{scenario}`: {broken}" for scenario, broken in reference.caught_by.items())
             caught = caught or "no written scenario; see [exploring](exploring.md)"
             flawed.append([f"`{name}`", reference.about, caught, ", ".join(reference.causes), *results])
-    return f"{table(*flawed)}\n\n{table(*sound)}"
-
-
-def table(head: list[str], *rows: list[str]) -> str:
-    return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *(f"| {' | '.join(row)} |" for row in rows)])
+    flawed_head = ["Planted flaw", "What is wrong", "Caught by", "Laid to"]
+    flawed_head += [f"Runs as expected, {name}" for name in DIALECTS]
+    sound_head = ["Sound target", "Its way", *(f"Runs with no alarm, {name}" for name in DIALECTS)]
+    return f"{table(flawed_head, flawed)}\n\n{table(sound_head, sound)}"
 
 
 @click.command(help=__doc__)

@@ -59,7 +59,7 @@ def test_a_later_run_tries_first_what_caught_the_mutant_and_then_what_caught_mos
     for id, case in {"a": "own", "b": "often", "c": "often", "d": "once"}.items():
         earlier.add(id, result(script, "violated", case))
     later = script.results.Results(tmp_path / "results.jsonl")
-    assert [case for case, _ in later.promise("a").most_common()] == ["own", "often", "once"]
+    assert [case for case, _ in later.case_scores("a").most_common()] == ["own", "often", "once"]
 
 
 def test_the_sample_follows_the_seed_and_not_the_order_of_the_source(script):

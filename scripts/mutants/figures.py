@@ -1,5 +1,6 @@
 """Sets the results against the readings of the survivors, and words both as Markdown."""
 
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,10 @@ import yaml
 from pydantic import TypeAdapter
 from results import Result
 from sample import Mutant
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+from markdown_table import table
 
 _ROWS = {
     "violated": "Violated",
@@ -33,7 +38,7 @@ def load_readings(path: Path) -> list[Reading]:
     return TypeAdapter(list[Reading]).validate_python(yaml.safe_load(path.read_text()))
 
 
-def standings(results: dict[str, Result], readings: list[Reading]) -> dict[str, str]:
+def categories(results: dict[str, Result], readings: list[Reading]) -> dict[str, str]:
     """The row of the table in which each mutant counts."""
     kinds = {id: reading.kind for reading in readings for id in reading.mutants}
     return {id: kinds.get(id, "unread") if each.verdict == "survived" else each.verdict for id, each in results.items()}
@@ -41,7 +46,7 @@ def standings(results: dict[str, Result], readings: list[Reading]) -> dict[str, 
 
 def problems(results: dict[str, Result], readings: list[Reading]) -> list[str]:
     """A catch of a mutant that was not read as flawed is a wrong reading or a false alarm."""
-    rows = standings(results, readings)
+    rows = categories(results, readings)
     found = [f"{id} survived, and has no reading" for id, row in rows.items() if row == "unread"]
     return found + [
         f"{id} is read as `{reading.kind}`, but {results[id].case} was {results[id].verdict}"
@@ -52,7 +57,7 @@ def problems(results: dict[str, Result], readings: list[Reading]) -> list[str]:
 
 
 def markdown(mutants: list[Mutant], results: dict[str, Result], readings: list[Reading]) -> str:
-    rows = standings(results, readings)
+    rows = categories(results, readings)
     targets = sorted({mutant.target for mutant in mutants})
     columns = [Counter(rows[each.id] for each in mutants if each.target == target) for target in targets]
     columns.append(total := sum(columns, Counter()))
@@ -79,9 +84,9 @@ def markdown(mutants: list[Mutant], results: dict[str, Result], readings: list[R
     ]
     return "\n\n".join(
         [
-            _table(["Mutants", *(f"`{target}`" for target in targets), "Both"], counts),
-            _table(["Caught", "Missed: `flawed`", "Missed: `flawed` and `sound`", "Missed: `wording` too"], shares),
-            _table(["Survivors", "Count", "Why"], survivors),
+            table(["Mutants", *(f"`{target}`" for target in targets), "Both"], counts),
+            table(["Caught", "Missed: `flawed`", "Missed: `flawed` and `sound`", "Missed: `wording` too"], shares),
+            table(["Survivors", "Count", "Why"], survivors),
         ]
     )
 
@@ -89,7 +94,3 @@ def markdown(mutants: list[Mutant], results: dict[str, Result], readings: list[R
 def _share(part: int, whole: int) -> str:
     # Rounded down, so that a figure just short of a goal never reads as the goal.
     return f"{part} of {whole}, {part * 1000 // whole / 10}%" if whole else "none"
-
-
-def _table(head: list[str], rows: list[list[str]]) -> str:
-    return "\n".join([f"| {' | '.join(head)} |", "|---" * len(head) + "|", *(f"| {' | '.join(row)} |" for row in rows)])

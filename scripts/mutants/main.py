@@ -46,7 +46,7 @@ def play(mutants: list[Mutant], results: Results, out: Path, jobs: int | None) -
         subjects = {name: Subject(name, session, folder, lab) for name in sorted({each.target for each in mutants})}
 
         def play_one(mutant: Mutant) -> tuple[Mutant, Result]:
-            return mutant, subjects[mutant.target].play(mutant, results.promise(mutant.id))
+            return mutant, subjects[mutant.target].play(mutant, results.case_scores(mutant.id))
 
         for future in as_completed([session.pool.submit(play_one, mutant) for mutant in mutants]):
             yield future.result()

@@ -41,7 +41,7 @@ class Subject:
             saved.write_text(json.dumps(self._play_unchanged()))
         self._lines_by_case = {case: set(lines) for case, lines in json.loads(saved.read_text()).items()}
 
-    def play(self, mutant: Mutant, promise: Counter[str]) -> Result:
+    def play(self, mutant: Mutant, case_scores: Counter[str]) -> Result:
         copy = self._copy(mutant.id)
         (copy / self._package.name / Path(mutant.file).name).write_text(mutant.source)
         target = self._started_from(copy)
@@ -54,7 +54,7 @@ class Subject:
                 if not is_usable(baseline):
                     return self._result(findings)
                 plans += unlocked([replace(plan, target=target) for plan in group.plans], baseline)
-        for plan in sorted(plans, key=lambda plan: (-promise[plan.name], plan.order)):
+        for plan in sorted(plans, key=lambda plan: (-case_scores[plan.name], plan.order)):
             if self._reaches(plan.name, mutant):
                 findings.append(self._run(plan).finding)
                 counts = Counter(finding.verdict for finding in findings)

@@ -32,8 +32,8 @@ class Results:
         with self._path.open("a") as file:
             file.write(json.dumps({"id": id, **asdict(result)}) + "\n")
 
-    def promise(self, id: str) -> Counter[str]:
-        """Scores each case: first the one that caught this mutant before, then by how many others it caught."""
+    def case_scores(self, id: str) -> Counter[str]:
+        """The case that caught this mutant before scores highest, and the rest by how many others each caught."""
         known = self.by_id.copy()
         scores = Counter(result.case for result in known.values() if result.verdict == "violated")
         if id in known:
