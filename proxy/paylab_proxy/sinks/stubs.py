@@ -14,6 +14,7 @@ from paylab_proxy.protocols.http.messages import (
     CONNECTION_HEADERS,
     FRAMING_HEADERS,
     MAX_HEAD_BYTES,
+    STATUSES_WITHOUT_BODY,
     Refusal,
     content_length,
     encode,
@@ -26,7 +27,6 @@ from paylab_proxy.sinks.effects import MAX_MESSAGE_BYTES, Effects
 from paylab_proxy.sockets import Peer
 
 _STATUSES = range(200, 600)
-_WITHOUT_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -49,7 +49,7 @@ def make_stub(fields: dict[str, Any]) -> Stub:
     named = {"content-type": content_type} | {name.lower(): value for name, value in given.items()}
     encoded = ((name.encode(), value.encode()) for name, value in named.items())
     headers = without(encoded, CONNECTION_HEADERS | FRAMING_HEADERS)
-    if status in _WITHOUT_BODY:
+    if status in STATUSES_WITHOUT_BODY:
         body = b""
     else:
         headers.append(content_length(body))

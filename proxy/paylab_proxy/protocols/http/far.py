@@ -11,6 +11,7 @@ from paylab_proxy.protocols.http.messages import (
     FRAMING_HEADERS,
     MAX_HEAD_BYTES,
     MAX_RELAYED_HEAD_BYTES,
+    STATUSES_WITHOUT_BODY,
     Refusal,
     content_length,
     encode,
@@ -22,7 +23,6 @@ from paylab_proxy.sockets import Peer, connect
 
 # Only for answers that are gathered whole. A streamed one may be of any length.
 MAX_ANSWER_BYTES = 16 * 1024 * 1024
-_STATUSES_WITHOUT_BODY = (204, 304)
 
 
 async def serve_lane(hop: Hop, lane: Peer) -> None:
@@ -120,7 +120,7 @@ class _Forwarding:
         self._exchange.record("tap.answered", status=answer.status_code, body=self._exchange.hop.recorded_body(body))
         if self._exchange.is_streamed:
             return self._lane_http.send(h11.EndOfMessage())
-        if self._head.method != b"HEAD" and answer.status_code not in _STATUSES_WITHOUT_BODY:
+        if self._head.method != b"HEAD" and answer.status_code not in STATUSES_WITHOUT_BODY:
             answer = _answer_head(answer, FRAMING_HEADERS, content_length(body))
         return encode(self._lane_http, answer, body)
 

@@ -25,6 +25,7 @@ REFUSAL_LINGER_S = 2
 
 CONNECTION_HEADERS = frozenset({b"connection", b"keep-alive", b"proxy-connection", b"upgrade"})
 FRAMING_HEADERS = frozenset({b"content-length", b"transfer-encoding", b"trailer"})
+STATUSES_WITHOUT_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
 
 
 class Refusal(Exception):
