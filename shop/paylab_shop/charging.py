@@ -1,4 +1,4 @@
-"""Shops that move money themselves: one that takes calls as well as events, and its flawed twins."""
+"""Shops that move money themselves: one that takes calls as well as events, and flawed ones."""
 
 import hashlib
 from dataclasses import replace

@@ -146,15 +146,15 @@ class ClaimOutlivesCrash(Hardened):
             self.sql("delete from claims where name = ?", order.name)
 
 
-# These pass every written scenario. It takes two faults, each in the right place, to show them.
-
-
 class ChallengeAsSuccess(Hardened):
     """It takes whatever is not under way at the provider, and has not failed, for done."""
 
     def report(self, found: Json) -> Json:
         is_waiting = found.get("next_action") or (found.get("object") == "subscription" and found["status"] != "failed")
         return super().report(found | ({"status": "succeeded"} if is_waiting else {}))
+
+
+# These pass every written scenario. It takes two faults, each in the right place, to show them.
 
 
 class RestartsOnSearchError(Forgetting):
