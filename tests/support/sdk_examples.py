@@ -1,12 +1,11 @@
 """Runs an example whose targets need a provider's SDK, which is installed outside the repository."""
 
-import fcntl
 import hashlib
 import os
 import subprocess
 import sys
-from pathlib import Path
 
+from support.cache import cached_folder
 from support.runs import run
 from support.targets import EXAMPLES, copy_example
 
@@ -15,28 +14,25 @@ INSTALL_TIMEOUT_S = 900
 
 def python_with(*pins):
     """The interpreter of a virtual environment with these pins, made once per machine."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "paylab" / "venvs"
-    folder = cache / hashlib.sha256(" ".join([sys.version, *sorted(pins)]).encode()).hexdigest()[:16]
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "installed").exists():
-            for step in ([sys.executable, "-m", "venv", folder], [folder / "bin" / "pip", "install", "-q", *pins]):
-                subprocess.run(step, check=True, timeout=INSTALL_TIMEOUT_S)
-            (folder / "installed").touch()
-    return folder / "bin" / "python"
+
+    def fill(folder):
+        for step in ([sys.executable, "-m", "venv", folder], [folder / "bin" / "pip", "install", "-q", *pins]):
+            subprocess.run(step, check=True, timeout=INSTALL_TIMEOUT_S)
+
+    digest = hashlib.sha256(" ".join([sys.version, *sorted(pins)]).encode()).hexdigest()[:16]
+    return cached_folder(f"venvs/{digest}", fill) / "bin" / "python"
 
 
 def python_of(example):
     return python_with(*(EXAMPLES / example / "requirements.txt").read_text().split())
 
 
-def run_example(parent, example, *arguments, command="run"):
+def run_example(parent, example, *arguments):
     """On a copy, with the packages of its requirements.txt or its package.json."""
     folder, env = copy_example(example, parent), {}
     if (folder / "requirements.txt").exists():
         env["PATH"] = os.pathsep.join([str(python_of(example).parent), os.environ["PATH"]])
-    return run(folder, "-c", "paylab.yaml", "--runtime", "process", "--jobs", 2, *arguments, command=command, env=env)
+    return run(folder, "-c", "paylab.yaml", "--runtime", "process", "--jobs", 2, *arguments, env=env)
 
 
 def outcomes(done, target):

@@ -1,14 +1,12 @@
 """Targets that paylab did not write: the examples, and the small servers in tests/targets/servers."""
 
-import fcntl
 import json
-import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 from support import npm
+from support.cache import cached_folder
 from support.runs import ROOT, run
 
 EXAMPLES = ROOT / "examples"
@@ -32,16 +30,12 @@ def copy_example(example, parent):
 
 def python_packages(*pins):
     """A folder for PYTHONPATH, filled once per machine and Python."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "paylab" / "pip"
-    folder = cache / "-".join([sys.implementation.cache_tag, *pins])
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "installed").exists():
-            command = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", folder, *pins]
-            subprocess.run(command, check=True, timeout=INSTALL_TIMEOUT_S)
-            (folder / "installed").touch()
-    return folder
+
+    def fill(folder):
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", folder, *pins]
+        subprocess.run(command, check=True, timeout=INSTALL_TIMEOUT_S)
+
+    return cached_folder("pip/" + "-".join([sys.implementation.cache_tag, *pins]), fill)
 
 
 def server(*command, env=None, **settings):
