@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,7 @@ import pymysql
 import pytest
 
 from support.containers import skip_outside_ci
+from support.loopback import reserved_port
 from support.postgres import PASSWORD, TIMEOUT_S
 
 POLL_S = 0.05
@@ -29,7 +29,7 @@ class MySql:
     def connect(self, database=None, user="root"):
         password = "" if user == "root" else PASSWORD
         login = {"user": user, "password": password, "ssl_disabled": True}
-        return App(unix_socket=self.socket, database=database, autocommit=True, read_timeout=TIMEOUT_S, **login)
+        return Connection(unix_socket=self.socket, database=database, autocommit=True, read_timeout=TIMEOUT_S, **login)
 
     def sql(self, statement, database=None, user="root"):
         with self.connect(database, user) as db:
@@ -39,16 +39,16 @@ class MySql:
         return {name for (name,) in self.sql("show databases")}
 
 
-class App(pymysql.Connection):
+class Connection(pymysql.Connection):
     """With `execute`, as the drivers of the other databases have it."""
 
     def execute(self, statement):
-        cursor = self.cursor(Rows)
+        cursor = self.cursor(ListCursor)
         cursor.execute(statement)
         return cursor
 
 
-class Rows(pymysql.cursors.Cursor):
+class ListCursor(pymysql.cursors.Cursor):
     def fetchall(self):
         return list(super().fetchall())
 
@@ -59,11 +59,8 @@ def mysql():
     program = os.environ.get("MYSQLD") or shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
     if not program:
         skip_outside_ci("MariaDB is not installed")
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as reserved, Path(folder, "log").open("w") as log:
-        # Bound and not listening, which keeps the port from others and leaves it to the server.
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
-        server = MySql(reserved.getsockname()[1], folder)
+    with tempfile.TemporaryDirectory() as folder, reserved_port() as port, Path(folder, "log").open("w") as log:
+        server = MySql(port, folder)
         options = ["--no-defaults", f"--datadir={folder}/data", *(["--user=root"] if os.geteuid() == 0 else [])]
         if server.is_mariadb:
             options += ["--innodb-log-file-size=8M"]

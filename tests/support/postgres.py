@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 import psycopg
 
 from support.containers import skip_outside_ci
+from support.loopback import reserved_port
 
 PASSWORD = "throwaway-word"
 TIMEOUT_S = 300
@@ -40,7 +40,7 @@ def local_server():
         skip_outside_ci("PostgreSQL is not installed")
     # PostgreSQL refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as reserved:
+    with tempfile.TemporaryDirectory() as folder, reserved_port() as port:
         Path(folder, "password").write_text(PASSWORD)
         if user:
             shutil.chown(folder, user)
@@ -49,10 +49,7 @@ def local_server():
             argv = [Path(found).resolve().with_name(program), "-D", "data", *arguments]
             subprocess.run(argv, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL, timeout=TIMEOUT_S)
 
-        # Bound and not listening, which keeps the port from others and leaves it to the server.
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
-        server = Postgres(reserved.getsockname()[1])
+        server = Postgres(port)
         login = ["-U", "admin", "-A", "scram-sha-256", "--pwfile", "password"]
         run("initdb", "--no-sync", *login, "-E", "UTF8", "--no-locale")
         run("pg_ctl", "start", "-l", "log", "-o", f"-F -h 127.0.0.1 -p {server.port} -k {folder}")

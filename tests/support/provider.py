@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -14,6 +13,7 @@ from paylab_provider.api import create_api
 from paylab_provider.control.app import create_control
 from paylab_provider.core.state import Provider
 from paylab_provider.database import open_store
+from support.loopback import direct_request, reserved_port
 
 TOKEN = "control-token"
 SECRET_KEY = "sk_test_lab"
@@ -143,12 +143,9 @@ class InProcess(Lab):
 class Served(Lab):
     def __init__(self, database):
         self.database = database
-        # Bound but not listening: nobody else is given these ports, even while the provider is down.
-        self._reserved = {name: socket.socket() for name in ("api", "control")}
-        for reserved in self._reserved.values():
-            reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            reserved.bind(("127.0.0.1", 0))
-        self.ports = {name: reserved.getsockname()[1] for name, reserved in self._reserved.items()}
+        # They stay reserved while the provider is down.
+        self._reserved = contextlib.ExitStack()
+        self.ports = {name: self._reserved.enter_context(reserved_port()) for name in ("api", "control")}
         self.start()
 
     def start(self):
@@ -172,18 +169,13 @@ class Served(Lab):
         self.process.wait(DEADLINE_S)
 
     def _send(self, port, method, path, **options):
-        with requests.Session() as session:
-            session.trust_env = False
-            answer = session.request(
-                method, f"http://127.0.0.1:{self.ports[port]}{path}", timeout=DEADLINE_S, **options
-            )
+        answer = direct_request(method, f"http://127.0.0.1:{self.ports[port]}{path}", timeout=DEADLINE_S, **options)
         answer.body = answer.json()
         return answer
 
     def close(self):
         self.kill()
-        for reserved in self._reserved.values():
-            reserved.close()
+        self._reserved.close()
 
 
 def billing_specimens(lab):

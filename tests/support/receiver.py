@@ -6,9 +6,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import requests
-
 from support.background import DEADLINE_S
+from support.loopback import direct_request
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -58,9 +57,8 @@ class Receiver(ThreadingHTTPServer):
 
 
 def stripe_post(url, key, path, form):
-    with requests.Session() as session:
-        session.trust_env = False
-        answer = session.post(url + path, data=form, headers={"Authorization": f"Bearer {key}"}, timeout=DEADLINE_S)
+    headers = {"Authorization": f"Bearer {key}"}
+    answer = direct_request("POST", url + path, data=form, headers=headers, timeout=DEADLINE_S)
     assert answer.ok, answer.text
     return answer.json()
 

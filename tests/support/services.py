@@ -1,6 +1,5 @@
 """The provider and the proxy as separate programs, known only by their command lines and their routes."""
 
-import socket
 import sys
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 import requests
 
 from support.background import DEADLINE_S, started, until
+from support.loopback import direct_request, reserved_port
 
 TOKEN = "control-token"
 
@@ -15,9 +15,7 @@ TOKEN = "control-token"
 def send(route, port, token, headers=None, **payload):
     method, path = route.split()
     headers = {"Authorization": f"Bearer {token}", **(headers or {})}
-    with requests.Session() as session:
-        session.trust_env = False
-        return session.request(method, f"http://127.0.0.1:{port}{path}", headers=headers, timeout=DEADLINE_S, **payload)
+    return direct_request(method, f"http://127.0.0.1:{port}{path}", headers=headers, timeout=DEADLINE_S, **payload)
 
 
 @dataclass
@@ -34,15 +32,6 @@ class Service:
         with suppress(requests.ConnectionError):
             return send("GET /health", self.control_port, "").ok
         return False
-
-
-@contextmanager
-def reserved_port():
-    """Bound but not listening, so that nobody else is given it."""
-    with socket.socket() as reserved:
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
-        yield reserved.getsockname()[1]
 
 
 @contextmanager

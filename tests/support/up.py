@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-import requests
 from click.testing import CliRunner
 
 from paylab.cli import cli
 from support.background import DEADLINE_S, PAYLAB, living, until
+from support.loopback import direct_request
 
 
 class Up:
@@ -36,11 +36,9 @@ class Up:
         return CliRunner().invoke(cli, ["up", "--tell", str(self.socket), *words])
 
     def charge(self, key, url=None):
-        with requests.Session() as session:
-            session.trust_env = False
-            headers = {"Authorization": f"Bearer {self.key}", "Idempotency-Key": key}
-            body = {"amount": 1000, "currency": "usd"}
-            return session.post(f"{url or self.url}/charges", json=body, headers=headers, timeout=DEADLINE_S)
+        headers = {"Authorization": f"Bearer {self.key}", "Idempotency-Key": key}
+        body = {"amount": 1000, "currency": "usd"}
+        return direct_request("POST", f"{url or self.url}/charges", json=body, headers=headers, timeout=DEADLINE_S)
 
     def assert_gone(self, code=0):
         assert self.process.wait(DEADLINE_S) == code
