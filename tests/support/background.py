@@ -114,9 +114,9 @@ class Gate:
         for run in runs:
             assert run.poll() is None, run.finish()
 
-    def open(self, **orders):
-        (self._gate / "orders").write_text(json.dumps(orders))
-        (self._gate / "orders").rename(self._gate / "open")
+    def open(self, **instructions):
+        (self._gate / "instructions").write_text(json.dumps(instructions))
+        (self._gate / "instructions").rename(self._gate / "open")
 
     def seen(self):
         return json.loads((self._gate / "seen").read_text())

@@ -13,13 +13,12 @@ import os
 import secrets
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from support.background import shell
+from support.runs import ROOT
 
-ROOT = Path(__file__).parents[2]
 # Shared by every test of this checkout, and by no other checkout.
 IMAGES = f"paylab-test-{hashlib.sha256(bytes(ROOT)).hexdigest()[:8]}"
 OWN_SERVICES = ("provider", "proxy", "tool", "shop", "harness")

@@ -12,7 +12,7 @@ GATE = Path("gate")
 DEADLINE_S = 300
 
 
-def await_orders():
+def await_instructions():
     (GATE / f"call-{uuid.uuid4()}").touch()
     deadline = time.monotonic() + DEADLINE_S
     while not (GATE / "open").exists() and time.monotonic() < deadline:
@@ -30,16 +30,16 @@ def answer_from(url):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        orders = await_orders()
-        if "visit" in orders:
-            seen = {"answers": [answer_from(url) for url in orders["visit"]], "env": dict(os.environ)}
+        instructions = await_instructions()
+        if "visit" in instructions:
+            seen = {"answers": [answer_from(url) for url in instructions["visit"]], "env": dict(os.environ)}
             (GATE / "seen").write_text(json.dumps(seen))
         headers = {"Authorization": f"Bearer {os.environ['KEY']}", "Idempotency-Key": self.path}
         request = urllib.request.Request(f"{os.environ['URL']}/charges", body, headers)
         request.add_header("Content-Type", "application/json")
         try:
             urllib.request.urlopen(request)
-            Path(os.environ["STATE"], "receipt").write_bytes(bytes(orders.get("receipt_bytes", 1)))
+            Path(os.environ["STATE"], "receipt").write_bytes(bytes(instructions.get("receipt_bytes", 1)))
         except OSError:
             self.send_response(502)
         else:

@@ -1,4 +1,4 @@
-"""Clean config, scenario and sequence files, and a way to see how the command refuses a spoilt one."""
+"""Clean config, scenario and sequence files, and a way to see how the command refuses an invalid one."""
 
 from click.testing import CliRunner
 

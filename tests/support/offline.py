@@ -26,9 +26,9 @@ def run_offline(folder, command, *, hosts=(), env=None):
     """
     if sys.platform != "linux" or subprocess.run([*UNSHARE, "true"], check=False).returncode:
         skip_outside_ci("an SDK runs only in a network namespace, and this system makes none")
-    orders = json.dumps({"folder": folder, "command": command, "hosts": hosts, "env": env or {}}, default=str)
+    instructions = json.dumps({"folder": folder, "command": command, "hosts": hosts, "env": env or {}}, default=str)
     done = subprocess.run(
-        [*UNSHARE, sys.executable, "-m", "support.offline", orders],
+        [*UNSHARE, sys.executable, "-m", "support.offline", instructions],
         env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])},
         capture_output=True,
         text=True,

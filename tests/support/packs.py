@@ -3,13 +3,11 @@
 import hashlib
 import json
 import zipfile
-from pathlib import Path
 
 from click.testing import CliRunner
 
 from paylab.cli import cli
-
-FORMAT_1 = Path(__file__).parents[1] / "released" / "format-1" / "public.zip"
+from support.released import FORMAT_1
 
 
 def command(*arguments, env=None):
@@ -18,7 +16,7 @@ def command(*arguments, env=None):
 
 
 def saved_events():
-    with zipfile.ZipFile(FORMAT_1) as archive:
+    with zipfile.ZipFile(FORMAT_1 / "public.zip") as archive:
         return [json.loads(line) for line in archive.read("trace.jsonl").splitlines()]
 
 

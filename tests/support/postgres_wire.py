@@ -3,7 +3,6 @@
 import os
 import socket
 import struct
-import time
 
 from hypothesis import settings
 
@@ -11,13 +10,6 @@ DEADLINE_S = 30
 # In every value that a test sends to a real server.
 SECRET = "card-of-a-buyer"
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + DEADLINE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def message(kind, body=b""):

@@ -4,9 +4,9 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from support.runs import ROOT
+
 TIMEOUT_S = 300
 
 
