@@ -5,9 +5,9 @@ import re
 import shutil
 import subprocess
 
+from paylab.cli.doctor.programs import TIMEOUT_S, run_program
 from paylab.cli.doctor.result import Result
 
-_TIMEOUT_S = 10
 _LOCAL_SCHEMES = ("unix", "npipe")
 # The oldest that paylab has run on.
 _TESTED_ENGINE = (20, 10)
@@ -60,8 +60,7 @@ def _version(text: str, tested: tuple[int, int], remedy: str) -> Result:
 
 
 def _docker(*arguments: str) -> subprocess.CompletedProcess[str]:
-    argv = ["docker", *arguments]
     try:
-        return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_TIMEOUT_S)
-    except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(argv, 1, "", f"It gave no answer within {_TIMEOUT_S} s.")
+        return run_program("docker", *arguments)
+    except subprocess.TimeoutExpired as late:
+        return subprocess.CompletedProcess(late.cmd, 1, "", f"It gave no answer within {TIMEOUT_S} s.")

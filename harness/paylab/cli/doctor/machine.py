@@ -4,13 +4,13 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from importlib import metadata
 from pathlib import Path
 
 from paylab import __version__
+from paylab.cli.doctor.programs import run_program
 from paylab.cli.doctor.result import Result
 from paylab.errors import LabError
 from paylab.stages import open_files as file_limit
@@ -22,7 +22,6 @@ _APART = "Install paylab apart from your project, with `pipx install SOURCE` or 
 _NEEDS_MCP_1 = re.compile(r"mcp(?![\w.-])[^;]*(<\s*2(\.0)*(?![\d.])|(<=?|[=~]=)\s*[01](?!\d))(?!.*extra\s*==)", re.I)
 # Room for a long search's trace and logs.
 _AMPLE_BYTES = 500 * 2**20
-_TIMEOUT_S = 10
 
 
 def is_posix() -> bool:
@@ -68,7 +67,7 @@ def toxiproxy() -> Result | None:
     except LabError as error:
         return Result("lacking", str(error), error.next_step)
     if binary:
-        return _version_of(binary, VERSION, HOW_TO_GET_IT)
+        return _toxiproxy_version(binary, VERSION, HOW_TO_GET_IT)
     if may_download() or shutil.which("go"):
         how = "downloads it" if may_download() else "builds it with Go"
         return Result("warning", f"It is not installed yet. The first run {how}, which needs the network.")
@@ -107,9 +106,8 @@ def _disk(folder: str, elsewhere: str) -> Result:
     return Result("lacking" if disk.free < LEAST_FREE_BYTES else "warning", found, remedy)
 
 
-def _version_of(binary: Path, tested: str, remedy: str) -> Result:
-    argv = [str(binary), "-version"]
-    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_TIMEOUT_S)
+def _toxiproxy_version(binary: Path, tested: str, remedy: str) -> Result:
+    done = run_program(str(binary), "-version")
     if done.returncode or not (found := re.search(r"toxiproxy-server version (\S+)", done.stdout)):
         return Result("lacking", f"{binary} does not answer as Toxiproxy's server does.", f"Remove it. {remedy}")
     # What `go install` builds calls itself `git`.

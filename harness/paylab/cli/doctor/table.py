@@ -47,10 +47,10 @@ class Row(NamedTuple):
 def examine(of_config: Sequence[Target]) -> list[Row]:
     checks = [*MACHINE_CHECKS]
     for target in of_config:
-        checks += [(f"{target.name}: {name}", needs, partial(look, target)) for name, needs, look in TARGET_CHECKS]
+        checks += [(f"{target.name}: {name}", needs, partial(check, target)) for name, needs, check in TARGET_CHECKS]
     # Side by side, since several wait for another program.
     with ThreadPoolExecutor(len(MACHINE_CHECKS)) as pool:
-        results = list(pool.map(_look, (look for _, _, look in checks)))
+        results = list(pool.map(_result_of, (check for _, _, check in checks)))
     return [Row(name, needs, result) for (name, needs, _), result in zip(checks, results, strict=True) if result]
 
 
@@ -69,7 +69,7 @@ def lines(rows: Sequence[Row]) -> Iterator[str]:
         yield f"The {runtime} runtime " + (f"cannot work here. See: {lacking}." if lacking else "can work here.")
 
 
-def _look(check: Callable[[], Result | None]) -> Result | None:
+def _result_of(check: Callable[[], Result | None]) -> Result | None:
     """One check that fails must not hide the others."""
     try:
         return check()
