@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from decimal import Decimal
 from typing import Any
@@ -90,6 +90,35 @@ def refused_write(name: str) -> InputError:
 
 def bad_query(name: str, reason: str) -> InputError:
     return InputError(f"The query of `{name}` cannot be run: {reason}")
+
+
+def cannot_read(name: str, reason: object) -> Unreadable:
+    return Unreadable(f"`{name}` could not be read: {reason}")
+
+
+def query_timed_out(name: str) -> TargetError:
+    return TargetError(f"the query of `{name}` did not end within `timeout`")
+
+
+def tables_locked(name: str) -> Locked:
+    return Locked(f"the target kept its tables locked, so `{name}` could not be read")
+
+
+def cannot_fail_writes(reason: object) -> NotApplicable:
+    return NotApplicable(f"its writes could not be made to fail: {reason}")
+
+
+def cannot_restore_writes(reason: object) -> TargetError:
+    return TargetError(f"its writes could not be made to work again: {reason}")
+
+
+def write_triggers(quoted_tables: Iterable[str]) -> dict[str, str]:
+    """By name, when each fires. In SQLite and MySQL a trigger takes only one kind of write."""
+    return {
+        f"paylab_fails_{verb}_{number}": f"before {verb} on {table}"
+        for number, table in enumerate(quoted_tables)
+        for verb in ("insert", "update", "delete")
+    }
 
 
 def as_json(value: Any) -> Any:

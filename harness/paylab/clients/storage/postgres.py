@@ -12,10 +12,21 @@ from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
 from psycopg.sql import SQL, Identifier
 
-from paylab.clients.storage import MOST_ROWS, MOST_TABLE_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
+from paylab.clients.storage import (
+    MOST_ROWS,
+    MOST_TABLE_ROWS,
+    Storage,
+    bad_query,
+    cannot_fail_writes,
+    cannot_read,
+    cannot_restore_writes,
+    query_timed_out,
+    refused_write,
+    tables_locked,
+)
 from paylab.clients.storage.server import ADMIN_TIMEOUT_S, CONNECT_TIMEOUT_S, Server, throwaway_name
 from paylab.config.database import replace_parameters
-from paylab.errors import InputError, LabError, NotApplicable, TargetError
+from paylab.errors import InputError, LabError, NotApplicable
 from paylab.stages.base import Stage
 
 _LOCK_TIMEOUT_MS = 500
@@ -88,7 +99,7 @@ class PostgresServer(Server):
 
     def _is_empty(self, name: str) -> bool:
         with self.connect(name, ADMIN_TIMEOUT_S) as db:
-            return not db.execute(_USER_TABLES).rowcount
+            return not _tables(db)
 
     @contextmanager
     def _admin(self) -> Iterator[psycopg.Connection[Any]]:
@@ -124,18 +135,18 @@ class PostgresStorage(Storage):
 
     def _contents(self) -> dict[str, list[dict[str, Any]]]:
         with self._reader() as db:
-            names = sorted(name for (name,) in db.execute(_USER_TABLES))
+            names = sorted(_tables(db))
             rows = db.cursor(row_factory=dict_row)
             return {name: rows.execute(f"select * from {name} limit {MOST_TABLE_ROWS}").fetchall() for name in names}
 
     def tables_read(self, query: str, parameters: Mapping[str, Any]) -> list[str]:
         with self._reader() as db:
             _rows(db, "state", query, parameters)
-            return sorted(name for (name,) in db.execute(_USER_TABLES + _LOCKED_BY_US))
+            return sorted(_tables(db, _LOCKED_BY_US))
 
     def tables(self) -> list[str]:
         with self._reader() as db:
-            return sorted(name for (name,) in db.execute(_USER_TABLES))
+            return sorted(_tables(db))
 
     @contextmanager
     def failing_writes(self, tables: list[str]) -> Iterator[None]:
@@ -147,19 +158,19 @@ class PostgresStorage(Storage):
                 for statement in (_FAILURE, *map(trigger.format, tables)):
                     db.execute(statement)
         except psycopg.Error as error:
-            raise NotApplicable(f"its writes could not be made to fail: {_reason(error)}") from error
+            raise cannot_fail_writes(_reason(error)) from error
         yield
         try:
             db.execute("drop function paylab_fails() cascade")
         except psycopg.Error as error:
-            raise TargetError(f"its writes could not be made to work again: {_reason(error)}") from error
+            raise cannot_restore_writes(_reason(error)) from error
 
     @contextmanager
     def stalling_writes(self) -> Iterator[None]:
         db = self._connection()
         with suppress(psycopg.Error):
             db.execute(f"begin; set local lock_timeout = {_LOCK_TIMEOUT_MS}")
-            db.execute(f"lock table {', '.join(name for (name,) in db.execute(_USER_TABLES))} in share mode")
+            db.execute(f"lock table {', '.join(_tables(db))} in share mode")
         try:
             yield
         finally:
@@ -190,7 +201,7 @@ class PostgresStorage(Storage):
         try:
             with db.transaction():
                 db.execute(f"set local lock_timeout = {_LOCK_TIMEOUT_MS}")
-                names = [name for (name,) in db.execute(_USER_TABLES)]
+                names = _tables(db)
                 tests = ", ".join(f"exists (select from only {name})" for name in names)
                 (has_rows,) = db.execute(f"select array[{tests}]::bool[]").fetchall()[0]
                 yield db, list(compress(names, has_rows))
@@ -208,7 +219,7 @@ class PostgresStorage(Storage):
         try:
             return [value for (value,) in self._connection().execute(query, values)]
         except psycopg.Error as error:
-            raise LabError(f"PostgreSQL failed, so your target was not judged: {_reason(error)}") from error
+            raise _server_failed(error) from error
 
     def close(self) -> None:
         if self._db:
@@ -231,7 +242,11 @@ class PostgresStorage(Storage):
                 db.execute("set transaction isolation level repeatable read, read only; select 1")
                 yield db
         except psycopg.OperationalError as error:
-            raise LabError(f"PostgreSQL failed, so your target was not judged: {_reason(error)}") from error
+            raise _server_failed(error) from error
+
+
+def _tables(db: psycopg.Connection[Any], condition: str = "") -> list[str]:
+    return [name for (name,) in db.execute(_USER_TABLES + condition)]
 
 
 def _create(db: psycopg.Connection[Any], template: str) -> str:
@@ -256,15 +271,19 @@ def _rows(db: psycopg.Connection[Any], name: str, query: str, parameters: Mappin
     except errors.ReadOnlySqlTransaction as error:
         raise refused_write(name) from error
     except errors.UndefinedTable as error:
-        raise Unreadable(f"`{name}` could not be read: {_reason(error)}") from error
+        raise cannot_read(name, _reason(error)) from error
     except errors.QueryCanceled as error:
-        raise TargetError(f"the query of `{name}` did not end within `timeout`") from error
+        raise query_timed_out(name) from error
     except (errors.DeadlockDetected, errors.LockNotAvailable) as error:
-        raise Locked(f"the target kept its tables locked, so `{name}` could not be read") from error
+        raise tables_locked(name) from error
     except psycopg.OperationalError:
         raise
     except psycopg.Error as error:
         raise bad_query(name, _reason(error)) from error
+
+
+def _server_failed(error: psycopg.Error) -> LabError:
+    return LabError(f"PostgreSQL failed, so your target was not judged: {_reason(error)}")
 
 
 def _reason(error: psycopg.Error) -> str:

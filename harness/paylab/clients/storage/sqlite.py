@@ -10,7 +10,19 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from paylab.clients.storage import MOST_ROWS, MOST_TABLE_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
+from paylab.clients.storage import (
+    MOST_ROWS,
+    MOST_TABLE_ROWS,
+    Locked,
+    Storage,
+    Unreadable,
+    bad_query,
+    cannot_fail_writes,
+    cannot_read,
+    cannot_restore_writes,
+    refused_write,
+    write_triggers,
+)
 from paylab.errors import NotApplicable, TargetError
 
 _LOCK_TIMEOUT_S = 2
@@ -71,20 +83,16 @@ class SqliteStorage(Storage):
 
     @contextmanager
     def failing_writes(self, tables: list[str]) -> Iterator[None]:
-        triggers = {
-            f"paylab_fails_{verb}_{number}": f"before {verb} on {_quoted(table)}"
-            for number, table in enumerate(tables)
-            for verb in ("insert", "update", "delete")
-        }
+        triggers = write_triggers(map(_quoted, tables))
         try:
             self._change([f"create trigger {name} {when} begin {_FAILURE}; end" for name, when in triggers.items()])
         except sqlite3.Error as error:
-            raise NotApplicable(f"its writes could not be made to fail: {error}") from error
+            raise cannot_fail_writes(error) from error
         yield
         try:
             self._change([f"drop trigger if exists {name}" for name in triggers])
         except sqlite3.Error as error:
-            raise TargetError(f"its writes could not be made to work again: {error}") from error
+            raise cannot_restore_writes(error) from error
 
     @contextmanager
     def stalling_writes(self) -> Iterator[None]:
@@ -180,7 +188,7 @@ class SqliteStorage(Storage):
                 raise TargetError(f"the query of `{name}` took over {self._timeout_s:g} s (`timeout`)") from error
             if code in _QUERY_ERRORS and not str(error).startswith("no such table"):
                 raise bad_query(name, str(error)) from error
-            raise Unreadable(f"`{name}` could not be read: {error}") from error
+            raise cannot_read(name, error) from error
 
     def _change(self, statements: list[str]) -> None:
         with closing(self._connect()) as db:

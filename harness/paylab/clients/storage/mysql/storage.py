@@ -7,7 +7,19 @@ from typing import Any
 import pymysql
 from pymysql.constants import ER, FIELD_TYPE
 
-from paylab.clients.storage import MOST_ROWS, MOST_TABLE_ROWS, Locked, Storage, Unreadable, bad_query, refused_write
+from paylab.clients.storage import (
+    MOST_ROWS,
+    MOST_TABLE_ROWS,
+    Storage,
+    bad_query,
+    cannot_fail_writes,
+    cannot_read,
+    cannot_restore_writes,
+    query_timed_out,
+    refused_write,
+    tables_locked,
+    write_triggers,
+)
 from paylab.clients.storage.mysql.sql import (
     Connection,
     code,
@@ -22,7 +34,7 @@ from paylab.clients.storage.mysql.sql import (
 )
 from paylab.config.database import READING_WORDS, parameters_of, replace_parameters
 from paylab.config.sql_tokens import MYSQL, parameter_names, tokens
-from paylab.errors import LabError, NotApplicable, TargetError
+from paylab.errors import LabError, NotApplicable
 
 TRIGGER_ADVICE = "Start MySQL with --skip-log-bin, or as root run: SET GLOBAL log_bin_trust_function_creators = 1"
 
@@ -87,11 +99,7 @@ class MySqlStorage(Storage):
 
     @contextmanager
     def failing_writes(self, tables: list[str]) -> Iterator[None]:
-        triggers = {
-            f"paylab_fails_{verb}_{number}": f"before {verb} on {quoted(table)}"
-            for number, table in enumerate(tables)
-            for verb in ("insert", "update", "delete")
-        }
+        triggers = write_triggers(map(quoted, tables))
         try:
             with self._writer(_LOCK_TIMEOUT_S) as db:
                 # No transaction holds such statements together. With the lock, a busy table leaves all as they were.
@@ -104,14 +112,14 @@ class MySqlStorage(Storage):
                 ER.LOCK_WAIT_TIMEOUT: "the target keeps a transaction open on its tables",
             }
             cause = causes.get(code(error), reason(error))
-            raise NotApplicable(f"its writes could not be made to fail: {cause}") from error
+            raise cannot_fail_writes(cause) from error
         yield
         try:
             with self._writer(max(_LOCK_TIMEOUT_S, round(self._timeout_s))) as db:
                 for name in triggers:
                     run(db, f"drop trigger if exists {name}")
         except pymysql.Error as error:
-            raise TargetError(f"its writes could not be made to work again: {reason(error)}") from error
+            raise cannot_restore_writes(reason(error)) from error
 
     @contextmanager
     def stalling_writes(self) -> Iterator[None]:
@@ -216,11 +224,11 @@ def _query_error(name: str, error: pymysql.Error) -> Exception:
     if code(error) == _READ_ONLY:
         return refused_write(name)
     if code(error) == ER.NO_SUCH_TABLE:
-        return Unreadable(f"`{name}` could not be read: {reason(error)}")
+        return cannot_read(name, reason(error))
     if code(error) in _TIMED_OUT:
-        return TargetError(f"the query of `{name}` did not end within `timeout`")
+        return query_timed_out(name)
     if code(error) in _BUSY:
-        return Locked(f"the target kept its tables locked, so `{name}` could not be read")
+        return tables_locked(name)
     return bad_query(name, reason(error))
 
 
