@@ -59,6 +59,8 @@ StatementChoice = Annotated[
 
 
 class Fault(Model):
+    main_key = "kind"
+
     kind: FaultKind
     hop: Hop | None = Field(None, description="The connection that it hits. By default the one to the provider.")
     request: RequestChoice = Field("commit", description="`commit`, `each` and a number refer to the baseline.")
@@ -112,11 +114,6 @@ class Fault(Model):
     def no_such_setting(self, setting: str) -> str:
         how = f" on the {self.on_hop} hop" if self.on_hop != "provider" else " as a hold"
         return f"{self.kind}{how if setting in self.type.settings else ''} takes no `{setting}`"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_kind(cls, value: Any) -> Any:
-        return {"kind": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _fits_its_hop(self) -> Self:

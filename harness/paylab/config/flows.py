@@ -50,17 +50,14 @@ Pointer = Annotated[str, AfterValidator(_pointer)]
 class Source(Model):
     """Where a reply has a value. With no place named, it is all of the body, or all that a command printed."""
 
+    main_key = "json"
+
     json_: Pointer | None = Field(None, alias="json", description="A JSON pointer into the body.")
     header: str | None = None
     cookie: str | None = None
     field: str | None = Field(None, description="The name of an HTML form's field, or of a `meta` element.")
     url: bool = Field(False, description="The address that the last redirect within the app led to.")
     pattern: Annotated[str, AfterValidator(_pattern)] | None = Field(None, description="Its group is the value.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_pointer(cls, value: Any) -> Any:
-        return {"json": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _has_one_place(self) -> Self:

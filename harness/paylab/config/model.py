@@ -4,7 +4,7 @@ import re
 import shlex
 import unicodedata
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -36,13 +36,15 @@ class Mismatch(ValueError):
 class Model(BaseModel):
     # A misspelt key must be an error: ignoring it would test something else than the user meant.
     model_config = ConfigDict(extra="forbid", defer_build=True, serialize_by_alias=True)
+    # The key whose text may be written in the place of the whole mapping, as a fault's `kind` may.
+    main_key: ClassVar[str | None] = None
 
     @model_validator(mode="before")
     @classmethod
-    def _without_empty_blocks(cls, value: Any) -> Any:
-        """`env:` with all of its entries commented out has none."""
+    def _normalised(cls, value: Any) -> Any:
         if not isinstance(value, dict):
-            return value
+            return {cls.main_key: value} if cls.main_key and isinstance(value, str) else value
+        # `env:` with all of its entries commented out has none.
         blocks = {name for name, field in cls.model_fields.items() if field.default_factory}
         return {key: item for key, item in value.items() if item is not None or key not in blocks}
 

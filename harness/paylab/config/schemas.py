@@ -11,7 +11,7 @@ from pydantic_core import core_schema
 from paylab.config.agent import Agent
 from paylab.config.file import ConfigFile
 from paylab.config.known import KnownFile
-from paylab.config.model import FOREIGN_KEY, BaseStep, FileModel
+from paylab.config.model import FOREIGN_KEY, BaseStep, FileModel, Model
 from paylab.config.scenario import Scenario
 from paylab.config.sequence import Sequence
 from paylab.config.stories import pattern_groups
@@ -86,15 +86,6 @@ def _bare_verbs(step: type[BaseStep]) -> list[str]:
     return verbs
 
 
-def _main_key(model: type[BaseModel]) -> str | None:
-    """The key whose value may stand for the whole mapping, as a fault's `kind` may. Its validators tell."""
-    value: Any = "word"
-    for validator in model.__pydantic_decorators__.model_validators.values():
-        if validator.info.mode == "before":
-            value = validator.func(value)
-    return next(iter(value)) if isinstance(value, dict) else None
-
-
 class _AsTyped(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -131,7 +122,7 @@ class _AsTyped(GenerateJsonSchema):
             mapping["patternProperties"] = {FOREIGN_KEY: True}
         if issubclass(model, BaseStep):
             return {"anyOf": [mapping | {"minProperties": 1, "maxProperties": 1}, {"enum": _bare_verbs(model)}]}
-        key = _main_key(model)
+        key = model.main_key if issubclass(model, Model) else None
         return {"anyOf": [mapping, deepcopy(mapping["properties"][key])]} if key else mapping
 
 

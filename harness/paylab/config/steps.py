@@ -119,13 +119,10 @@ class Refund(OfPayment, Startable):
 
 
 class Forge(OfCheckout):
+    main_key = "signing"
+
     signing: Forgery
     of: Forgeable = Field("pay", description="The change.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_signing(cls, value: Any) -> Any:
-        return {"signing": value} if isinstance(value, str) else value
 
 
 class Visit(OfCheckout):
@@ -136,13 +133,10 @@ class Visit(OfCheckout):
 
 
 class Job(Model):
+    main_key = "name"
+
     name: str | None = Field(None, description="By default each of the target's `jobs`, in turn.")
     copies: Copies = Field(1, description="So many run at the same instant.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
 
 
 class Kill(Model):
@@ -151,6 +145,8 @@ class Kill(Model):
 
 
 class Delivery(Model):
+    main_key = "of"
+
     of: Changes = Field(default_factory=list, description="Only these changes, such as `pay` or `refund-2`.")
     type: str = Field("*", description="Only event types that match this glob, or those of an object: `payment`.")
     withhold: str = Field("", description="No event types that match this glob, or none of that object.")
@@ -172,8 +168,8 @@ class Delivery(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_changes(cls, value: Any) -> Any:
-        return {"of": value} if isinstance(value, str | list) else value
+    def _from_list_of_changes(cls, value: Any) -> Any:
+        return {"of": value} if isinstance(value, list) else value
 
     @model_validator(mode="after")
     def _one_thing_at_a_time(self) -> Self:
