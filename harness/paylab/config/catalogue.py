@@ -15,7 +15,7 @@ from paylab.config import placeholders
 from paylab.config.document import Document
 from paylab.config.model import Model, is_name_character
 from paylab.config.scenario import Scenario
-from paylab.config.stories import retold
+from paylab.config.stories import expand_story
 from paylab.errors import InputError
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
@@ -92,7 +92,7 @@ def load_scenarios(path: Path) -> list[Scenario]:
     data = {"name": _name_of(path), **document.data}
     family, meets, scenarios = str(data["name"]), data.pop("meets", None), []
     for variant in _variants(document, data):
-        for index, each in enumerate([variant] if meets is None else retold(document, variant, meets)):
+        for index, each in enumerate([variant] if meets is None else expand_story(document, variant, meets)):
             scenarios.append(
                 document.validate(Scenario, each).in_family(family, is_story=meets is not None and not index)
             )

@@ -14,7 +14,7 @@ from paylab.config.flows import saved_by
 from paylab.config.known import Known, KnownFile
 from paylab.config.model import FileModel, Mismatch, Name
 from paylab.config.source import near_path
-from paylab.config.state import QUERY_PARAMETERS, RULE_PLACEHOLDERS
+from paylab.config.state import ORDER_PARAMETERS, RULE_PLACEHOLDERS
 from paylab.config.target import Target
 
 REFERENCE_CONFIG = Path(__file__).parent.parent / "reference.yaml"
@@ -22,7 +22,7 @@ REFERENCE_CONFIG = Path(__file__).parent.parent / "reference.yaml"
 # A shorter text would be cut out of every word and number that has it.
 _LEAST_SECRET_CHARACTERS = 4
 # An app may have its own idea of these.
-_MAY_BE_SAVED = frozenset(QUERY_PARAMETERS) - {"now"}
+_MAY_BE_SAVED = frozenset(ORDER_PARAMETERS)
 
 
 class ConfigFile(FileModel):

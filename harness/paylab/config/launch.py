@@ -78,7 +78,7 @@ def _part_name(name: str) -> str:
 
 
 def _dialect_name(name: str) -> str:
-    """The provider has the last word, since a new dialect needs no change here. This catches a slip early."""
+    """The provider has the last word, since a new dialect needs no change here. This catches a typo early."""
     if name not in _KNOWN_DIALECTS and (close := difflib.get_close_matches(name.lower(), _KNOWN_DIALECTS, 1, 0.8)):
         raise ValueError(f"there is no dialect `{shortened(name)}`. Did you mean `{close[0]}`?")
     return name
@@ -171,8 +171,12 @@ class Launch(Model):
         return not self.stdio
 
     @property
+    def parsed_database(self) -> SqliteFile | ServerUrl | None:
+        return parse_database(self.database) if self.database else None
+
+    @property
     def has_database_hop(self) -> bool:
-        url = parse_database(self.database) if self.database and self.proxy_database else None
+        url = self.parsed_database if self.proxy_database else None
         return isinstance(url, ServerUrl) and url.kind == "postgresql"
 
     @property
@@ -275,8 +279,8 @@ class Launch(Model):
     @model_validator(mode="after")
     def _uses_throwaway_database(self) -> Self:
         """On a server that outlives the case, each case gets a database under a new name."""
-        url = parse_database(self.database) if self.database else None
-        if url is None or isinstance(url, SqliteFile) or url.host in self.sidecars:
+        url = self.parsed_database
+        if not isinstance(url, ServerUrl) or url.host in self.sidecars:
             return self
         self.env = rename_in_env(self.env, url.name)
         self.workers = {name: rename_in_argv(argv, url.name) for name, argv in self.workers.items()}

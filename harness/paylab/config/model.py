@@ -23,6 +23,7 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>$`\\*~\n]|^\s*\w+=")
 ONE_OR_A_LIST = BeforeValidator(
     lambda value: [value] if isinstance(value, str) else value, json_schema_input_type=list[str] | str
 )
+LOWER_CASED = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class Mismatch(ValueError):

@@ -1,11 +1,11 @@
 """A target's `prices`, which exist at the provider before it starts."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from paylab.config.model import Currency, MinorUnits, Model
+from paylab.config.model import LOWER_CASED, Currency, MinorUnits, Model
 from paylab.config.typo_hints import shortened
 
 MOST_PRICES = 50
@@ -19,12 +19,8 @@ def _price_id(text: str) -> str:
     return text
 
 
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
-
-
 PriceId = Annotated[str, AfterValidator(_price_id)]
-Interval = Annotated[Literal["day", "week", "month", "year"], BeforeValidator(_lower)]
+Interval = Annotated[Literal["day", "week", "month", "year"], LOWER_CASED]
 
 
 class Price(Model):

@@ -37,11 +37,11 @@ class Source:
         # How each unquoted value was typed, since `10.00` and `10.0` are one number and two texts.
         self.spellings: dict[ValuePath, str] = {}
         self._nodes = self._characters = 0
-        text = self._text()
-        self._rows = text.splitlines()
+        self.text = self._decoded()
+        self._rows = self.text.splitlines()
         try:
-            self._screen(text)
-            root = yaml.compose(text, yaml.CSafeLoader)
+            self._screen()
+            root = yaml.compose(self.text, yaml.CSafeLoader)
         except yaml.MarkedYAMLError as error:
             raise self.error_at(*typo_hints.in_syntax(error, self._rows)) from error
         self.data = None if root is None else self._value(root, ())
@@ -63,7 +63,7 @@ class Source:
             raise InputError(f"{self.path}: the file is over the limit of {limits.FILE_BYTES:,} bytes.")
         return content
 
-    def _text(self) -> str:
+    def _decoded(self) -> str:
         content = self._read()
         try:
             text: str = Reader(content).prefix(len(content)).removeprefix("\ufeff").removesuffix("\0")
@@ -74,10 +74,10 @@ class Source:
         # JSON writes an emoji as two escapes, which libyaml refuses.
         return _SURROGATE_PAIR.sub(_as_one_escape, text) if text.lstrip().startswith(("{", "[")) else text
 
-    def _screen(self, text: str) -> None:
+    def _screen(self) -> None:
         """On the flat event stream: composing a deep file would overflow the C stack, and no message may show a key."""
         depth = aliases = nodes = 0
-        for event in yaml.parse(text, yaml.CSafeLoader):
+        for event in yaml.parse(self.text, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             aliases += isinstance(event, yaml.AliasEvent)
             nodes += isinstance(event, yaml.NodeEvent)

@@ -7,13 +7,14 @@ from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, S
 from paylab.config.flows import Reader
 from paylab.config.model import Model
 
-# All but the last tell one order from another.
-QUERY_PARAMETERS = ("order", "payment_id", "charge_id", "customer_id", "session_id", "subscription_id", "email", "now")
+# These tell one order from another.
+ORDER_PARAMETERS = ("order", "payment_id", "charge_id", "customer_id", "session_id", "subscription_id", "email")
+QUERY_PARAMETERS = (*ORDER_PARAMETERS, "now")
 AMOUNT_PLACEHOLDERS = frozenset({"amount", "amount_decimal"})
 BUYER_PLACEHOLDERS = frozenset({"customer_id", "email"})
 ORDER_PLACEHOLDERS = AMOUNT_PLACEHOLDERS | BUYER_PLACEHOLDERS | {"order", "currency", "price"}
 _MONEY_PLACEHOLDERS = {f"{name}{form}" for name in ("paid", "refunded", "net") for form in ("", "_decimal")}
-RULE_PLACEHOLDERS = ORDER_PLACEHOLDERS | _MONEY_PLACEHOLDERS | {"periods", "period_end", *QUERY_PARAMETERS[:-1]}
+RULE_PLACEHOLDERS = ORDER_PLACEHOLDERS | _MONEY_PLACEHOLDERS | {"periods", "period_end", *ORDER_PARAMETERS}
 
 Scheme = Literal["both", "stripe", "standard-webhooks"]
 Value = StrictBool | StrictInt | StrictFloat | StrictStr | None

@@ -35,7 +35,7 @@ def pattern_groups() -> dict[str, dict[str, Pattern]]:
     }
 
 
-def retold(document: Document, data: Json, meets: Any) -> Iterator[Json]:
+def expand_story(document: Document, data: Json, meets: Any) -> Iterator[Json]:
     """First the plain scenario, in which each change's events come once and in order."""
     story = document.validate(Scenario, data)
     for index, step in enumerate(story.steps):

@@ -7,13 +7,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_
 
 from paylab.config import placeholders
 from paylab.config.agent import AGENT_KEY, Agent
-from paylab.config.ask import DEFAULT_AMOUNT
+from paylab.config.ask import DEFAULT_AMOUNT, DEFAULT_CURRENCY
 from paylab.config.database import check_query, parameters_of
 from paylab.config.document import nearest
 from paylab.config.flows import Flow, Reader, placeholders_of, saved_by
 from paylab.config.known import Known
 from paylab.config.launch import DATABASE_HOP_KEY, Launch, PartName
-from paylab.config.model import ONE_OR_A_LIST, Currency, MinorUnits, Mismatch, Seconds, UrlPath
+from paylab.config.model import LOWER_CASED, ONE_OR_A_LIST, Currency, MinorUnits, Mismatch, Seconds, UrlPath
 from paylab.config.operations import APPROVED_PLACEHOLDER, CALL_PLACEHOLDERS, Lookup, Operation, OutcomeRule, Request
 from paylab.config.prices import MOST_PRICES, Price, PriceId
 from paylab.config.settling import Delay
@@ -59,7 +59,7 @@ ReturnUrl = Annotated[
     Flow, BeforeValidator(lambda value: {"method": "GET", "path": value} if isinstance(value, str) else value)
 ]
 ApiVersion = Annotated[str, AfterValidator(_api_version)]
-AnyAmount = Annotated[Literal["any"], BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)]
+AnyAmount = Annotated[Literal["any"], LOWER_CASED]
 
 
 class Target(Launch):
@@ -84,7 +84,7 @@ class Target(Launch):
     prices: dict[PriceId, Price] = Field(default_factory=dict, max_length=MOST_PRICES, description="By their ids.")
     metadata: dict[str, str] = Field(default_factory=dict, description="Put on what paylab creates for an order.")
     amount: MinorUnits | AnyAmount = Field(DEFAULT_AMOUNT, description="The price of an order, or `any`.")
-    currency: Currency = "usd"
+    currency: Currency = DEFAULT_CURRENCY
     checkout: Flow | None = Field(None, description="Makes the app create an order, and what it is bought with.")
     return_url: ReturnUrl | None = Field(None, description="Where the buyer comes back. By default the session's.")
     actions: dict[Action, Flow] = Field(default_factory=dict, description="Each makes the app start that change.")

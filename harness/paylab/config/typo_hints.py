@@ -1,4 +1,4 @@
-"""Names the slips that people make when they type or paste YAML and JSON. The parser's own words rarely do."""
+"""Names the mistakes that people make when they type or paste YAML and JSON. The parser's own words rarely do."""
 
 import re
 
@@ -15,6 +15,8 @@ _CURLY_QUOTES = "\u201c\u201d\u201e\u2018\u2019"
 _ODD_SPACE = "there is a no-break or invisible space here, as in text from a web page. Type a plain space."
 _CURLY = 'YAML and JSON do not read curly quotes as quotes. Type straight ones: ".'
 _SLASHES = "a comment starts with `#` here, not with `//` or `/*`."
+_BACKSLASH = "a backslash in double quotes starts an escape. Use single quotes, or write `\\\\`."
+_NO_COLON = "a key is followed by a colon and a space, as in `key: value`."
 _SLASHED_LINE = re.compile(r"\s*(//|/\*)")
 
 # These parse, and would silently become part of a key or a value.
@@ -28,8 +30,8 @@ _IN_PROBLEM = (
     ("nesting depth", TOO_DEEP),
     ("another document", "a second document starts here, and a file holds one. Remove the `---`."),
     ("undefined alias", "no anchor above has this alias's name. Put text that starts with `*` in quotes."),
-    ("escape", "a backslash in double quotes starts an escape. Use single quotes, or write `\\\\`."),
-    ("hexdecimal", "a backslash in double quotes starts an escape. Use single quotes, or write `\\\\`."),
+    ("escape", _BACKSLASH),
+    ("hexdecimal", _BACKSLASH),
 )
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'|(^|\s)#.*")
 # By what a line holds outside quotes and comments. First match wins.
@@ -43,7 +45,7 @@ _IN_LINE = (
     (re.compile(r"\{\w+\}[^\s,\]}]|[^\s,\[{]\{\w+\}"), "put a value that has a placeholder in it in quotes."),
     (re.compile(r"(^|[:,\[-]\s*)\s[@`%*&]|\[[@`%*&]"), "put a value that starts with @, `, %, * or & in quotes."),
     (re.compile(r"^[^{\[]*: [^{\[]*:( |$)"), "put a value that has `: ` in it in quotes, or start a new line."),
-    (re.compile(r"^[\s-]*[\w-]+(:\w|\s*=)"), "a key is followed by a colon and a space, as in `key: value`."),
+    (re.compile(r"^[\s-]*[\w-]+(:\w|\s*=)"), _NO_COLON),
 )
 
 
@@ -79,5 +81,5 @@ def in_syntax(error: yaml.MarkedYAMLError, rows: list[str]) -> tuple[int, str]:
     if "flow" in context:
         return stopped, f"a comma, a quote or the closing bracket is missing in what opens on line {began}."
     if "simple key" in context:
-        return began, "a key is followed by a colon and a space, as in `key: value`."
+        return began, _NO_COLON
     return stopped, f"this is not valid YAML or JSON: {problem}. Check the indentation and the quotes here and above."

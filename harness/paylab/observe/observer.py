@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from paylab.checks.answers import refusal_words
-from paylab.config.database import SqliteFile, parse_database
+from paylab.config.database import ServerUrl
 from paylab.config.scenario import Scenario
 from paylab.config.settling import Delay
 from paylab.config.target import Target
@@ -47,8 +47,8 @@ class Observer:
         self._stages, self._given, self._sources = stages, target, Sources(target.folder)
         self._target = ObservedTarget.of(target, sells=target.sale, needs_customer=target.knows_buyers, skip=[])
         self._settings: dict[str, tuple[Any, str]] = {}
-        database = parse_database(str(target.database))
-        self._engine: Engine = "sqlite" if isinstance(database, SqliteFile) else database.kind
+        database = target.parsed_database
+        self._engine: Engine = database.kind if isinstance(database, ServerUrl) else "sqlite"
         stages.redactor.learn(target.model_dump(mode="json", exclude_unset=True))
 
     def observe(self) -> Observation:

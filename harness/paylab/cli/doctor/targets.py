@@ -6,7 +6,7 @@ import socket
 from paylab.cli.doctor.machine import is_posix
 from paylab.cli.doctor.result import Result
 from paylab.config import placeholders
-from paylab.config.database import ServerUrl, parse_database
+from paylab.config.database import ServerUrl
 from paylab.config.target import Target
 from paylab.errors import InputError
 from paylab.stages.base import Address
@@ -48,7 +48,7 @@ def https_hosts(target: Target) -> Result | None:
 
 
 def database(target: Target) -> Result | None:
-    url = parse_database(target.database) if target.database else None
+    url = target.parsed_database
     if not (is_posix() and isinstance(url, ServerUrl)):
         return None
     if url.host in target.sidecars:

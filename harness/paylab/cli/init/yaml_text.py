@@ -18,12 +18,6 @@ class Addition(NamedTuple):
     lines: list[str]
 
 
-class _ConfigText(Source):
-    @property
-    def text(self) -> str:
-        return self._text()
-
-
 def as_yaml(value: Any) -> str:
     """On one line, and quoted unless it is a plain word."""
     if isinstance(value, list):
@@ -42,7 +36,7 @@ def merged(path: Path, additions: Mapping[str, Addition], without: Collection[st
 
     Its comments and layout stay, unless it has aliases, which would carry a change elsewhere, or a target in braces.
     """
-    text = _ConfigText(path).text
+    text = Source(path).text
     has_aliases = any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.CSafeLoader))
     root: Any = yaml.compose(text, yaml.CSafeLoader)
     targets = _entries(root)["targets"][1]
