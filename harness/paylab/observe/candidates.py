@@ -7,8 +7,8 @@ from typing import Any
 
 from paylab.observe import columns
 from paylab.observe.fields import Field
+from paylab.observe.join_paths import JoinPath
 from paylab.observe.readings import Reading
-from paylab.observe.ties import Tie
 from paylab.trace.timeline import as_number
 
 _MOST_LABELS = 12
@@ -29,17 +29,17 @@ class Candidates:
         self.left_out: dict[str, set[str]] = defaultdict(set)
         self._currencies = {each.values[0]["currency"] for each in self.readings}
 
-    def of(self, tie: Tie) -> Iterator[Field]:
+    def of(self, path: JoinPath) -> Iterator[Field]:
         seen: dict[str, set[Any]] = defaultdict(set)
-        for row in (row for reading in self.readings for row in tie.rows(reading)):
+        for row in (row for reading in self.readings for row in path.rows(reading)):
             for column, value in row.items():
                 seen[column].update(() if value is None else [value])
         usable = {}
         for column, values in seen.items():
-            if reason := self._why_left_out(tie, column, values):
-                self.left_out[reason].add(f"{tie.table}.{column}")
+            if reason := self._why_left_out(path, column, values):
+                self.left_out[reason].add(f"{path.table}.{column}")
                 if reason == "time" and column.isprintable():
-                    yield Field("count", tie, column)
+                    yield Field("count", path, column)
             elif values:
                 usable[column] = values
         labels = {name: values for name, values in usable.items() if all(map(columns.is_label, values))}
@@ -49,8 +49,8 @@ class Candidates:
         ]
         # A table that keeps events or notes gets a row for a repeated event, however sound the app.
         everything = set().union(*seen.values())
-        if self.events.isdisjoint(everything) and not columns.reads_as_a_log(tie.table, everything):
-            yield from (Field("count", tie, only=only) for only in filters)
+        if self.events.isdisjoint(everything) and not columns.reads_as_a_log(path.table, everything):
+            yield from (Field("count", path, only=only) for only in filters)
         for column, values in usable.items():
             is_status = (
                 columns.names_a_status(column) and max(map(abs, filter(None, map(as_number, values))), default=0) < 10
@@ -58,18 +58,18 @@ class Candidates:
             if all(type(each) in (int, float) for each in values):
                 fractions = any(isinstance(each, float) for each in values)
                 for only in filters if not is_status or columns.names_a_grant(column) or values <= {0, 1} else []:
-                    yield from self._in_other_units(Field("sum", tie, column, only, has_fractions=fractions))
+                    yield from self._in_other_units(Field("sum", path, column, only, has_fractions=fractions))
                 if not (is_status or values <= {0, 1}):
                     continue
-            yield Field("value", tie, column)
+            yield Field("value", path, column)
             if column in labels and self.prices.isdisjoint(values):
-                yield from self._by_price(Field("value", tie, column))
+                yield from self._by_price(Field("value", path, column))
 
-    def _why_left_out(self, tie: Tie, column: str, values: set[Any]) -> str | None:
+    def _why_left_out(self, path: JoinPath, column: str, values: set[Any]) -> str | None:
         texts = {each for each in values if isinstance(each, str)}
         if values and texts & self.prices and all(each in self.prices or columns.is_label(each) for each in values):
             return None
-        if column == tie.links[-1].column:
+        if column == path.links[-1].column:
             return "id"
         if reason := columns.why_left_out(column, values):
             return reason

@@ -20,15 +20,15 @@ class Chooser:
 
     def fields(self, candidates: Iterable[Field]) -> list[Fit]:
         fits = [fit for field in candidates if (fit := self._fit(field))]
-        effects = [fit for fit in fits if not fit.field.tie]
-        queries = [fit for fit in fits if fit.field.tie]
+        effects = [fit for fit in fits if not fit.field.path]
+        queries = [fit for fit in fits if fit.field.path]
         times = [fit for fit in queries if fit.field.kind == "count" and fit.field.column]
         columns_of_labels = _best_of_each([fit for fit in queries if fit.is_label], _place)
         labels = self._statuses(columns_of_labels)
         labels += self._plan(columns_of_labels, labels)
         chosen = [*labels, *self._numbers([fit for fit in queries if not fit.is_label and fit not in times], labels)]
         # Whether a time is set tells as much as a status does, where an app has nothing else.
-        for fit in sorted(times, key=_by_merit):
+        for fit in sorted(times, key=_rank):
             chosen += [fit] if self._fills_a_gap(fit, chosen) else []
         return chosen[:_MOST_FIELDS] + effects
 
@@ -60,10 +60,10 @@ class Chooser:
         if not any(map(self._is_a_status, telling)):
             # Its status goes by another name, so the column that tells the most is taken for it.
             strict = [self._fitter.fit(fit.field, as_status=True) for fit in telling]
-            for found in sorted((fit for fit in strict if fit and self._tells(fit, "unpaid")), key=_by_merit)[:1]:
+            for found in sorted((fit for fit in strict if fit and self._tells(fit, "unpaid")), key=_rank)[:1]:
                 telling = [found, *(fit for fit in telling if fit.field != found.field)]
         chosen: list[Fit] = []
-        for fit in sorted(telling, key=lambda fit: (-len(fit.separates), bool(fit.conflicts), *_by_merit(fit))):
+        for fit in sorted(telling, key=lambda fit: (-len(fit.separates), bool(fit.conflicts), *_rank(fit))):
             # A second status that strays may be a copy of the provider's last word, on which nothing depends.
             if PRICE in fit.placeholders or (chosen and fit.conflicts and "status" in columns.words(fit.field.column)):
                 continue
@@ -83,7 +83,7 @@ class Chooser:
             if self._bought == "active" and PRICE in fit.rules["active"]
             if fit.field.table in tables or all(reading.way == "disordered" for reading, _ in fit.conflicts)
         ]
-        return sorted(plans, key=lambda fit: (len(fit.conflicts), *_by_merit(fit)))[:1]
+        return sorted(plans, key=lambda fit: (len(fit.conflicts), *_rank(fit)))[:1]
 
     def _numbers(self, fits: list[Fit], labels: list[Fit]) -> Iterator[Fit]:
         taken = set(map(_place, labels))
@@ -97,9 +97,9 @@ class Chooser:
             sums = [fit for fit in by_table[table] if fit.field.kind != "count"]
             # A sum over some rows that follows the money is better than one over all that does not.
             sums = _best_of_each(sums, lambda fit: (fit.field.column, _role(fit)))
-            for fit in sorted((each for each in sums if not _is_explained(each, sums, self._bought)), key=_by_merit):
+            for fit in sorted((each for each in sums if not _is_explained(each, sums, self._bought)), key=_rank):
                 own += [fit] if self._adds_to(fit, own) else []
-            for fit in sorted((each for each in by_table[table] if each.field.kind == "count"), key=_by_merit):
+            for fit in sorted((each for each in by_table[table] if each.field.kind == "count"), key=_rank):
                 own += [fit] if self._fills_a_gap(fit, own if self._tells(fit, "unpaid") else own + labels) else []
             yield from (fit for fit in own if not fit.is_label)
 
@@ -124,10 +124,10 @@ def _tells_more(fit: Fit, chosen: list[Fit]) -> bool:
     return bool(fit.separates.difference(*(each.separates for each in chosen)))
 
 
-def _by_merit(fit: Fit) -> tuple[Any, ...]:
+def _rank(fit: Fit) -> tuple[Any, ...]:
     """The least is the best."""
     field = fit.field
-    assert field.tie is not None
+    assert field.path is not None
     is_named = columns.names_a_status(field.column) if fit.is_label else columns.names_a_grant(field.column)
     return (
         -len(fit.separates),
@@ -136,13 +136,13 @@ def _by_merit(fit: Fit) -> tuple[Any, ...]:
         -len(fit.rules),
         field.only is not None,
         field.times != field.per,
-        field.tie.rank,
+        field.path.rank,
     )
 
 
 def _best_of_each(fits: list[Fit], key: Callable[[Fit], object]) -> list[Fit]:
     best: dict[object, Fit] = {}
-    for fit in sorted(fits, key=lambda fit: (_misfits(fit), PRICE not in fit.placeholders, *_by_merit(fit))):
+    for fit in sorted(fits, key=lambda fit: (_misfits(fit), PRICE not in fit.placeholders, *_rank(fit))):
         best.setdefault(key(fit), fit)
     return list(best.values())
 

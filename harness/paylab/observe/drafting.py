@@ -12,9 +12,9 @@ from paylab.observe.candidates import Candidates
 from paylab.observe.choice import Chooser
 from paylab.observe.columns import is_log, words
 from paylab.observe.fields import Field
+from paylab.observe.join_paths import JoinPath, find_join_paths
 from paylab.observe.readings import Played, Reading
 from paylab.observe.rules import PRICE, Fit, Fitter
-from paylab.observe.ties import Tie, find_ties
 
 # These say too little without their table.
 _GENERAL = {"amount", "total", "value", "delta", "quantity", "cent", "minor", "change"}
@@ -34,7 +34,7 @@ class Drafted:
     @property
     def shows_a_purchase(self) -> bool:
         """Whether a query gives something else once an order is bought."""
-        return any(fit.field.tie and fit.tells_from("unpaid", self.bought) for fit in self.fits.values())
+        return any(fit.field.path and fit.tells_from("unpaid", self.bought) for fit in self.fits.values())
 
     def looks_bought(self, status: str) -> bool:
         """A trial has no money booked, so only the app's word for it shows whether it is taken for paid."""
@@ -56,28 +56,28 @@ def draft(
     target: Target, plays: Sequence[Played], is_secret: Callable[[str], bool], failed: Collection[Field] = ()
 ) -> Drafted:
     """The first play is of one plain purchase. `failed` are fields whose queries did not work."""
-    unfinished = any(map(_ignores_won_dispute, plays))
-    kept = [each for each in plays if not (unfinished and any(one.status == "disputed" for one in each.readings))]
-    readings = _led_by_own_changes(kept)
+    ignores_wins = any(map(_ignores_won_dispute, plays))
+    kept = [each for each in plays if not (ignores_wins and any(one.status == "disputed" for one in each.readings))]
+    readings = _preferring_changes_by_app(kept)
     bought = "active" if target.sale == "subscription" else "paid"
     changed = {name for played in plays for name in played.changed_tables}
-    ties = find_ties(readings, changed)
+    paths = find_join_paths(readings, changed)
     events = {each for played in plays for each in (*played.sent, *played.event_ids)}
     candidates = Candidates(readings, bought, set(target.plans), events, is_secret)
-    fields = [field for tie in ties for field in candidates.of(tie) if field not in failed]
+    fields = [field for path in paths for field in candidates.of(path) if field not in failed]
     fields += [Field("effect", None, name) for name in target.effects]
     last = plays[0].readings[-1:]
     first_payment = [replace(each, tables=tables) for each in last for tables in plays[0].moments]
     chooser = Chooser(Fitter(readings, bought, set(target.plans), first_payment), bought)
     chosen = chooser.fields(fields)
     without_rule = dict.fromkeys(chooser.unchanged(chosen), f"the fields did not always tell it from `{bought}`")
-    if unfinished:
+    if ignores_wins:
         without_rule |= dict.fromkeys(("disputed", "dispute_lost"), "the app stored nothing when a dispute was won")
-    left_out = candidates.left_out | _tables_left_out(changed, ties)
+    left_out = candidates.left_out | _tables_left_out(changed, paths)
     return Drafted(bought, _named(chosen), readings, without_rule, left_out)
 
 
-def _led_by_own_changes(plays: Sequence[Played]) -> list[Reading]:
+def _preferring_changes_by_app(plays: Sequence[Played]) -> list[Reading]:
     """An app may store a refund that it makes, and miss one from the dashboard. Its own then shows what is meant."""
     readings = [each for played in plays for each in played.readings]
     missed = ignored_changes(played for played in plays if all(each.way == "plain" for each in played.readings))
@@ -107,14 +107,14 @@ def _rows(reading: Reading) -> list[Any]:
     return [table.rows for name, table in reading.tables.items() if not is_log(name)]
 
 
-def _tables_left_out(changed: set[str], ties: list[Tie]) -> dict[str, set[str]]:
+def _tables_left_out(changed: set[str], paths: list[JoinPath]) -> dict[str, set[str]]:
     logs = set(filter(is_log, changed))
-    return {"log": logs, "untied": changed - logs - {tie.table for tie in ties}}
+    return {"log": logs, "unrelated": changed - logs - {path.table for path in paths}}
 
 
 def _named(fits: list[Fit]) -> dict[str, Fit]:
-    named = {fit.field.column: fit for fit in fits if not fit.field.tie}
-    for fit in (each for each in fits if each.field.tie):
+    named = {fit.field.column: fit for fit in fits if not fit.field.path}
+    for fit in (each for each in fits if each.field.path):
         field = fit.field
         table, column = _snake(field.table.rpartition(".")[2]), _snake(field.column)
         if PRICE in fit.placeholders:

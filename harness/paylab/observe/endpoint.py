@@ -10,9 +10,9 @@ from typing import NamedTuple
 from paylab.config.launch import split_python_command
 from paylab.config.target import Target
 from paylab.errors import TargetError
+from paylab.observe.context import ObserverContext
 from paylab.observe.observed_target import UNKNOWN_PATH
 from paylab.observe.sources import Sources, version_in
-from paylab.observe.watching import Watching
 from paylab.play.webhooks import PendingEvent
 from paylab.trace import events as ev
 from paylab.trace.order_events import DeliveryEnded, Signing
@@ -30,7 +30,7 @@ class Found(NamedTuple):
     because: str
 
 
-def find_path(context: Watching, sources: Sources) -> Found | None:
+def find_path(context: ObserverContext, sources: Sources) -> Found | None:
     """Sends the events of a payment to the likely paths of the app, which is thrown away afterwards.
 
     None if it finds none, or if the path in the config is there.
@@ -44,18 +44,18 @@ def find_path(context: Watching, sources: Sources) -> Found | None:
         context.target.webhook = path
         if _status(context, context.feed.events[-1], "wrong-secret") in _NO_SUCH_ROUTE:
             continue
-        has_changed = bool(context.look())
+        has_changed = bool(context.read_tables())
         for event in context.feed.events:
             refuses = not _is_taken(_status(context, event, "wrong-secret"))
             if _is_taken(_status(context, event, "valid")) and refuses:
                 return Found(path, "it took a signed event there, and refused a badly signed one")
         context.settle(context.baseline.grace_s)
-        if (context.look() or has_changed) and not (stored and _LIKELY.search(stored.value)):
+        if (context.read_tables() or has_changed) and not (stored and _LIKELY.search(stored.value)):
             stored = stored if stored and not _LIKELY.search(path) else Found(path, "events sent there were stored")
     return stored
 
 
-def find_version(context: Watching, sources: Sources) -> Found | None:
+def find_version(context: ObserverContext, sources: Sources) -> Found | None:
     context.lab.sync()
     for asked in context.recorder.of(ev.ProviderReceived):
         if version := version_in(asked.api_version or ""):
@@ -66,7 +66,7 @@ def find_version(context: Watching, sources: Sources) -> Found | None:
     return Found(version, "its installed SDK is made for it") if version else None
 
 
-def _of_python_sdk(context: Watching) -> str | None:
+def _of_python_sdk(context: ObserverContext) -> str | None:
     python = split_python_command(context.target.command or [])[0] or ["python"]
     with suppress(TargetError):
         output = context.host.execute([*python, "-c", "import stripe; print(stripe.api_version)"], {})
@@ -74,7 +74,7 @@ def _of_python_sdk(context: Watching) -> str | None:
     return None
 
 
-def _status(context: Watching, event: PendingEvent, signing: Signing) -> int | None:
+def _status(context: ObserverContext, event: PendingEvent, signing: Signing) -> int | None:
     try:
         context.queue.connect()
         context.queue.sender.send(event, signing)

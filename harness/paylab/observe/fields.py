@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Final, Literal
 
+from paylab.observe.join_paths import JoinPath
 from paylab.observe.readings import Reading
-from paylab.observe.ties import Tie
 
 Engine = Literal["sqlite", "postgresql", "mysql"]
 # In the place of a value, where a query gives more rows than one.
@@ -18,7 +18,7 @@ _DECIMALS = 3
 class Field:
     kind: Literal["value", "sum", "count", "effect"]
     # None for an effect.
-    tie: Tie | None
+    path: JoinPath | None
     # A count with a column is of the rows in which that is set. For an effect, its name.
     column: str = ""
     # A column and the label that it must have.
@@ -32,15 +32,15 @@ class Field:
 
     @property
     def table(self) -> str:
-        return self.tie.table if self.tie else ""
+        return self.path.table if self.path else ""
 
     def applies_to(self, reading: Reading) -> bool:
-        return self.tie.applies_to(reading) if self.tie else self.column in reading.effects
+        return self.path.applies_to(reading) if self.path else self.column in reading.effects
 
     def read(self, reading: Reading) -> Any:
-        if self.tie is None:
+        if self.path is None:
             return reading.effects[self.column]
-        rows = [row for row in self.tie.rows(reading) if not self.only or row.get(self.only[0]) == self.only[1]]
+        rows = [row for row in self.path.rows(reading) if not self.only or row.get(self.only[0]) == self.only[1]]
         values = [row.get(self.column) if self.column else 1 for row in rows]
         if self.kind == "value":
             value = SEVERAL if values[1:] else next(iter(values), None)
@@ -52,7 +52,7 @@ class Field:
         return int(total) if total == int(total) else float(total)
 
     def query(self, engine: Engine) -> str:
-        assert self.tie is not None
+        assert self.path is not None
 
         def quoted(name: str) -> str:
             """Always, since `order` and `user` are likely names and each engine reserves other words."""
@@ -72,4 +72,4 @@ class Field:
             what = f"round({what}, {_DECIMALS})" if self.has_fractions and engine == "sqlite" else what
         # A label holds no quote.
         only = f" and {quoted(self.only[0])} = '{self.only[1]}'" if self.only else ""
-        return f"select {what} from {self.table} where {self.tie.condition(quoted)}{only}"
+        return f"select {what} from {self.table} where {self.path.condition(quoted)}{only}"

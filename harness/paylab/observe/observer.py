@@ -13,6 +13,7 @@ from paylab.config.settling import Delay
 from paylab.config.target import Target
 from paylab.errors import InputError
 from paylab.observe.columns import is_id
+from paylab.observe.context import ObserverContext
 from paylab.observe.drafting import Drafted, draft, ignored_changes
 from paylab.observe.endpoint import find_path, find_version
 from paylab.observe.fields import Engine, Field
@@ -21,7 +22,6 @@ from paylab.observe.readings import Played
 from paylab.observe.sources import Sources
 from paylab.observe.stages import Stages
 from paylab.observe.stories import Story, stories
-from paylab.observe.watching import Watching
 from paylab.play.baseline import BaselineFacts
 from paylab.runner.needs import skip_reason
 from paylab.runner.plan import Plan
@@ -62,12 +62,12 @@ class Observer:
         # There is nothing more to learn of refunds or disputes from an app that takes no notice of them.
         ignored = ignored_changes(plays.values())
         idle = {change for change, later in _FOLLOWED_BY.items() if ignored >= {change, *later}}
-        others = [each for each in fitting if each.way != "plain" and idle.isdisjoint(_providers_changes(each))]
+        others = [each for each in fitting if each.way != "plain" and idle.isdisjoint(_changes_by_provider(each))]
         plays |= self._play_each(others, baseline)
         self._draft_events(list(plays.values()))
         whole = (each for each in (first, *plain) if plays[each.scenario.name].is_whole)
         longest = max(whole, key=lambda story: len({each.status for each in plays[story.scenario.name].readings}))
-        drafted = self._tried(plays, longest, baseline)
+        drafted = self._verified_draft(plays, longest, baseline)
         return Observation(self._given, drafted, self._settings, self._queries(drafted), plays)
 
     def _play_each(self, some: list[Story], baseline: BaselineFacts) -> dict[str, Played]:
@@ -79,7 +79,7 @@ class Observer:
         self._target = self._target.model_copy(update={key: Delay(after=value) if key == "settled" else value})
 
     def _find_endpoint(self) -> None:
-        def look(context: Watching) -> None:
+        def search(context: ObserverContext) -> None:
             if path := find_path(context, self._sources):
                 self._guess("webhook", *path)
             lacks_version = context.lab.dialect.has_versions and not self._target.api_version
@@ -88,7 +88,7 @@ class Observer:
 
         payment = Story("plain", Scenario.model_validate({"name": "payment", "steps": ["pay"]}))
         # The search changes the copy's `webhook` as it goes.
-        self._require_played(self._stages.play(self._target.model_copy(), payment, at_end=look))
+        self._require_played(self._stages.play(self._target.model_copy(), payment, at_end=search))
         if self._target.webhook == UNKNOWN_PATH:
             raise InputError(
                 f"No path of {self._given.name} took the events of a payment, so nothing was drafted.",
@@ -100,7 +100,7 @@ class Observer:
         tried = []
         for changes in self._ways_to_sell():
             target = self._target.model_copy(update=changes)
-            played = self._stages.play(target, story, at_end=Watching.watch_for_late_work)
+            played = self._stages.play(target, story, at_end=ObserverContext.watch_for_late_work)
             if played.late_s:
                 delay_s = min(math.ceil(2 * played.late_s), math.ceil(target.timeout / 2))
                 self._guess("settled", delay_s, f"it was still writing {played.late_s:.1f} s after its last reply")
@@ -148,7 +148,7 @@ class Observer:
         if widest and not self._given.events:
             self._settings["events"] = widest, "the families of those that it acted on"
 
-    def _tried(self, plays: dict[str, Played], story: Story, baseline: BaselineFacts) -> Drafted:
+    def _verified_draft(self, plays: dict[str, Played], story: Story, baseline: BaselineFacts) -> Drafted:
         """A draft whose queries the database has run, with the results that were worked out for them."""
         failed: set[Field] = set()
         for _ in range(_MOST_TRIALS):
@@ -159,7 +159,7 @@ class Observer:
             target = self._target.model_copy(update={"events": events})
             trial = self._stages.play(target, story, baseline, queries=self._queries(drafted))
             self._require_played(trial)
-            fields = {name: fit.field for name, fit in drafted.fits.items() if fit.field.tie}
+            fields = {name: fit.field for name, fit in drafted.fits.items() if fit.field.path}
             if wrong := {field for name, field in fields.items() if not _answers_as_drafted(trial, name, field)}:
                 failed |= wrong
                 continue
@@ -176,7 +176,7 @@ class Observer:
         return draft(target, plays, lambda text: self._stages.redactor.without_secrets(text) != text, failed or ())
 
     def _queries(self, drafted: Drafted) -> dict[str, str]:
-        return {name: fit.field.query(self._engine) for name, fit in drafted.fits.items() if fit.field.tie}
+        return {name: fit.field.query(self._engine) for name, fit in drafted.fits.items() if fit.field.path}
 
     def _require_played(self, played: Played) -> None:
         if not played.is_whole:
@@ -198,7 +198,7 @@ class Observer:
         return InputError(self._stages.redactor.without_secrets(f"{message}\n{played.output}".strip()), next_step=hint)
 
 
-def _providers_changes(story: Story) -> set[str]:
+def _changes_by_provider(story: Story) -> set[str]:
     return {step.verb for step in story.scenario.steps if not step.is_by_app}
 
 

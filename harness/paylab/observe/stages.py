@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from paylab.config.target import Target
+from paylab.observe.context import ObserverContext
 from paylab.observe.readings import Played
 from paylab.observe.stories import Story
-from paylab.observe.watching import Watching
 from paylab.play.baseline import BaselineFacts
 from paylab.play.host import Host, own_output
 from paylab.play.lab import Lab
@@ -42,13 +42,13 @@ class Stages:
         baseline: BaselineFacts | None = None,
         *,
         queries: Mapping[str, str] | None = None,
-        at_end: Callable[[Watching], None] = lambda _: None,
+        at_end: Callable[[ObserverContext], None] = lambda _: None,
     ) -> Played:
         recorder = Recorder(self._writer, f"{target.name}/{next(self._numbers)}")
         with (
             closing(self._runtime.stage(target)) as stage,
             closing(Host(Lab(stage, recorder), target, self._snapshots.of(target))) as host,
-            closing(Watching(host, story, baseline, at_end, queries)) as context,
+            closing(ObserverContext(host, story, baseline, at_end, queries)) as context,
         ):
             play(context, story.scenario.steps, context.open)
             host.lab.check()

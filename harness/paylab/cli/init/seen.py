@@ -16,7 +16,7 @@ _MOST_NAMED = 12
 _MOST_STORIES = 3
 _LEFT_OUT = {
     "log": "as logs or queues",
-    "untied": "since none of their rows follows an order",
+    "unrelated": "since none of their rows follows an order",
     "id": "as ids or free text",
     "time": "as times",
     "bookkeeping": "as bookkeeping",
@@ -43,7 +43,7 @@ def what_was_seen(observation: Observation) -> list[str]:
             if name not in drafted.fits
         ),
         *(("suspect", each) for each in _conflicts(drafted)),
-        *(("note", each) for each in _troubles(observation)),
+        *(("note", each) for each in _notes(observation)),
     ]
     return [*_table(drafted), "", *labelled((label, text.replace('"', "").replace("\n", " ")) for label, text in rows)]
 
@@ -74,7 +74,7 @@ def _conflicts(drafted: Drafted) -> Iterator[str]:
                 )
 
 
-def _troubles(observation: Observation) -> Iterator[str]:
+def _notes(observation: Observation) -> Iterator[str]:
     said: dict[str, list[str]] = defaultdict(list)
     for name, played in observation.plays.items():
         failed = [each for each in Timeline(played.case).refused_for_good if not each.is_declined]

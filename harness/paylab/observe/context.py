@@ -35,28 +35,28 @@ class _Placeholders(Standing):
         return list(self._readings(self.balance.amount, {"subscription_id"}))
 
 
-class _WatchedQueue(DeliveryQueue):
-    def __init__(self, context: "Watching") -> None:
+class _ObservedQueue(DeliveryQueue):
+    def __init__(self, context: "ObserverContext") -> None:
         super().__init__(context)
-        self._watching = context
+        self._observer_context = context
 
     def send(self, event: PendingEvent, signing: Signing = "valid", instance: int = 1) -> None:
         super().send(event, signing, instance)
-        self._watching.after_delivery(event)
+        self._observer_context.after_delivery(event)
 
 
-class Watching(StageContext):
+class ObserverContext(StageContext):
     def __init__(
         self,
         host: Host,
         story: Story,
         baseline: BaselineFacts | None,
-        at_end: Callable[["Watching"], None],
+        at_end: Callable[["ObserverContext"], None],
         queries: Mapping[str, str] | None = None,
     ) -> None:
         """`queries` are tried at each reading."""
         super().__init__(host, story.scenario, None, baseline)
-        self.queue = _WatchedQueue(self)
+        self.queue = _ObservedQueue(self)
         self.played = Played()
         self._story, self._at_end, self._queries = story, at_end, queries or {}
         self._tables: Tables = {}
@@ -67,7 +67,7 @@ class Watching(StageContext):
 
     def open(self) -> None:
         super().open()
-        self.look()
+        self.read_tables()
         self.played.changed_tables.clear()
         self._at_start = self._tables
 
@@ -76,7 +76,7 @@ class Watching(StageContext):
         ledger = self.lab.dump("step")
         self.orders.follow(ledger)
         self.feed.collect()
-        self.look()
+        self.read_tables()
         self.effects.record(self.orders.all)
         is_quiet = settled and not self.queue.owed and not Timeline(Case(self.recorder.events)).awaits_a_job
         standings = {each: _Placeholders(each, self.orders.share_of(each, ledger)) for each in self.orders.all}
@@ -108,9 +108,9 @@ class Watching(StageContext):
         self.played.sent.add(event.type)
         self.played.event_ids.add(event.id)
         if not isinstance(self.target.settled, Delay) and self.settle(self.baseline.grace_s):
-            self.look()
+            self.read_tables()
 
-    def look(self) -> list[str]:
+    def read_tables(self) -> list[str]:
         """Read the tables, and lay what has changed to the events since the last time. Returns those that changed."""
         before, contents = self._tables, self._contents()
         changed = [name for name, rows in contents.items() if rows != (before[name].rows if name in before else [])]
@@ -130,7 +130,9 @@ class Watching(StageContext):
         while not self.target.settled and time.monotonic() < self._replied + self.target.linger:
             time.sleep(_LATE_POLL_S)
             before = self._tables
-            if any(_without_times(before.get(name)) != _without_times(self._tables[name]) for name in self.look()):
+            if any(
+                _without_times(before.get(name)) != _without_times(self._tables[name]) for name in self.read_tables()
+            ):
                 self.played.late_s = time.monotonic() - self._replied
 
     def _contents(self) -> dict[str, list[Row]]:

@@ -24,7 +24,9 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tie:
+class JoinPath:
+    """From a query's parameter, through one table after another, to the rows of an order."""
+
     parameter: str
     links: tuple[Link, ...]
     # The links that rest only on two small numbers being equal.
@@ -69,52 +71,54 @@ class Tie:
         return sql
 
 
-def find_ties(readings: Sequence[Reading], changed: set[str]) -> list[Tie]:
+def find_join_paths(readings: Sequence[Reading], changed: set[str]) -> list[JoinPath]:
     """To the tables that changed. Of those that find the same rows, only the best."""
     # One last reading of each order is enough to find where its values are.
     samples = list({(each.story, each.order): each for each in readings if each.way == "plain"}.values())
     samples += [each for each in readings if each.way == "plain" and each.after == "pay"][:1]
-    best: dict[str, list[Tie]] = {}
-    found = _with_lone_keys_trusted({tie for reading in samples for tie in _direct(reading)}, changed)
-    known: set[Tie] = set()
+    best: dict[str, list[JoinPath]] = {}
+    found = _with_lone_keys_trusted({path for reading in samples for path in _direct(reading)}, changed)
+    known: set[JoinPath] = set()
     for _ in range(_MOST_LINKS):
         known |= found
-        for table in {tie.table for tie in found}:
-            fitting = [tie for tie in found if tie.table == table and _separates_orders(tie, readings)]
+        for table in {path.table for path in found}:
+            fitting = [path for path in found if path.table == table and _separates_orders(path, readings)]
             best[table] = _distinct([*best.get(table, []), *fitting], readings)
-        new = [tie for ties in best.values() for tie in ties if tie in found]
-        found = {longer for tie in new for each in samples for longer in _longer(tie, each)} - known
-    return [tie for table in sorted(best.keys() & changed) for tie in best[table] if _follows(tie, readings)]
+        new = [path for paths in best.values() for path in paths if path in found]
+        found = {longer for path in new for each in samples for longer in _longer(path, each)} - known
+    return [path for table in sorted(best.keys() & changed) for path in best[table] if _follows(path, readings)]
 
 
-def _direct(reading: Reading) -> Iterator[Tie]:
+def _direct(reading: Reading) -> Iterator[JoinPath]:
     for parameter, value in reading.ids.items():
         for table, column in _places_of(value, reading):
             if as_number(value) is None or _is_named_for(table, column, set(words(parameter))):
-                yield Tie(parameter, (Link(table, column),))
+                yield JoinPath(parameter, (Link(table, column),))
             elif is_id(column):
-                yield Tie(parameter, (Link(table, column),), doubts=1)
+                yield JoinPath(parameter, (Link(table, column),), doubts=1)
 
 
-def _with_lone_keys_trusted(ties: set[Tie], changed: set[str]) -> set[Tie]:
+def _with_lone_keys_trusted(paths: set[JoinPath], changed: set[str]) -> set[JoinPath]:
     """A number that `checkout` saved is the key of some row. If only one table can have that row, it is that one."""
-    keys = [tie for tie in ties if tie.table in changed and (not tie.doubts or len(words(tie.links[0].column)) == 1)]
-    lone = {tie for tie in keys if sum(each.parameter == tie.parameter for each in keys) == 1}
-    return ties - lone | {replace(tie, doubts=0) for tie in lone}
+    keys = [
+        path for path in paths if path.table in changed and (not path.doubts or len(words(path.links[0].column)) == 1)
+    ]
+    lone = {path for path in keys if sum(each.parameter == path.parameter for each in keys) == 1}
+    return paths - lone | {replace(path, doubts=0) for path in lone}
 
 
-def _longer(tie: Tie, reading: Reading) -> Iterator[Tie]:
-    visited = {link.table for link in tie.links}
-    for source, value in (item for row in tie.rows(reading) for item in row.items()):
+def _longer(path: JoinPath, reading: Reading) -> Iterator[JoinPath]:
+    visited = {link.table for link in path.links}
+    for source, value in (item for row in path.rows(reading) for item in row.items()):
         is_number = as_number(value) is not None
         if is_time(source, [] if is_id(source) else [value]) or not source.isprintable():
             continue
         if not is_id(source) and (is_number or (is_label(value) and not any(map(str.isdigit, value)))):
             continue
         for table, column in _places_of(value, reading):
-            doubts = _doubts_about_numbers(Link(tie.table, source), Link(table, column)) if is_number else 0
+            doubts = _doubts_about_numbers(Link(path.table, source), Link(table, column)) if is_number else 0
             if table not in visited and doubts is not None:
-                yield replace(tie, links=(*tie.links, Link(table, column, source)), doubts=tie.doubts + doubts)
+                yield replace(path, links=(*path.links, Link(table, column, source)), doubts=path.doubts + doubts)
 
 
 def _places_of(value: object, reading: Reading) -> Iterator[tuple[str, str]]:
@@ -142,30 +146,30 @@ def _doubts_about_numbers(one: Link, other: Link) -> int | None:
     return 1 if is_id(other.column) and own_keys.count(True) == 1 else None
 
 
-def _separates_orders(tie: Tie, readings: Sequence[Reading]) -> bool:
+def _separates_orders(path: JoinPath, readings: Sequence[Reading]) -> bool:
     return all(
-        set(tie.places(each, each.ids)).isdisjoint(tie.places(each, other))
-        for each in filter(tie.applies_to, readings)
+        set(path.places(each, each.ids)).isdisjoint(path.places(each, other))
+        for each in filter(path.applies_to, readings)
         for other in each.beside
     )
 
 
-def _follows(tie: Tie, readings: Sequence[Reading]) -> bool:
+def _follows(path: JoinPath, readings: Sequence[Reading]) -> bool:
     """Whether its rows are written after the checkout. A buyer's account is not, though only a payment leads to it."""
     plain = sorted((each for each in readings if each.way == "plain"), key=lambda each: (each.story, each.order))
     return any(
-        row not in (other.tables[tie.table].rows if tie.table in other.tables else [])
+        row not in (other.tables[path.table].rows if path.table in other.tables else [])
         for pair in pairwise(plain)
         if (pair[0].story, pair[0].order) == (pair[1].story, pair[1].order)
         for one, other in (pair, pair[::-1])
-        for row in tie.rows(one)
+        for row in path.rows(one)
     )
 
 
-def _distinct(ties: list[Tie], readings: Sequence[Reading]) -> list[Tie]:
-    by_rows: dict[object, Tie] = {}
-    for tie in sorted(ties, key=lambda tie: (tie.rank, tie.parameter, tie.links)):
-        by_rows.setdefault(tuple(tie.places(each, each.ids) for each in readings), tie)
-    # A doubtful tie that finds other rows than a sure one has met them by chance.
-    is_sure = any(not tie.doubts for tie in ties)
-    return [tie for tie in by_rows.values() if not (is_sure and tie.doubts)][:_MOST_FOR_A_TABLE]
+def _distinct(paths: list[JoinPath], readings: Sequence[Reading]) -> list[JoinPath]:
+    by_rows: dict[object, JoinPath] = {}
+    for path in sorted(paths, key=lambda path: (path.rank, path.parameter, path.links)):
+        by_rows.setdefault(tuple(path.places(each, each.ids) for each in readings), path)
+    # A doubtful path that finds other rows than a sure one has met them by chance.
+    is_sure = any(not path.doubts for path in paths)
+    return [path for path in by_rows.values() if not (is_sure and path.doubts)][:_MOST_FOR_A_TABLE]
