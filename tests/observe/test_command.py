@@ -11,6 +11,7 @@ from paylab.cli.init.yaml_text import Addition, merged
 from paylab.config.document import Document
 from paylab.config.file import load_config
 from paylab.errors import InputError
+from paylab.observe.observed_target import load_unfinished
 from paylab.observe.sources import Sources
 from support.runs import paylab, run
 
@@ -94,6 +95,12 @@ def test_a_draft_goes_into_its_own_target_alone(tmp_path, text):
     }
     assert "10.00" in new
     assert ("# Of b." in new) == ("# Of b." in text)
+
+
+def test_a_target_that_runs_without_state_is_not_taken_for_unfinished(tmp_path):
+    tool = "  tool: {kind: http, command: [serve], charge: {path: /pay}, webhook: /hook}\n"
+    (path := tmp_path / "paylab.yaml").write_text(CONFIG + tool)
+    assert load_unfinished(path)[1] == ["courses"]
 
 
 def test_the_source_suggests_routes_a_version_and_metadata(tmp_path):

@@ -7,6 +7,7 @@ from paylab.config.document import Document
 from paylab.config.file import Config, config_of
 from paylab.config.state import Rules
 from paylab.config.target import Target
+from paylab.errors import InputError
 
 # Where `webhook` is not known yet.
 UNKNOWN_PATH = "/paylab-has-no-path-yet"
@@ -35,25 +36,25 @@ class ObservedTarget(Target):
         return key == "state" or super().has(key)
 
 
-def load_unfinished(path: Path) -> tuple[Config, dict[str, list[str]]]:
-    """Also returns, by target, the keys that it lacks. The config has stand-ins for those."""
+def load_unfinished(path: Path) -> tuple[Config, list[str]]:
+    """An app gets stand-ins for the keys that it lacks. Also returns the names of those that a run would refuse."""
     document = Document(path)
     targets = document.data.get("targets") if isinstance(document.data, dict) else None
-    lacking = {
-        name: _add_stand_ins(data)
-        for name, data in (targets.items() if isinstance(targets, dict) else ())
-        if isinstance(data, dict)
-    }
-    return config_of(document), lacking
+    unfinished = []
+    for name, data in targets.items() if isinstance(targets, dict) else ():
+        if isinstance(data, dict) and (data.get("kind") == "app" or data.get("webhook")):
+            try:
+                document.validate(Target, data, ("targets", name))
+            except InputError:
+                unfinished.append(name)
+            _add_stand_ins(data)
+    return config_of(document), unfinished
 
 
-def _add_stand_ins(data: dict[str, Any]) -> list[str]:
-    if data.get("kind") != "app" and not data.get("webhook"):
-        return []
-    lacking = [key for key in ("webhook", "state", "expect") if not data.get(key)]
-    if "webhook" in lacking:
+def _add_stand_ins(data: dict[str, Any]) -> None:
+    if not data.get("webhook"):
         data["webhook"] = UNKNOWN_PATH
-    if "state" in lacking or "expect" in lacking:
+    if not (data.get("state") and data.get("expect")):
         prices = data.get("prices")
         recurs = (
             [isinstance(each, dict) and each.get("interval") for each in prices.values()]
@@ -63,4 +64,3 @@ def _add_stand_ins(data: dict[str, Any]) -> list[str]:
         subscribes = data["sells"] == "subscription" if data.get("sells") else recurs and all(recurs)
         data["state"] = {"stand_in": {"command": ["true"]}}
         data["expect"] = {"active" if subscribes else "paid": {"stand_in": None}}
-    return lacking

@@ -22,7 +22,7 @@ from paylab.stages import default_runtime
 
 
 def observe(path: Path, names: Sequence[str], runtime: str | None, jobs: int | None) -> None:
-    config, lacking = load_unfinished(path)
+    config, unfinished = load_unfinished(path)
     targets = _observable(config, names, runtime or default_runtime())
     additions = {}
     with open_stages(config.secrets, jobs) as stages:
@@ -39,8 +39,8 @@ def observe(path: Path, names: Sequence[str], runtime: str | None, jobs: int | N
         click.echo("\n".join([f"  {as_yaml(name)}:", *(f"    {line}" for line in addition.lines)]))
     click.echo("```\n")
     # With one of these in it, `paylab run` would refuse the whole file.
-    unfinished = [name for name, keys in lacking.items() if keys and name not in additions]
-    new = _write_beside(path, merged(path, additions, unfinished))
+    left_out = [name for name in unfinished if name not in additions]
+    new = _write_beside(path, merged(path, additions, left_out))
     load_config(new)
     click.echo(f"Wrote {printable(str(new))}, which is {printable(path.name)} with this draft in it.")
     click.echo("Check each line that is marked GUESS: it says what the app does, which may not be what it should do.")
