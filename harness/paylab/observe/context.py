@@ -111,7 +111,7 @@ class ObserverContext(StageContext):
             self.read_tables()
 
     def read_tables(self) -> list[str]:
-        """Read the tables, and lay what has changed to the events since the last time. Returns those that changed."""
+        """Read the tables, and attribute any change to the events since the last read. Returns those that changed."""
         before, contents = self._tables, self._contents()
         changed = [name for name, rows in contents.items() if rows != (before[name].rows if name in before else [])]
         self._tables = {
@@ -130,9 +130,8 @@ class ObserverContext(StageContext):
         while not self.target.settled and time.monotonic() < self._replied + self.target.linger:
             time.sleep(_LATE_POLL_S)
             before = self._tables
-            if any(
-                _without_times(before.get(name)) != _without_times(self._tables[name]) for name in self.read_tables()
-            ):
+            changed = self.read_tables()
+            if any(_without_times(before.get(name)) != _without_times(self._tables[name]) for name in changed):
                 self.played.late_s = time.monotonic() - self._replied
 
     def _contents(self) -> dict[str, list[Row]]:
