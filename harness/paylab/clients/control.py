@@ -57,15 +57,19 @@ class Control:
         return True
 
     def new_events(self, wait_s: float = 0) -> list[dict[str, Any]]:
+        events: list[dict[str, Any]] = self.with_new_events("/events", wait=wait_s)["events"]
+        return events
+
+    def with_new_events(self, path: str, **query: Any) -> Any:
+        """The answer of a route that takes `after`."""
         asked_ns = time.monotonic_ns()
-        answer = self.call("GET", "/events", after=self._seen, wait=wait_s)
+        answer = self.call("GET", path, after=self._seen, **query)
         # Verdicts compare the times of different witnesses, which is sound only on one clock.
         if not asked_ns <= answer["clock_ns"] <= time.monotonic_ns():
             raise LabError(f"The {self.name} runs on another clock than the harness. They must share one machine.")
-        events: list[dict[str, Any]] = answer["events"]
-        if events:
-            self._seen = events[-1]["seq"]
-        return events
+        if answer["events"]:
+            self._seen = answer["events"][-1]["seq"]
+        return answer
 
     def reread_events(self) -> None:
         """Once its log has begun anew."""

@@ -1,7 +1,6 @@
 """Groups failures by cause. The first of each cause is shrunk, confirmed on fresh state and saved."""
 
 import itertools
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,7 @@ FOUND = "found"
 PLAYED = "ran/schedules"
 # The confirming runs stand first in reports.
 CONFIRMED_ORDER = 0
+_NO_WRAPPING = -1
 
 Cause = tuple[str, str]
 
@@ -78,14 +78,14 @@ def one_line(scenario: Scenario) -> str:
     """As its file would have it, less the words that only describe it."""
     document = {key: value for key, value in scenario.definition.items() if key != "asks"}
     document["steps"] = [next(iter(step)) if [*step.values()] == [{}] else step for step in document["steps"]]
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=True, width=sys.maxsize).strip()
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=True, width=_NO_WRAPPING).strip()
 
 
 def _causes(finding: Finding) -> list[Cause]:
     return list(dict.fromkeys((each.invariant, each.cause) for each in finding.violations))
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
 

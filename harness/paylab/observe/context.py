@@ -73,7 +73,7 @@ class ObserverContext(StageContext):
 
     def observe(self, *, patience_s: float | None = None, every_order: bool = False) -> None:
         settled = self.settle(patience_s)
-        ledger = self.lab.dump("step")
+        ledger = self.lab.dump()
         self.orders.follow(ledger)
         self.feed.collect()
         self.read_tables()
@@ -96,7 +96,7 @@ class ObserverContext(StageContext):
             unpaid = replace(readings[0], after="open", status="unpaid", values=nothing, tables=self._at_start)
             readings.insert(0, replace(unpaid, effects=dict.fromkeys(unpaid.effects, 0)))
         self.lab.drain()
-        self.lab.dump("final")
+        self.lab.final_dump()
         calls_ms = [each.ms for each in self.recorder.of(ev.ProviderReceived)]
         deliveries = Timeline(Case(self.recorder.events)).genuine
         self.played.acted_on.update(each.sent.event_type for each in deliveries if any(map(each.open_at, calls_ms)))

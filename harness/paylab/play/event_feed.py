@@ -21,7 +21,8 @@ class EventFeed:
         self._lab, self._orders, self.clock = lab, orders, clock
         self._is_heard, self._same_second = is_heard, same_second
         self.events: list[PendingEvent] = []
-        self._seen = 0
+        # The `seq` of the last that the provider has told of.
+        self.seen = 0
         self._twins: set[str] = set()
 
     def change(self, path: str, body: Json | None = None, named: str | None = None) -> Any:
@@ -49,8 +50,8 @@ class EventFeed:
         if current and named:
             current.changes[named] += 1
         seconds: dict[str, int] = {}
-        for entry in self._lab.ask_provider("GET", "/webhook-events", after=self._seen)["events"]:
-            self._seen = entry["seq"]
+        for entry in self._lab.ask_provider("GET", "/webhook-events", after=self.seen)["events"]:
+            self.seen = entry["seq"]
             self.clock.after_change()
             about = {name: entry[name] for name in ("session", "subscription", "payment", "customer")}
             change, order = named or entry["change"], self._orders.owner(**about)

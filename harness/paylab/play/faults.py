@@ -192,7 +192,8 @@ class Faults:
         return self._times_processing() > self._resolved
 
     def resolve(self, outcome: str) -> None:
-        self.lab.sync()
+        if self._undecided():
+            self.lab.sync()
         self.take_as_resolved()
         self.lab.ask_provider("POST", "/resolve", {"outcome": outcome})
         # Only a buyer to whom the target has shown the challenge could pass it, and the lab cannot know that.
@@ -204,8 +205,12 @@ class Faults:
         self._resolved = self._times_processing()
 
     def _times_processing(self) -> int:
-        faults = {each.id for each in self.armed if each.fault.kind in ("processing", "challenge")}
+        faults = self._undecided()
         return sum(event.fault in faults for event in self.lab.recorder.of(ev.ProviderFaulted))
+
+    def _undecided(self) -> set[str]:
+        """The faults that leave a payment so."""
+        return {each.id for each in self.armed if each.fault.kind in ("processing", "challenge")}
 
     def _tell_provider(self, armed: Armed) -> None:
         fault, scope = armed.fault, "tagged" if armed.has_rule else "all"

@@ -3,8 +3,8 @@
 import itertools
 import tempfile
 import time
-from collections.abc import Container, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Container, Sequence
+from typing import Any, Literal, TypeVar
 
 from paylab.clients.control import Control
 from paylab.clients.toxics import Lane, Toxic
@@ -20,6 +20,8 @@ from paylab.trace.database_events import Statement, StatementKey
 from paylab.trace.registry import parse_event
 from paylab.trace.vocabulary import DATABASE_HOP, PROVIDER_HOP
 from paylab.trace.writer import Recorder
+
+T = TypeVar("T")
 
 # Generous, since the first start of a run may import Python packages on a busy machine.
 READY_TIMEOUT_S = 60
@@ -89,7 +91,7 @@ class Lab:
         self._require_empty_ledger()
 
     def _require_empty_ledger(self) -> None:
-        if (dump := self.dump("start")).movements or dump.payments:
+        if (dump := self.recorder.record(self.ledger("start"))).movements or dump.payments:
             raise LabError("The provider's ledger was not empty at the start of the case.")
 
     def open_stubs(self, target: Launch) -> None:
@@ -115,20 +117,13 @@ class Lab:
         return Lane(self.proxy, f"{hop}-{next(self._lane_numbers)}", self._far_sides[hop], toxics)
 
     def ask_provider(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
-        try:
-            return self.provider.call(method, path, body, **query)
-        except LabError as error:
-            self._recover(error)
-            return self.provider.call(method, path, body, **query)
+        return self._across_a_crash(lambda: self.provider.call(method, path, body, **query))
 
     def sync(self, wait_s: float = 0) -> None:
         """Record what tap and provider have seen since the last time. Waits that long for news from the tap."""
-        witnessed = self.proxy.new_events(wait_s)
-        try:
-            witnessed += self.provider.new_events()
-        except LabError as error:
-            self._recover(error)
-            witnessed += self.provider.new_events()
+        self._record(self.proxy.new_events(wait_s) + self._across_a_crash(self.provider.new_events))
+
+    def _record(self, witnessed: list[dict[str, Any]]) -> None:
         self._requests |= {each["request"] for each in witnessed if each.get("request")}
         witnessed = [each for each in witnessed if each.get("request") not in self._earlier_requests]
         for fields in sorted(witnessed, key=lambda fields: fields["clock_ns"]):
@@ -138,11 +133,20 @@ class Lab:
             if isinstance(event, ev.TapBroken):
                 raise LabError(f"The proxy broke, so your target was not judged: {event.detail}")
 
-    def dump(self, when: Literal["start", "step", "final"], *, recorded: bool = True) -> ev.LedgerDumped:
-        dump = self.ledger(when)
-        if when != "start":
-            self.sync()
+    def dump(self, *, recorded: bool = True) -> ev.LedgerDumped:
+        """A sync, with the ledger as it was at the provider's last event."""
+        tapped = self.proxy.new_events()
+        answer = self._across_a_crash(lambda: self.provider.with_new_events("/ledger", clock=1))
+        self._record(tapped + answer.pop("events"))
+        self.last_webhook_seq: int = answer["last_webhook_seq"]
+        dump = ev.LedgerDumped(when="step", **answer)
         return self.recorder.record(dump) if recorded else dump
+
+    def final_dump(self) -> ev.LedgerDumped:
+        """The sync comes afterwards, so that it shows a movement which this ledger has just missed."""
+        dump = self.ledger("final")
+        self.sync()
+        return self.recorder.record(dump)
 
     def ledger(self, when: Literal["start", "step", "final"] = "step") -> ev.LedgerDumped:
         return ev.LedgerDumped(when=when, **self.ask_provider("GET", "/ledger", clock=1))
@@ -207,12 +211,16 @@ class Lab:
         self._far_sides[name] = hop["far"]
         self.proxy.call("PUT", f"/hops/{name}/lane", {"listen": self.lane(name).listen})
 
-    def _recover(self, error: LabError) -> None:
-        if not self.expects_crash or all(self.stage.exit_code("provider") is None for _ in polls(_CRASH_TIMEOUT_S)):
-            check_disk(tempfile.gettempdir())  # It would be the likelier cause.
-            raise error
+    def _across_a_crash(self, ask_provider: Callable[[], T]) -> T:
+        try:
+            return ask_provider()
+        except LabError:
+            if not self.expects_crash or all(self.stage.exit_code("provider") is None for _ in polls(_CRASH_TIMEOUT_S)):
+                check_disk(tempfile.gettempdir())  # It would be the likelier cause.
+                raise
         self.expects_crash = False
         self.restart_provider()
+        return ask_provider()
 
     def _await_healthy(self, control: Control) -> None:
         problem = f"was not ready after {READY_TIMEOUT_S} s"

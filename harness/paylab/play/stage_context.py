@@ -128,11 +128,12 @@ class StageContext(Context):
     def observe(self, *, patience_s: float | None = None, every_order: bool = False) -> None:
         settled = self.settle(patience_s)
         # A ledger after each step of many tries would be most of the trace.
-        ledger = self.lab.dump("step", recorded=self.try_number is None)
+        ledger = self.lab.dump(recorded=self.try_number is None)
         for unsupported in self.recorder.of(ev.FaultUnsupported):
             raise NotApplicable(unsupported.detail)
         self.orders.follow(ledger)
-        self.feed.collect()
+        if self.lab.last_webhook_seq > self.feed.seen:
+            self.feed.collect()
         if self.target.fields and not self.race:
             # A target may make its tables only when it first has something to store.
             confirmed = any(each.outcome == "succeeded" for each in self.recorder.of(ev.CallEnded))
@@ -158,7 +159,7 @@ class StageContext(Context):
             self._watch_database()
         # A cancelled call may still be making requests.
         for _ in polls(self.target.timeout):
-            if len(self.lab.dump("final").movements) == len(self.recorder.of(ev.ProviderMoved)):
+            if len(self.lab.final_dump().movements) == len(self.recorder.of(ev.ProviderMoved)):
                 return
             self.lab.drain()
 
@@ -173,7 +174,7 @@ class StageContext(Context):
         self.faults.end_all()
         with suppress(TargetError):
             self.lab.drain()
-        self.lab.dump("final")
+        self.lab.final_dump()
 
     def close(self) -> None:
         # Requests that are still open end with the target.

@@ -157,7 +157,7 @@ class ManualLab:
         """Once open requests have ended, unless a fault may be holding one."""
         if not self.may_hold_a_request:
             self.lab.drain()
-        return self.lab.dump("step")
+        return self.lab.dump()
 
     def seed_payment(self, amount: Any, currency: str = DEFAULT_CURRENCY) -> dict[str, Any]:
         seed = validate_settings(_Seed, {"amount": amount, "currency": currency}).model_dump()

@@ -90,11 +90,12 @@ def _retry_pauses(context: StageContext) -> Iterator[float]:
 
 
 def _is_worth_retrying(context: StageContext, ask: Ask) -> bool:
+    last = Case(context.recorder.events).intents[ask.intent_name][-1]
+    if last.outcome in ("succeeded", "unmatched"):
+        return False
     context.lab.sync()
-    case = Case(context.recorder.events)
-    last = case.intents[ask.intent_name][-1]
     # After a timeout of the lab's own making, one more call could only double a payment that is on its way.
-    if last.outcome in ("succeeded", "unmatched") or lab_gaps(case):
+    if lab_gaps(case := Case(context.recorder.events)):
         return False
     state = intent_status(next(readings(case)), ask.intent_name).state
     return state in ("in-doubt", "faulted") or (state == "stuck" and last.outcome == "failed")

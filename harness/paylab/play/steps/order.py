@@ -22,13 +22,13 @@ def pay(context: StageContext, settings: Pay) -> None:
     order, purchase = purchase_of(context, settings)
     typed: Json = {}
     if order.sale == "payment":
-        _amend(context, _payment(context, purchase.payment), settings)
+        _amend(context, purchase, settings)
     elif settings.description and not purchase.session:
         raise NotApplicable("its `checkout` makes the subscription itself, so the buyer types nothing in")
     elif settings.description:
         typed["name"] = settings.description
-    sessions = (each for each in context.lab.ledger().sessions if each.id == purchase.session)
-    if settings.underpay and any((each.amount, each.currency) == order.price for each in sessions):
+    sessions = context.lab.ledger().sessions if settings.underpay else []
+    if any(each.id == purchase.session and (each.amount, each.currency) == order.price for each in sessions):
         raise NotApplicable("a Checkout Session that is open cannot be paid with other money than it asks for")
     attempt(context, order, purchase, settings.change, typed)
 
@@ -82,7 +82,7 @@ def refund(context: StageContext, settings: Refund) -> None:
 
 
 def _refunds_of(context: StageContext, purchase: Purchase) -> list[str]:
-    movements = context.lab.dump("step", recorded=False).movements
+    movements = context.lab.dump(recorded=False).movements
     return [
         each.id
         for each in movements
@@ -150,13 +150,15 @@ def _make(context: StageContext, asked: Asked, change: str) -> None:
         context.recorder.record(ClockAdvanced(seconds=ledger.now - began_s), began_ns)
 
 
-def _amend(context: StageContext, payment: Payment, settings: Pay) -> None:
+def _amend(context: StageContext, purchase: Purchase, settings: Pay) -> None:
+    if not (settings.description or settings.underpay):
+        return
+    payment = _payment(context, purchase.payment)
     changes: Json = {"description": settings.description} if settings.description else {}
     changes |= underpaid(payment.amount, payment.currency, settings.underpay) if settings.underpay else {}
-    if changes:
-        if payment.state not in ("unpaid", *([] if settings.underpay else ["processing"])) or payment.amount < 2:
-            raise NotApplicable(f"the target left the payment {payment.status}, so it cannot be changed")
-        context.lab.ask_provider("POST", f"/payments/{payment.id}", changes)
+    if payment.state not in ("unpaid", *([] if settings.underpay else ["processing"])) or payment.amount < 2:
+        raise NotApplicable(f"the target left the payment {payment.status}, so it cannot be changed")
+    context.lab.ask_provider("POST", f"/payments/{payment.id}", changes)
 
 
 def _payment(context: StageContext, payment_id: str) -> Payment:

@@ -1,7 +1,8 @@
 """The environment of a target's command: enough to find its toolchain, and nothing that could hold a secret."""
 
 import os
-from fnmatch import fnmatchcase
+import re
+from fnmatch import translate
 from pathlib import Path
 
 from paylab.config.launch import Launch
@@ -15,6 +16,7 @@ _INHERITED = (
     *("ASDF_DIR", "ASDF_DATA_DIR", "ASDF_*_VERSION", "MISE_DATA_DIR"),
     *("JAVA_HOME", "DOTNET_ROOT", "GOROOT", "GOPATH", "GOCACHE", "GOMODCACHE", "RUSTUP_HOME"),
 )
+_IS_INHERITED = re.compile("|".join(map(translate, _INHERITED))).match
 
 # Shims and launchers look for installed versions and packages under HOME. Their settings, which may hold tokens
 # (.npmrc, .gem/credentials, .m2/settings.xml), are left out.
@@ -37,7 +39,7 @@ def clean_environment(folder: Path) -> dict[str, str]:
         if os.path.exists(source := os.path.join(real_home, name)):
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).symlink_to(source)
-    inherited = {name: os.environ[name] for name in os.environ if any(fnmatchcase(name, glob) for glob in _INHERITED)}
+    inherited = {name: os.environ[name] for name in os.environ if _IS_INHERITED(name)}
     return {**inherited, "HOME": str(home), "TMPDIR": str(temporary)}
 
 

@@ -13,7 +13,8 @@ from contextlib import suppress
 
 _WATCHED_SIGNALS = (signal.SIGCHLD, signal.SIGTERM)
 _SWEEP_TIMEOUT_S = 5
-_SWEEP_PAUSE_S = 0.001
+_LOOK_EVERY_S = 0.001
+_LOOKS_BETWEEN_SWEEPS = 20
 
 
 class Signals:
@@ -94,7 +95,11 @@ def kill_descendants() -> None:
                 del parents[pid]
                 with suppress(ProcessLookupError, PermissionError):
                     os.kill(pid, signal.SIGKILL)
-        time.sleep(_SWEEP_PAUSE_S)
+        # A large process takes a while to die, and a sweep reads the whole process table.
+        for _ in range(_LOOKS_BETWEEN_SWEEPS):
+            time.sleep(_LOOK_EVERY_S)
+            if not has_children():
+                return
 
 
 def _parents() -> Iterator[tuple[int, int]]:
