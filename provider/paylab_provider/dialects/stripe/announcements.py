@@ -40,7 +40,7 @@ def save(
         if event_type.endswith(".updated")
     }
     store.put(record)
-    request = {"id": ledger.origin.public_id, "idempotency_key": ledger.origin.key}
+    request = webhooks.request_of(ledger)
     for event_type in event_types:
         details: Json = {"object": _carried(ledger, record, event_type), "request": request, "api_version": version}
         if previous:

@@ -54,7 +54,7 @@ def subscription_items(store: Store, subscription: Subscription) -> list[Json]:
     shared |= {"object": "subscription_item", "subscription": subscription.id, "billing_thresholds": None}
     items = []
     for item in subscription["_items"]:
-        price = _related(store, subscription, Price, item["price"])
+        price = related(store, subscription, Price, item["price"])
         items.append(
             item
             | shared
@@ -93,7 +93,7 @@ def invoice_payments(store: Store, invoice: Invoice) -> list[Json]:
 def session_lines(store: Store, session: Session) -> list[Json]:
     shared = {"object": "item", "amount_tax": 0, "currency": session["currency"]}
     return [
-        line | shared | {"price": _whole(store, _related(store, session, Price, line["price"]))}
+        line | shared | {"price": _whole(store, related(store, session, Price, line["price"]))}
         for line in session["_lines"]
     ]
 
@@ -101,6 +101,16 @@ def session_lines(store: Store, session: Session) -> list[Json]:
 def is_valid(coupon: Coupon, now_s: int) -> bool:
     is_used_up = coupon["times_redeemed"] == coupon["max_redemptions"]
     return not is_used_up and now_s <= (coupon["redeem_by"] or now_s)
+
+
+def invoice_prefix(customer: Customer) -> str:
+    return customer["invoice_prefix"] or digest(customer.id, 8).upper()
+
+
+def related(store: Store, owner: Record, kind: type[R], record_id: str) -> R:
+    """Two accounts may use one id, so it is looked up in the account of the record that names it."""
+    (record,) = store.find(kind, id=record_id, account=owner.account)
+    return record
 
 
 def _whole(store: Store, record: Resource) -> Json:
@@ -124,18 +134,13 @@ def _present(members: Json) -> Json:
     return {name: value for name, value in members.items() if value is not None or name not in NEVER_NULL}
 
 
-def _related(store: Store, owner: Record, kind: type[R], record_id: str) -> R:
-    (record,) = store.find(kind, id=record_id, account=owner.account)
-    return record
-
-
 def _first_discount(store: Store, owner: Resource, ids: list[str] | None) -> Json:
-    return {"discount": _whole(store, _related(store, owner, Discount, ids[0])) if ids else None}
+    return {"discount": _whole(store, related(store, owner, Discount, ids[0])) if ids else None}
 
 
 def _customer(store: Store, customer: Customer) -> Json:
     return _first_discount(store, customer, customer["discounts"]) | {
-        "invoice_prefix": customer["invoice_prefix"] or digest(customer.id, 8).upper(),
+        "invoice_prefix": invoice_prefix(customer),
         "invoice_settings": customer.members["invoice_settings"] | customer["invoice_settings"],
     }
 
@@ -151,7 +156,7 @@ def _subscription(store: Store, subscription: Subscription) -> Json:
 
 
 def _priced(store: Store, owner: Resource, price_id: str) -> Json:
-    price = _related(store, owner, Price, price_id)
+    price = related(store, owner, Price, price_id)
     details = {"price": price.id, "product": price["product"]}
     return {
         "plan": plan(store, price) if price["recurring"] else None,

@@ -6,9 +6,8 @@ from paylab_provider.core.refusals import Json
 from paylab_provider.dialects.stripe import (
     announcements,
     coupons,
-    listing,
+    crud,
     method_types,
-    objects,
     params,
     payers,
     session_status,
@@ -48,9 +47,12 @@ UPDATE = {
     "default_source": params.ID,
     **each("bank_account default_alipay_account default_bank_account default_card", unmodelled),
 }
-SEARCHABLE = {**listing.SEARCHABLE, **dict.fromkeys(("email", "name", "phone"), Kind.STRING)}
 
 routes = Endpoints()
+
+CUSTOMERS = crud.Crud(routes, "/v1/customers", Customer)
+CUSTOMERS.lists({"email": params.ID}, {"test_clock": unmodelled})
+CUSTOMERS.searches(dict.fromkeys(("email", "name", "phone"), Kind.STRING))
 
 
 @routes.add("POST /v1/customers", CREATE)
@@ -71,16 +73,6 @@ def update(call: Call, values: Json, customer_id: str) -> Customer:
     return _apply(call.ledger, payers.named_customer(call.ledger, customer_id, None), values, "customer.updated")
 
 
-@routes.add("GET /v1/customers", {**listing.LIST, "email": params.ID, "test_clock": unmodelled})
-def list_all(call: Call, values: Json) -> Json:
-    return listing.page(_listed(call, call.ledger.find(Customer)), values, ["email"])
-
-
-@routes.add("GET /v1/customers/search", listing.SEARCH, required=["query"])
-def search(call: Call, values: Json) -> Json:
-    return listing.search(_listed(call, call.search(Customer)), values, SEARCHABLE)
-
-
 @routes.add("DELETE /v1/customers/<customer_id>")
 def delete(call: Call, values: Json, customer_id: str) -> Customer:
     ledger, customer = call.ledger, payers.named_customer(call.ledger, customer_id, None)
@@ -96,10 +88,6 @@ def delete(call: Call, values: Json, customer_id: str) -> Customer:
         ledger.store.put(method)
     announcements.delete(ledger, customer, "customer.deleted")
     return customer
-
-
-def _listed(call: Call, customers: list[Customer]) -> list[Json]:
-    return objects.render_all(call.ledger.store, [customer for customer in customers if customer.is_listed])
 
 
 def _apply(ledger: Ledger, customer: Customer, values: Json, event_type: str) -> Customer:

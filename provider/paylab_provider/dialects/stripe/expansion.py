@@ -47,11 +47,6 @@ UNMODELLED = {"breakdown", "cash_balance", "currency_options", "external_account
 NO_TAX_LOCATION = {"automatic_tax": "unrecognized_location", "ip_address": None, "location": None, "provider": "stripe"}
 
 
-def _sources(ledger: Ledger, customer: Json) -> list[Json]:
-    saved = ledger.find(PaymentMethod, customer=customer["id"])
-    return [method_objects.source_card(method) for method in reversed(saved) if method.is_source]
-
-
 def _subscriptions(ledger: Ledger, customer: Json) -> list[Json]:
     own = ledger.find(Subscription, **{"details.customer": customer["id"]})
     return objects.render_all(ledger.store, [each for each in own if not each["ended_at"]])
@@ -79,7 +74,7 @@ LISTS: dict[tuple[str, str], Callable[[Ledger, Json], list[Json]]] = {
     ("checkout.session", "line_items"): lambda ledger, session: billing_objects.session_lines(
         ledger.store, ledger.load(Session, session["id"])
     ),
-    ("customer", "sources"): _sources,
+    ("customer", "sources"): lambda ledger, customer: method_objects.sources_of(ledger, customer["id"]),
     ("customer", "subscriptions"): _subscriptions,
     ("customer", "tax_ids"): lambda ledger, customer: [],
     ("invoice", "payments"): _invoice_payments,

@@ -4,11 +4,17 @@ from paylab_provider.core.dialect import Call
 from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.records import ChangeName, Charge, Payment
 from paylab_provider.core.refusals import WrongState
-from paylab_provider.dialects.stripe import announcements, invoice_lines, params, payers, subscription_status
+from paylab_provider.dialects.stripe import (
+    announcements,
+    billing_objects,
+    invoice_lines,
+    params,
+    payers,
+    subscription_status,
+)
 from paylab_provider.dialects.stripe.pricing import DAY_S, HOUR_S
 from paylab_provider.dialects.stripe.records import Customer, PaymentMethod, Resource
 from paylab_provider.dialects.stripe.resources import Invoice, Subscription
-from paylab_provider.dialects.stripe.shapes import digest
 
 DRAFT_S = HOUR_S
 # At Stripe these are a dashboard setting. After the last one fails, the subscription is cancelled.
@@ -165,7 +171,7 @@ def subscription_of(ledger: Ledger, invoice: Invoice) -> Subscription | None:
 
 def _open(ledger: Ledger, invoice: Invoice, due: int, ending_balance: int) -> None:
     customer, now_s = ledger.load(Customer, invoice["customer"]), ledger.store.now_s()
-    prefix = customer["invoice_prefix"] or digest(customer.id, 8).upper()
+    prefix = billing_objects.invoice_prefix(customer)
     number = invoice["number"] or f"{prefix}-{customer['next_invoice_sequence']:04}"
     invoice.details |= {
         "amount_due": due,
@@ -219,9 +225,7 @@ def _close(ledger: Ledger, invoice: Invoice, status: str, transition: str) -> No
     invoice["auto_advance"] = False
     payment = ledger.store.get(Payment, invoice["payment_intent"])
     if payment and payment.status != "paid" and status != "uncollectible":
-        reason = "void_invoice" if status == "void" else "duplicate"
-        payment.details |= {"canceled_at": ledger.store.now_s(), "cancellation_reason": reason}
-        ledger.cancel(payment)
+        payers.cancel(ledger, payment, "void_invoice" if status == "void" else "duplicate")
     save(ledger, invoice, "invoice.updated")
     first = {"paid": "active", "uncollectible": "active", "void": "incomplete_expired"}[status]
     _set_status(ledger, invoice, {"incomplete": first, "past_due": "active"})

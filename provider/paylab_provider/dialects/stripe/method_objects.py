@@ -1,5 +1,6 @@
 """A payment method in the shapes that Stripe gives it: by itself, as a source, and within a charge."""
 
+from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.refusals import Json
 from paylab_provider.core.store import Store
 from paylab_provider.dialects.stripe.cards import BRAND_NAMES, CARDS
@@ -23,6 +24,12 @@ def source_card(method: PaymentMethod) -> Json:
         "metadata": method.metadata,
         "regulated_status": card["regulated_status"],
     }
+
+
+def sources_of(ledger: Ledger, customer_id: str) -> list[Json]:
+    """Newest first."""
+    saved = ledger.find(PaymentMethod, customer=customer_id)
+    return [source_card(method) for method in reversed(saved) if method.is_source]
 
 
 def payment_method(store: Store, method: PaymentMethod) -> Json:

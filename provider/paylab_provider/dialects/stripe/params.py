@@ -10,6 +10,7 @@ from werkzeug.urls import iri_to_uri
 from paylab_provider.core import fields
 from paylab_provider.core.fields import Field, Fields
 from paylab_provider.core.refusals import Json, Unmodelled, invalid, shown
+from paylab_provider.dialects.stripe import shapes
 
 MAX_METADATA_KEYS = 50
 MAX_METADATA_KEY_LENGTH = 40
@@ -196,7 +197,7 @@ SIGNED_AMOUNT = integer(-fields.MAX_AMOUNT_MINOR, fields.MAX_AMOUNT_MINOR)
 TIME = integer(1, 2**35)
 URL = unsettable(url)
 NO_TAX = {"automatic_tax": _no_tax}
-ADDRESS = _filled(each("city country line1 line2 postal_code state", TEXT))
+ADDRESS = _filled(each(shapes.ADDRESS, TEXT))
 SHIPPING = _filled({"address": ADDRESS, **each("name carrier phone tracking_number", TEXT)}, ("address", "name"))
 DESCRIPTORS = each("statement_descriptor statement_descriptor_suffix", unsettable(fields.text(22)))
 # What a PaymentIntent or a charge keeps only to show it again.

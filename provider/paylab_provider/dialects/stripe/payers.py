@@ -6,7 +6,7 @@ from flask import request
 
 from paylab_provider.core.dialect import Call
 from paylab_provider.core.ledger import Ledger
-from paylab_provider.core.records import Charge, Payment
+from paylab_provider.core.records import Charge, Payment, Record
 from paylab_provider.core.refusals import Json, Reason, Refusal, Unmodelled, WrongState, invalid
 from paylab_provider.dialects.stripe import announcements, cards, objects
 from paylab_provider.dialects.stripe.cards import CARDS
@@ -73,6 +73,13 @@ def require_usable(method: PaymentMethod, customer_id: str | None) -> None:
         raise Unmodelled(f"paying with {method.type}")
 
 
+def require_allowed_type(method: PaymentMethod, intent: Record, noun: str) -> None:
+    allowed = intent.details.get("payment_method_types")
+    if allowed and method.type not in allowed:
+        message = f"The PaymentMethod provided ({method.type}) is not allowed for this {noun}."
+        raise invalid(message, param="payment_method")
+
+
 def pay(call: Call, payment: Payment, values: Json) -> Charge | None:
     """Charges the payment's method, or else its customer's default source. A decline is raised as a 402."""
     ledger, customer = call.ledger, payment.details.get("customer")
@@ -83,12 +90,9 @@ def pay(call: Call, payment: Payment, values: Json) -> Charge | None:
         if is_intent(payment):
             raise WrongState(message, code="payment_intent_unexpected_state")
         raise invalid(message, code="parameter_missing")
-    method, allowed = fetch(ledger, PaymentMethod, payment.method), payment.details.get("payment_method_types")
+    method = fetch(ledger, PaymentMethod, payment.method)
     require_usable(method, customer)
-    if allowed and method.type not in allowed:
-        raise invalid(
-            f"The PaymentMethod provided ({method.type}) is not allowed for this PaymentIntent.", param="payment_method"
-        )
+    require_allowed_type(method, payment, "PaymentIntent")
     off_session = bool(values.get("off_session"))
     can_challenge = is_intent(payment) and not off_session and not values.get("error_on_requires_action")
     charge = attempt(
@@ -145,6 +149,11 @@ def attempt(
         method.details["is_set_up"] = True
         ledger.store.put(attach(ledger, method, details["customer"]))
     return ledger.attempt(payment, "processing" if is_debit and outcome == "succeeded" else outcome)
+
+
+def cancel(ledger: Ledger, payment: Payment, reason: str | None) -> None:
+    payment.details |= {"canceled_at": ledger.store.now_s(), "cancellation_reason": reason}
+    ledger.cancel(payment)
 
 
 def next_action(object_id: str, return_url: str | None) -> Json:

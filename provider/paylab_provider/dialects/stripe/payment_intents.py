@@ -151,9 +151,7 @@ def cancel(call: Call, values: Json, payment_id: str) -> Payment:
     payment = fetch(call.ledger, Payment, payment_id)
     _require(call.ledger, payment, "cancel", "unpaid", "authorised")
     _require_own(payment, "cancel")
-    reason = values.get("cancellation_reason")
-    payment.details |= {"canceled_at": call.ledger.store.now_s(), "cancellation_reason": reason}
-    call.ledger.cancel(payment)
+    payers.cancel(call.ledger, payment, values.get("cancellation_reason"))
     return payment
 
 

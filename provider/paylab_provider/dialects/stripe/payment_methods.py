@@ -6,7 +6,7 @@ from paylab_provider.core.ledger import Ledger
 from paylab_provider.core.refusals import Json, Unmodelled, WrongState
 from paylab_provider.dialects.stripe import announcements, crud, listing, method_types, objects, params, payers
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend, fetch, missing
-from paylab_provider.dialects.stripe.method_objects import SOURCE_MEMBERS, source_card
+from paylab_provider.dialects.stripe.method_objects import SOURCE_MEMBERS, source_card, sources_of
 from paylab_provider.dialects.stripe.method_types import named_method
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
 from paylab_provider.dialects.stripe.records import Customer, PaymentMethod
@@ -113,8 +113,8 @@ def create_source(call: Call, values: Json, customer_id: str) -> Json:
 
 
 def list_sources(call: Call, values: Json, customer_id: str) -> Json:
-    saved = call.ledger.find(PaymentMethod, customer=payers.named_customer(call.ledger, customer_id, None).id)
-    return listing.page([source_card(each) for each in reversed(saved) if each.is_source], values, ["object"])
+    customer = payers.named_customer(call.ledger, customer_id, None)
+    return listing.page(sources_of(call.ledger, customer.id), values, ["object"])
 
 
 def retrieve_source(call: Call, values: Json, customer_id: str, method_id: str) -> Json:

@@ -107,8 +107,7 @@ def expire(ledger: Ledger, session: Session) -> None:
     if subscription and subscription["status"] == "incomplete":
         invoice_status.void(ledger, ledger.load(Invoice, subscription["latest_invoice"]))
     if session["_payment"] and (payment := payment_of(ledger, session)).status == "unpaid":
-        payment.details |= {"canceled_at": ledger.store.now_s(), "cancellation_reason": "automatic"}
-        ledger.cancel(payment)
+        payers.cancel(ledger, payment, "automatic")
     if session["_setup"] and (setup := setup_of(ledger, session))["status"] in setup_intents.UNFINISHED:
         setup_intents.cancel(ledger, setup, "abandoned")
     announcements.save(ledger, session, "checkout.session.expired")

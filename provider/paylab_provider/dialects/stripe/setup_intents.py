@@ -2,7 +2,7 @@
 
 from paylab_provider.core.dialect import Call
 from paylab_provider.core.ledger import Ledger
-from paylab_provider.core.refusals import Json, Reason, Refusal, WrongState, invalid
+from paylab_provider.core.refusals import Json, Reason, Refusal, WrongState
 from paylab_provider.dialects.stripe import (
     announcements,
     cards,
@@ -129,11 +129,7 @@ def _confirm(ledger: Ledger, setup: SetupIntent, values: Json) -> SetupIntent:
     if not setup["payment_method"]:
         message = "You cannot confirm this SetupIntent because it's missing a payment method"
         raise WrongState(message, code="setup_intent_unexpected_state")
-    kind, allowed = ledger.load(PaymentMethod, setup["payment_method"]).type, setup.details.get("payment_method_types")
-    if allowed and kind not in allowed:
-        raise invalid(
-            f"The PaymentMethod provided ({kind}) is not allowed for this SetupIntent.", param="payment_method"
-        )
+    payers.require_allowed_type(ledger.load(PaymentMethod, setup["payment_method"]), setup, "SetupIntent")
     attempt(ledger, setup, values.get("return_url"))
     if error := setup["last_setup_error"]:
         raise Refusal(Reason.DECLINED, **error, setup_intent=objects.render(ledger.store, setup))

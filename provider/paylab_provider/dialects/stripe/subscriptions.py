@@ -265,6 +265,6 @@ def _undone_if_declined(call: Call) -> Iterator[Call]:
         if refusal.reason is Reason.DECLINED:
             for kind in fired:
                 call.fire(kind)
-            call.ledger.store.record("provider.refused", request=call.ledger.origin.request, detail=refusal.message)
+            call.ledger.record_refusal(refusal.message)
             refusal.extra = params.picked(refusal.extra, ["code", "decline_code"])
         raise

@@ -4,6 +4,7 @@ from paylab_provider.core.records import Payment
 from paylab_provider.core.refusals import Json
 from paylab_provider.core.store import Store
 from paylab_provider.dialects.stripe import pricing
+from paylab_provider.dialects.stripe.billing_objects import related
 from paylab_provider.dialects.stripe.records import Resource
 from paylab_provider.dialects.stripe.resources import Dispute, Invoice, Price, Session, Subscription
 
@@ -44,15 +45,13 @@ def of_subscription(store: Store, subscription: Subscription) -> Json:
         "status": SUBSCRIPTION_STATUSES.get(subscription["status"], subscription["status"]),
         "price": item["price"],
         "quantity": item["quantity"],
-        "amount": sum(pricing.cost(_price(store, subscription, each), each["quantity"]) for each in items),
+        "amount": sum(
+            pricing.cost(related(store, subscription, Price, each["price"]), each["quantity"]) for each in items
+        ),
         "period_start": subscription["current_period_start"],
         "period_end": subscription["current_period_end"],
         "ends_at": subscription["ended_at"] or subscription["cancel_at"],
     }
-
-
-def _price(store: Store, subscription: Subscription, item: Json) -> Price:
-    return store.find(Price, id=item["price"], account=subscription.account)[0]
 
 
 def of_invoice(store: Store, invoice: Invoice) -> Json | None:

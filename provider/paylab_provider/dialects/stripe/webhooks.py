@@ -40,7 +40,7 @@ def announcing(ledger: Ledger, change: Change) -> Iterator[None]:
     before = _snapshot(ledger, change, [each for each in event_types if each.endswith(UPDATES)])
     yield
     after = _snapshot(ledger, change, event_types)
-    request = {"id": ledger.origin.public_id, "idempotency_key": ledger.origin.key}
+    request = request_of(ledger)
     if change.name == "pay" and async_capture.applies_to(ledger.store, change.payment):
         confirmed = {name: async_capture.without_transaction(item) for name, item in after.items()}
         # Stripe promises no order. A scenario may fault just the first or the last event of a payment, and those must
@@ -64,6 +64,11 @@ def render(event: WebhookEvent) -> Json:
         "request": event.details["request"],
         "type": event.type,
     }
+
+
+def request_of(ledger: Ledger) -> Json:
+    """How an event names the request that caused it."""
+    return {"id": ledger.origin.public_id, "idempotency_key": ledger.origin.key}
 
 
 def previous_attributes(before: Json, after: Json) -> Json:
