@@ -135,7 +135,7 @@ def void(ledger: Ledger, invoice: Invoice) -> None:
     require(invoice, "void", "open", "uncollectible")
     customer = ledger.load(Customer, invoice["customer"])
     customer["balance"] -= invoice["ending_balance"] - invoice["starting_balance"]
-    announcements.save(ledger, customer, *([] if customer["_deleted"] else ["customer.updated"]))
+    announcements.save(ledger, customer, "customer.updated")
     _close(ledger, invoice, "void", "voided_at")
     save(ledger, invoice, "invoice.voided")
 

@@ -87,9 +87,9 @@ def named_method(ledger: Ledger, named: str | Json, param: str | None) -> Paymen
     if named in (TEST_DEBIT, "pm_usBankAccount"):
         account = {"account_number": "000123456789", "routing_number": "110000000", "account_type": "checking"}
         return new_method(ledger, {"type": "us_bank_account", "us_bank_account": account})
-    if TEST_CARD.fullmatch(named):
+    if match := TEST_CARD.fullmatch(named):
         return ledger.create(
-            PaymentMethod, id=new_id("card" if named.startswith("tok_") else "pm"), card=_test_card(named)
+            PaymentMethod, id=new_id("card" if named.startswith("tok_") else "pm"), card=_test_card(match)
         )
     if named.startswith(("pm_usBankAccount", "btok_")):
         raise Unmodelled(f"the test value {shown(named)}")
@@ -121,7 +121,8 @@ def _redeem(ledger: Ledger, token_id: str) -> PaymentMethod:
 
 def _card_name(ledger: Ledger, card: Json) -> str:
     if "token" in card:
-        return _test_card(card["token"]) if TEST_CARD.fullmatch(card["token"]) else _redeem(ledger, card["token"]).card
+        match = TEST_CARD.fullmatch(card["token"])
+        return _test_card(match) if match else _redeem(ledger, card["token"]).card
     if "number" not in card:
         raise missing_param("card[number]")
     number = re.sub("[ -]", "", card["number"])
@@ -150,8 +151,7 @@ def card_error(code: str, param: str, message: str) -> Refusal:
     return invalid(message, status=402, type="card_error", code=code, param=param)
 
 
-def _test_card(written: str) -> str:
-    match = TEST_CARD.fullmatch(written)
-    if not match or match[1] not in CARDS:
-        raise Unmodelled(f"the test card {shown(written)}")
+def _test_card(match: re.Match[str]) -> str:
+    if match[1] not in CARDS:
+        raise Unmodelled(f"the test card {shown(match[0])}")
     return match[1]

@@ -80,7 +80,7 @@ def require_allowed_type(method: PaymentMethod, intent: Record, noun: str) -> No
         raise invalid(message, param="payment_method")
 
 
-def pay(call: Call, payment: Payment, values: Json) -> Charge | None:
+def pay(call: Call, payment: Payment, values: Json) -> None:
     """Charges the payment's method, or else its customer's default source. A decline is raised as a 402."""
     ledger, customer = call.ledger, payment.details.get("customer")
     if customer and not payment.method:
@@ -99,7 +99,6 @@ def pay(call: Call, payment: Payment, values: Json) -> Charge | None:
         call, payment, off_session=off_session, can_challenge=can_challenge, return_url=values.get("return_url")
     )
     raise_if_declined(ledger, payment, charge)
-    return charge
 
 
 def raise_if_declined(ledger: Ledger, payment: Payment, charge: Charge | None) -> None:

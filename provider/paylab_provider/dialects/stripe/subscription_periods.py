@@ -128,14 +128,13 @@ def bill_now(
     return invoice if invoice["status"] == "open" else None
 
 
-def renew(ledger: Ledger, subscription: Subscription) -> Invoice:
+def renew(ledger: Ledger, subscription: Subscription) -> None:
     since_s = subscription["current_period_start"]
     if subscription["status"] == "trialing":
         subscription["status"] = "active"
     set_period(ledger, subscription, subscription["current_period_end"])
-    invoice = draft(ledger, subscription, "subscription_cycle", period_lines(ledger, subscription), since_s)
+    draft(ledger, subscription, "subscription_cycle", period_lines(ledger, subscription), since_s)
     subscription_status.save(ledger, subscription)
-    return invoice
 
 
 def cancel(ledger: Ledger, subscription: Subscription, *, credits: bool = False, invoices: bool = False) -> None:
