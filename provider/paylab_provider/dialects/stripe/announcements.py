@@ -35,14 +35,18 @@ def save(
     """An `.updated` event is made only if something changed, and it says what. Any other may be given `previous`."""
     store, version = ledger.store, versions.of_events(ledger.store)
     before = {
-        event_type: _carried(ledger, store.find(type(record), id=record.id, account=record.account)[0], event_type)
+        event_type: _event_object(ledger, store.find(type(record), id=record.id, account=record.account)[0], event_type)
         for event_type in event_types
         if event_type.endswith(".updated")
     }
     store.put(record)
     request = webhooks.request_of(ledger)
     for event_type in event_types:
-        details: Json = {"object": _carried(ledger, record, event_type), "request": request, "api_version": version}
+        details: Json = {
+            "object": _event_object(ledger, record, event_type),
+            "request": request,
+            "api_version": version,
+        }
         if previous:
             details["previous_attributes"] = previous
         elif event_type in before:
@@ -61,7 +65,7 @@ def delete(ledger: Ledger, record: Resource, *event_types: str) -> None:
     ledger.set_timer(record, None)
 
 
-def _carried(ledger: Ledger, record: Record, event_type: str) -> Json:
+def _event_object(ledger: Ledger, record: Record, event_type: str) -> Json:
     if isinstance(record, Price) and event_type.startswith("plan."):
         item = billing_objects.plan(ledger.store, record)
     else:

@@ -24,13 +24,14 @@ from paylab_provider.dialects.stripe.resources import (
 )
 from paylab_provider.dialects.stripe.shapes import client_secret, digest, embedded_list, nulls
 
-NEVER_NULL = ("invoice_item", "subscription_item")
+# Stripe leaves out each of these members when it has no value.
+OMITTED_IF_NULL = ("invoice_item", "subscription_item")
 
 
 def render(store: Store, record: Resource) -> Json:
     if record["_deleted"]:
         return {"id": record.id, "object": record.noun, "deleted": True}
-    return _whole(store, record)
+    return _render_in_full(store, record)
 
 
 def plan(store: Store, price: Price) -> Json:
@@ -58,7 +59,7 @@ def subscription_items(store: Store, subscription: Subscription) -> list[Json]:
         items.append(
             item
             | shared
-            | {"price": _whole(store, price), "plan": plan(store, price), "discounts": [], "tax_rates": []}
+            | {"price": _render_in_full(store, price), "plan": plan(store, price), "discounts": [], "tax_rates": []}
         )
         if pricing.is_metered(price):
             del items[-1]["quantity"]
@@ -93,7 +94,7 @@ def invoice_payments(store: Store, invoice: Invoice) -> list[Json]:
 def session_lines(store: Store, session: Session) -> list[Json]:
     shared = {"object": "item", "amount_tax": 0, "currency": session["currency"]}
     return [
-        line | shared | {"price": _whole(store, related(store, session, Price, line["price"]))}
+        line | shared | {"price": _render_in_full(store, related(store, session, Price, line["price"]))}
         for line in session["_lines"]
     ]
 
@@ -113,7 +114,7 @@ def related(store: Store, owner: Record, kind: type[R], record_id: str) -> R:
     return record
 
 
-def _whole(store: Store, record: Resource) -> Json:
+def _render_in_full(store: Store, record: Resource) -> Json:
     """What embeds a record goes on showing it after its deletion."""
     common = {
         "id": record.id,
@@ -125,17 +126,18 @@ def _whole(store: Store, record: Resource) -> Json:
     shown = {name: value for name, value in common.items() if name not in record.lacks}
     derived = DERIVED.get(type(record))
     return (
-        shown | _present({name: record[name] for name in record.members}) | (derived(store, record) if derived else {})
+        shown
+        | _without_omitted({name: record[name] for name in record.members})
+        | (derived(store, record) if derived else {})
     )
 
 
-def _present(members: Json) -> Json:
-    """Where it has no value for one of these, Stripe leaves the member out."""
-    return {name: value for name, value in members.items() if value is not None or name not in NEVER_NULL}
+def _without_omitted(members: Json) -> Json:
+    return {name: value for name, value in members.items() if value is not None or name not in OMITTED_IF_NULL}
 
 
 def _first_discount(store: Store, owner: Resource, ids: list[str] | None) -> Json:
-    return {"discount": _whole(store, related(store, owner, Discount, ids[0])) if ids else None}
+    return {"discount": _render_in_full(store, related(store, owner, Discount, ids[0])) if ids else None}
 
 
 def _customer(store: Store, customer: Customer) -> Json:
@@ -160,7 +162,7 @@ def _priced(store: Store, owner: Resource, price_id: str) -> Json:
     details = {"price": price.id, "product": price["product"]}
     return {
         "plan": plan(store, price) if price["recurring"] else None,
-        "price": _whole(store, price),
+        "price": _render_in_full(store, price),
         "pricing": {
             "type": "price_details",
             "price_details": details,
@@ -170,10 +172,8 @@ def _priced(store: Store, owner: Resource, price_id: str) -> Json:
 
 
 def _invoice_item(store: Store, item: InvoiceItem) -> Json:
-    priced, parent = (
-        _priced(store, item, item["price"]),
-        {name: item[name] for name in ("subscription", "subscription_item")},
-    )
+    priced = _priced(store, item, item["price"])
+    parent = {name: item[name] for name in ("subscription", "subscription_item")}
     return priced | {
         **{name: priced["price"][name] for name in ("unit_amount", "unit_amount_decimal")},
         "date": item.created,
@@ -194,7 +194,7 @@ def _line(store: Store, invoice: Invoice, line: Json) -> Json:
             "subscription_item_details": details,
         }
     return {
-        **_present(line | source),
+        **_without_omitted(line | source),
         **_priced(store, invoice, line["price"]),
         **{name: [] for name in ("discounts", "pretax_credit_amounts", "tax_amounts", "tax_rates", "taxes")},
         "object": "line_item",

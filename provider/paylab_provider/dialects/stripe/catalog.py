@@ -14,7 +14,7 @@ from paylab_provider.dialects.stripe.resources import Price, Product
 from paylab_provider.dialects.stripe.shapes import nulls
 
 # Three years.
-MOST_INTERVALS = {"day": 1095, "week": 156, "month": 36, "year": 3}
+MAX_INTERVAL_COUNTS = {"day": 1095, "week": 156, "month": 36, "year": 3}
 UNIT = params.integer(0, fields.MAX_AMOUNT_MINOR)
 ACTIVE = {"active": params.boolean}
 PRODUCT_DATA = {
@@ -26,7 +26,7 @@ PRODUCT_DATA = {
     "tax_details": ignored,
 }
 RECURRING = {
-    "interval": fields.one_of(*MOST_INTERVALS),
+    "interval": fields.one_of(*MAX_INTERVAL_COUNTS),
     "interval_count": params.integer(1, 1095),
     "trial_period_days": params.unsettable(params.integer(0, 730)),
     "usage_type": params.choice("licensed metered"),
@@ -163,11 +163,9 @@ def _define_price(ledger: Ledger, price: Price, values: Json) -> None:
         )
     if given := values.get("recurring"):
         recurring = nulls("aggregate_usage meter trial_period_days") | {"interval_count": 1, "usage_type": "licensed"}
-        price["type"], price["recurring"] = (
-            "recurring",
-            recurring | {name: value for name, value in given.items() if value},
-        )
-        if price["recurring"]["interval_count"] > MOST_INTERVALS[given["interval"]]:
+        price["type"] = "recurring"
+        price["recurring"] = recurring | {name: value for name, value in given.items() if value}
+        if price["recurring"]["interval_count"] > MAX_INTERVAL_COUNTS[given["interval"]]:
             raise invalid("The billing period cannot be longer than three years", param="recurring[interval_count]")
 
 

@@ -8,10 +8,7 @@ from paylab_provider.dialects.stripe import listing, method_types, objects, para
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend, fetch
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
 from paylab_provider.dialects.stripe.query import Kind
-from paylab_provider.dialects.stripe.records import (
-    CHARGE_ONLY,
-    is_intent,
-)
+from paylab_provider.dialects.stripe.records import CHARGE_ONLY, is_intent
 
 CONNECT = each("application_fee application_fee_amount transfer_data", unmodelled)
 CREATE = {

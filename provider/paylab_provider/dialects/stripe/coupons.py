@@ -60,7 +60,7 @@ def redeem(ledger: Ledger, coupon: Coupon, owner: Resource) -> Discount:
     ledger.store.put(coupon)
     now_s, months = ledger.store.now_s(), coupon["duration_in_months"]
     members = {"customer": owner["customer"], owner.noun: owner.id, "start": now_s}
-    members["end"] = months and pricing.later(now_s, "month", months)
+    members["end"] = months and pricing.add_intervals(now_s, "month", months)
     # A copy, since the discount lasts even if the coupon is deleted.
     discount = crud.new(ledger, Discount, members, _coupon=billing_objects.render(ledger.store, coupon))
     announcements.save(ledger, discount, "customer.discount.created")

@@ -16,10 +16,7 @@ from paylab_provider.dialects.stripe import (
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
 from paylab_provider.dialects.stripe.query import Kind
-from paylab_provider.dialects.stripe.records import (
-    Customer,
-    PaymentMethod,
-)
+from paylab_provider.dialects.stripe.records import Customer, PaymentMethod
 from paylab_provider.dialects.stripe.resources import Session, Subscription
 
 ECHOED = {

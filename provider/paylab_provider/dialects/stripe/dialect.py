@@ -13,10 +13,11 @@ from paylab_provider.dialects.stripe import (
     coupons,
     customers,
     disputes,
+    ephemeral_keys,
     events,
-    integration,
     invoice_items,
     invoices,
+    ledger_hooks,
     method_types,
     pages,
     payers,
@@ -24,12 +25,12 @@ from paylab_provider.dialects.stripe import (
     payment_methods,
     portal,
     previews,
-    reactions,
     sessions,
     setup_intents,
     signatures,
     subscriptions,
     versions,
+    webhook_endpoints,
     webhooks,
     wire,
 )
@@ -41,7 +42,8 @@ routes = {
     name: endpoint
     for module in (
         *(payment_intents, charges, customers, balances, events, payment_methods, setup_intents, catalog),
-        *(coupons, subscriptions, invoices, invoice_items, previews, sessions, portal, disputes, integration),
+        *(coupons, subscriptions, invoices, invoice_items, previews, sessions, portal, disputes),
+        *(webhook_endpoints, ephemeral_keys),
     )
     for name, endpoint in module.routes.items()
 }
@@ -60,8 +62,8 @@ OBJECTS = ObjectModel(
     default_decline_code="generic_decline",
     test_value=_test_value,
     description_key="description",
-    announcing=reactions.announcing,
-    on_timer=reactions.on_timer,
+    announcing=ledger_hooks.announcing,
+    on_timer=ledger_hooks.on_timer,
 )
 STRIPE = Dialect(
     name="stripe",

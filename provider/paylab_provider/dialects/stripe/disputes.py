@@ -102,10 +102,8 @@ DISPUTES.lists(params.each("charge payment_intent", params.ID))
 
 @routes.add("POST /v1/disputes/<dispute_id>", UPDATE)
 def update(call: Call, values: Json, dispute_id: str) -> Json:
-    dispute, evidence = (
-        fetch(call.ledger, Dispute, dispute_id),
-        params.picked(values.get("evidence") or {}, EVIDENCE.split()),
-    )
+    dispute = fetch(call.ledger, Dispute, dispute_id)
+    evidence = params.picked(values.get("evidence") or {}, EVIDENCE.split())
     amend(dispute, values)
     submits = values.get("submit", bool(evidence))
     if evidence or submits:

@@ -9,10 +9,8 @@ from paylab_provider.core.ledger import Ledger, R
 from paylab_provider.core.records import Payment, Record
 from paylab_provider.core.refusals import Json, Reason, Refusal, shown
 from paylab_provider.dialects.stripe import objects, params
-from paylab_provider.dialects.stripe.expansion import present
-from paylab_provider.dialects.stripe.records import (
-    is_intent,
-)
+from paylab_provider.dialects.stripe.expansion import as_requested
+from paylab_provider.dialects.stripe.records import is_intent
 
 # Takes the call, its clean parameters and the variables of its path.
 Handler = Callable[..., Json | Record]
@@ -34,7 +32,7 @@ class Endpoint:
         paths = values.pop("expand", None) or []
         result = self.handler(call, values, **variables)
         body = objects.render(call.ledger.store, result) if isinstance(result, Record) else result
-        return self.finish(present(call.ledger, body, paths))
+        return self.finish(as_requested(call.ledger, body, paths))
 
 
 class Endpoints(dict[str, Endpoint]):

@@ -41,7 +41,7 @@ LINKS: dict[str, tuple[type[Record], ...]] = {
     "source": (Charge, Refund, Dispute),
     "subscription": (Subscription,),
 }
-# Links that Stripe has or had, and that nothing in the lab ever sets.
+# Links that Stripe has or had. On an object that lacks one here, it expands to null.
 UNSET_LINKS = {"destination", "dispute", "failure_balance_transaction", "invoice", "order", "transfer"}
 UNMODELLED = {"breakdown", "cash_balance", "currency_options", "external_accounts", "line_items"}
 NO_TAX_LOCATION = {"automatic_tax": "unrecognized_location", "ip_address": None, "location": None, "provider": "stripe"}
@@ -90,7 +90,8 @@ VALUES: dict[tuple[str, str], Callable[[Ledger, Json], Any]] = {
 }
 
 
-def present(ledger: Ledger, body: Json, paths: list[str]) -> Json:
+def as_requested(ledger: Ledger, body: Json, paths: list[str]) -> Json:
+    """The body with these paths expanded, in the request's API version."""
     # Expanding changes the body in place, and parts of that belong to records.
     body = deepcopy(body) if paths else body
     for path in paths:

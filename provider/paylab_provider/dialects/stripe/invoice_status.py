@@ -51,7 +51,7 @@ def finalize(ledger: Ledger, invoice: Invoice, payment: Payment | None = None) -
     invoice_lines.add_up(ledger, invoice)
     owed = invoice["total"] + invoice["starting_balance"]
     # What is too small to charge is carried to the next invoice, as a credit is.
-    due = owed if owed >= params.least_charge(invoice["currency"]) else 0
+    due = owed if owed >= params.minimum_charge(invoice["currency"]) else 0
     _open(ledger, invoice, due, owed - due)
     if due:
         _open_payment(ledger, invoice, payment)

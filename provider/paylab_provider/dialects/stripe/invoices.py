@@ -90,7 +90,7 @@ def _prepare(ledger: Ledger, invoice: Invoice, values: Json) -> None:
     invoice_status.save(ledger, invoice, "invoice.created" if "customer" in values else "invoice.updated")
 
 
-def _release_items(ledger: Ledger, invoice: Invoice) -> None:
+def _delete_draft(ledger: Ledger, invoice: Invoice) -> None:
     invoice_status.require(invoice, "delete", "draft")
     if invoice["billing_reason"] != "manual":
         raise WrongState("You can't delete invoices created by subscriptions.")
@@ -103,7 +103,7 @@ routes = Endpoints()
 
 INVOICES = crud.Crud(routes, "/v1/invoices", Invoice, prepare=_prepare)
 INVOICES.updates(UPDATE)
-INVOICES.deletes(_release_items)
+INVOICES.deletes(_delete_draft)
 INVOICES.retrieves()
 INVOICES.lists(
     {**OWNERS, **each("collection_method status", params.ID)},
@@ -120,15 +120,11 @@ def create(call: Call, values: Json) -> Invoice:
     ledger = call.ledger
     customer_id, subscription = owners(ledger, values)
     usual = "exclude" if Difference.INVOICES_START_EMPTY.applies_to(versions.of_request()) else "include_and_require"
-    behavior, items = (
-        values.get("pending_invoice_items_behavior") or usual,
-        invoice_lines.pending_items(ledger, customer_id),
-    )
+    behavior = values.get("pending_invoice_items_behavior") or usual
+    items = invoice_lines.pending_items(ledger, customer_id)
     if subscription:
-        values["currency"], items = (
-            subscription["currency"],
-            [each for each in items if each["subscription"] == subscription.id],
-        )
+        values["currency"] = subscription["currency"]
+        items = [each for each in items if each["subscription"] == subscription.id]
     elif behavior == "exclude":
         items = []
     if behavior == "include_and_require" and not items:

@@ -62,7 +62,7 @@ NEW_METHOD = {
     "card": params.hash_of(CARD),
     "radar_options": params.ignored,
 }
-# A year that is past is let through, so that old tests keep working. One before Stripe existed is a slip.
+# A year that is past is let through, so that old tests keep working. One before Stripe existed is a typo.
 FIRST_YEAR = 2010
 
 

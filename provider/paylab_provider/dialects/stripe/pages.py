@@ -93,8 +93,8 @@ def _page(ledger: Ledger, record: Record) -> Page:
         url = urlsplit(params.url(record.details.get("return_url"), "return_url"))
     except Refusal:
         return page
-    told = urlencode({shown["object"]: record.id, f"{shown['object']}_client_secret": client_secret(record.id)})
-    page.return_url = url._replace(query="&".join(filter(None, (url.query, told)))).geturl()
+    added = urlencode({shown["object"]: record.id, f"{shown['object']}_client_secret": client_secret(record.id)})
+    page.return_url = url._replace(query="&".join(filter(None, (url.query, added)))).geturl()
     return page
 
 

@@ -154,7 +154,7 @@ def picked(values: Json, table: Collection[str]) -> Json:
     return {name: value for name, value in values.items() if name in table}
 
 
-def least_charge(currency: str) -> int:
+def minimum_charge(currency: str) -> int:
     return MIN_CHARGE_GBP_MINOR if currency == "gbp" else MIN_CHARGE_MINOR
 
 
@@ -164,9 +164,9 @@ def require_total_within_limit(total_minor: int) -> None:
 
 
 def require_chargeable(amount_minor: int, currency: str) -> None:
-    least = least_charge(currency)
-    if amount_minor < least:
-        message = f"Amount must be at least {least} minor units of {currency}"
+    minimum = minimum_charge(currency)
+    if amount_minor < minimum:
+        message = f"Amount must be at least {minimum} minor units of {currency}"
         raise invalid(message, param="amount", code="amount_too_small")
     if currency in WHOLE_UNITS_ONLY and amount_minor % 100:
         raise invalid(f"Amount must be divisible by 100, since {currency} has no fractions", param="amount")

@@ -10,9 +10,7 @@ from paylab_provider.core.refusals import Json, Refusal, Unmodelled, WrongState,
 from paylab_provider.dialects.stripe import async_capture, listing, method_types, objects, params, payers, versions
 from paylab_provider.dialects.stripe.endpoints import Endpoints, amend, fetch
 from paylab_provider.dialects.stripe.params import each, ignored, unmodelled
-from paylab_provider.dialects.stripe.records import (
-    is_intent,
-)
+from paylab_provider.dialects.stripe.records import is_intent
 
 CARD_OPTIONS = {
     **each("moto network require_cvc_recollection setup_future_usage", ignored),
@@ -120,7 +118,7 @@ def update(call: Call, values: Json, payment_id: str) -> Payment:
     if ONLY_WHILE_UNPAID & values.keys():
         _require(call.ledger, payment, "update", "unpaid")
     if values.keys() & {"amount", "capture_method", "currency", "customer"}:
-        _require_own(payment, "change the terms of")
+        _require_standalone(payment, "change the terms of")
     _apply(call.ledger, payment, values)
     call.ledger.store.put(payment)
     return payment
@@ -131,7 +129,7 @@ def confirm(call: Call, values: Json, payment_id: str) -> Payment:
     payment = fetch(call.ledger, Payment, payment_id)
     _require(call.ledger, payment, "confirm", "unpaid")
     if "capture_method" in values or (payment.details.get("session") and not payment.details.get("invoice")):
-        _require_own(payment, "confirm")
+        _require_standalone(payment, "confirm")
     _apply(call.ledger, payment, values)
     payers.pay(call, payment, values)
     return payment
@@ -150,7 +148,7 @@ def capture(call: Call, values: Json, payment_id: str) -> Payment:
 def cancel(call: Call, values: Json, payment_id: str) -> Payment:
     payment = fetch(call.ledger, Payment, payment_id)
     _require(call.ledger, payment, "cancel", "unpaid", "authorised")
-    _require_own(payment, "cancel")
+    _require_standalone(payment, "cancel")
     payers.cancel(call.ledger, payment, values.get("cancellation_reason"))
     return payment
 
@@ -192,7 +190,7 @@ def _apply(ledger: Ledger, payment: Payment, values: Json) -> None:
         payment.method = named and method_types.named_method(ledger, named, "payment_method").id
 
 
-def _require_own(payment: Payment, action: str) -> None:
+def _require_standalone(payment: Payment, action: str) -> None:
     """Until it is paid or authorised, a payment that an invoice or a session made is theirs to manage."""
     if payment.status == "unpaid" and (payment.details.get("invoice") or payment.details.get("session")):
         raise WrongState(f"You cannot {action} a PaymentIntent that an invoice or a Checkout Session created")

@@ -46,7 +46,7 @@ def cost(price: Price, quantity: int) -> int:
     return rounded(total)
 
 
-def later(time_s: int, interval: str, count: int) -> int:
+def add_intervals(time_s: int, interval: str, count: int) -> int:
     """A day that a month lacks becomes that month's last."""
     if interval in DAYS_IN:
         return time_s + count * DAYS_IN[interval] * DAY_S
@@ -60,7 +60,7 @@ def period_around(time_s: int, anchor_s: int, recurring: Json) -> tuple[int, int
     """Each boundary is counted from the anchor, so the 31st comes back after February."""
 
     def boundary(number: int) -> int:
-        return later(anchor_s, recurring["interval"], number * recurring["interval_count"])
+        return add_intervals(anchor_s, recurring["interval"], number * recurring["interval_count"])
 
     number = (time_s - anchor_s) // (boundary(1) - anchor_s)
     while boundary(number) > time_s:

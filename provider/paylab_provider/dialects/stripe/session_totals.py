@@ -91,7 +91,8 @@ def _due_now(ledger: Ledger, data: Json, prices: list[Price], amounts: list[int]
     )
     anchor_s = data.get("billing_cycle_anchor", now_s)
     if "billing_cycle_anchor" in data and (
-        is_trial or not now_s < anchor_s <= pricing.later(now_s, recurring["interval"], recurring["interval_count"])
+        is_trial
+        or not now_s < anchor_s <= pricing.add_intervals(now_s, recurring["interval"], recurring["interval_count"])
     ):
         raise invalid(
             "`billing_cycle_anchor` must be within the next period, and cannot go with a trial",

@@ -12,7 +12,7 @@ from paylab_provider.core.refusals import Json, invalid
 from paylab_provider.dialects.stripe.records import random_text
 
 SCHEMES = ("both", "stripe", "standard-webhooks")
-# Far past the usual tolerance of five minutes, so that a generous one is no alarm.
+# Far past the usual tolerance of five minutes, so that a receiver with a generous one still refuses it.
 STALE_S = 2 * 60 * 60
 SECRET_PREFIX = "whsec_"
 # This many letters and digits are also base64, so one secret suits both schemes.

@@ -161,13 +161,13 @@ def _open_payment(ledger: Ledger, subscription: Subscription) -> Payment:
     return ledger.load(Payment, _open_invoice(ledger, subscription)["payment_intent"])
 
 
-def _live(subscription: Subscription) -> Subscription:
+def _not_ended(subscription: Subscription) -> Subscription:
     if subscription["ended_at"]:
         raise WrongState("This subscription has ended")
     return subscription
 
 
-def _wait_until(ledger: Ledger, subscription: Subscription, time_s: int, *, declines: bool) -> None:
+def _advance_clock_to(ledger: Ledger, subscription: Subscription, time_s: int, *, declines: bool) -> None:
     """Moves the clock, so all else that is due by then happens too. Timers change the store, and not our copies."""
     store = ledger.store
 
@@ -183,31 +183,33 @@ def _wait_until(ledger: Ledger, subscription: Subscription, time_s: int, *, decl
 
 
 def _renew(ledger: Ledger, subscription: Subscription, values: Json, *, declines: bool = False) -> None:
-    if _live(subscription)["status"] in ("incomplete", "paused"):
+    if _not_ended(subscription)["status"] in ("incomplete", "paused"):
         raise WrongState(f"A subscription that is {subscription['status']} does not renew")
-    _wait_until(ledger, subscription, subscription["current_period_end"] + invoice_status.DRAFT_S, declines=declines)
+    _advance_clock_to(
+        ledger, subscription, subscription["current_period_end"] + invoice_status.DRAFT_S, declines=declines
+    )
 
 
 def _retry(ledger: Ledger, subscription: Subscription, values: Json, *, declines: bool = False) -> None:
-    if not (due_s := _open_invoice(ledger, _live(subscription))["next_payment_attempt"]):
+    if not (due_s := _open_invoice(ledger, _not_ended(subscription))["next_payment_attempt"]):
         raise WrongState("This subscription's open invoice will not be tried again")
-    _wait_until(ledger, subscription, due_s, declines=declines)
+    _advance_clock_to(ledger, subscription, due_s, declines=declines)
 
 
 def _lapse(ledger: Ledger, subscription: Subscription, values: Json) -> None:
     """Nobody pays, until the provider gives up."""
     if subscription["status"] == "incomplete" and "expire" in (due := subscription_status.deadlines(subscription)):
-        _wait_until(ledger, subscription, due["expire"], declines=True)
+        _advance_clock_to(ledger, subscription, due["expire"], declines=True)
         return
-    invoice = _open_invoice(ledger, _live(subscription))
+    invoice = _open_invoice(ledger, _not_ended(subscription))
     _retry(ledger, subscription, values, declines=True)
     while timer := ledger.store.get(Timer, invoice.id):
-        _wait_until(ledger, subscription, timer.due_s, declines=True)
+        _advance_clock_to(ledger, subscription, timer.due_s, declines=True)
 
 
 def _update(ledger: Ledger, subscription: Subscription, asked: Json) -> None:
     subscription_terms.charge(
-        Call(ledger), subscription, subscription_terms.change(ledger, _live(subscription), asked), asked
+        Call(ledger), subscription, subscription_terms.change(ledger, _not_ended(subscription), asked), asked
     )
 
 
@@ -267,7 +269,7 @@ SUBJECTS = {
             "fail_retry": partial(_retry, declines=True),
             "lapse": _lapse,
             "change_plan": _change_plan,
-            "cancel": lambda ledger, each, _: subscription_periods.cancel(ledger, _live(each)),
+            "cancel": lambda ledger, each, _: subscription_periods.cancel(ledger, _not_ended(each)),
             "cancel_at_period_end": lambda ledger, each, _: _update(ledger, each, {"cancel_at_period_end": True}),
             "resume": lambda ledger, each, _: _update(ledger, each, {"cancel_at_period_end": False}),
         },

@@ -60,7 +60,7 @@ def start(
     first_s = subscription["trial_end"] or now_s
     anchor_s = subscription["billing_cycle_anchor"] = values.get("billing_cycle_anchor") or first_s
     recurring = periods.recurring_of(ledger, subscription["_items"])
-    if not first_s <= anchor_s <= pricing.later(first_s, recurring["interval"], recurring["interval_count"]):
+    if not first_s <= anchor_s <= pricing.add_intervals(first_s, recurring["interval"], recurring["interval_count"]):
         raise invalid(
             "billing_cycle_anchor must be between now and the next billing date", param="billing_cycle_anchor"
         )

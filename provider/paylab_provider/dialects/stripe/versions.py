@@ -12,8 +12,6 @@ from paylab_provider.core.store import Store
 
 # The version that stripe-python 17.2 and stripe-node 23.4 pin.
 LATEST = "2026-12-16.endive"
-
-
 BASIL = "2025-03-31"
 CLOVER = "2025-09-30"
 
@@ -70,7 +68,7 @@ MEMBERS = {
     ],
     "subscription_item": [(BASIL, "current_period_end current_period_start", "")],
 }
-# The plain hashes that have such a member, or can hold such an object. Every payment would pay for looking in the rest.
+# The plain hashes that have such a member, or can hold such an object. Others are skipped, for speed.
 WITHIN = {"parent", "payment", "price_details", "pricing", "recurring", "subscription_details"}
 
 
