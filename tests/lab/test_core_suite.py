@@ -146,7 +146,7 @@ def test_a_rerun_that_holds_does_not_undo_a_violation(monkeypatch):
     doubled.arm("lose-response")
     attempts = iter([doubled, Story().call("succeeded", commits=1000)])
     monkeypatch.setattr(CaseRunner, "_attempt", lambda *_: Case(next(attempts).finish().events))
-    runner = CaseRunner(SimpleNamespace(keeps_last_case=False), None, None, str)
+    runner = CaseRunner(None, None, None, str)
     assert (
         runner.run(SimpleNamespace(target=SimpleNamespace(may_move=[], agent=None), is_baseline=False)).finding.verdict
         == "violated"

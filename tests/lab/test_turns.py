@@ -74,7 +74,7 @@ def test_a_case_that_raises_gives_up_its_turn():
 
 
 def test_a_case_is_played_alone_from_its_third_attempt(monkeypatch):
-    runner, was_alone, others = CaseRunner(SimpleNamespace(keeps_last_case=False), None, None, str), [], []
+    runner, was_alone, others = CaseRunner(None, None, None, str), [], []
 
     def attempt_whose_fault_never_fires(*_):
         others.append(other := HeldCase(runner._turns.together))

@@ -29,5 +29,5 @@ def test_the_default_gives_way_to_the_limit_and_what_was_asked_for_does_not(monk
 def test_jobs_that_cannot_fit_are_refused_with_the_number_that_can(tmp_path):
     done = limited(256, 256, *PAYLAB, "run", "--jobs", "24", cwd=tmp_path)
     assert done.returncode == 2
-    assert "`--jobs 24` needs about 992 open files, and this process may have 256" in done.stderr
-    assert "Use `--jobs 5`, or raise the limit with `ulimit -n 992`" in done.stderr
+    assert "`--jobs 24` needs about 1004 open files, and this process may have 256" in done.stderr
+    assert "Use `--jobs 5`, or raise the limit with `ulimit -n 1004`" in done.stderr

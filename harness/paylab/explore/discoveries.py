@@ -45,7 +45,7 @@ class Discoveries:
     def add(self, tally: Tally, schedule: Schedule, finding: Finding) -> None:
         """For a schedule that did not hold."""
         _save(self._folder / PLAYED, schedule)
-        for cause in _causes(finding):
+        for cause in causes_of(finding):
             key = (tally.baseline.target.name, tally.baseline.operation, cause)
             if known := self.by_cause.get(key):
                 known.schedules += 1
@@ -58,7 +58,7 @@ class Discoveries:
         for smaller in schedule.smaller():
             if tally.has_held(smaller):
                 continue
-            if cause in _causes(
+            if cause in causes_of(
                 self._play(tally.plan(smaller, (), trial=True, label=f".trial-{next(self._plays)}")).finding
             ):
                 return self._shrink(tally, smaller, cause)
@@ -68,7 +68,7 @@ class Discoveries:
         path = _save(self._folder / FOUND, schedule)
         order, label = (CONFIRMED_ORDER, len(self.by_cause)), f".confirmation-{next(self._plays)}"
         again = self._play(tally.plan(schedule, order, label=label, is_fresh=True)).finding
-        confirmed = cause in _causes(again)
+        confirmed = cause in causes_of(again)
         shown = again if confirmed else first
         message = next(each.message for each in shown.violations if (each.invariant, each.cause) == cause)
         return Discovery(shown, cause[0], message, len(schedule.faults), path, confirmed)
@@ -81,7 +81,7 @@ def one_line(scenario: Scenario) -> str:
     return yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=True, width=_NO_WRAPPING).strip()
 
 
-def _causes(finding: Finding) -> list[Cause]:
+def causes_of(finding: Finding) -> list[Cause]:
     return list(dict.fromkeys((each.invariant, each.cause) for each in finding.violations))
 
 

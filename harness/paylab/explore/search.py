@@ -9,8 +9,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from paylab.explore.behaviour import behaviours
-from paylab.explore.discoveries import Discoveries
+from paylab.explore.discoveries import Discoveries, causes_of
 from paylab.explore.frontier import Frontier, Round
+from paylab.explore.precedence import Precedence
 from paylab.explore.schedule import Schedule
 from paylab.explore.space import Space
 from paylab.explore.stories import stories
@@ -47,6 +48,7 @@ class Search:
         self._discoveries, self._on_progress = discoveries, on_progress
         self._deadline = time.monotonic() + (bounds.budget_s or math.inf)
         self._started = 0
+        self._precedence = Precedence()
 
     def run(self, baselines: list[Plan]) -> None:
         for played in self._session.pool.map(self._session.runner.run, baselines):
@@ -55,9 +57,10 @@ class Search:
                 for story in [()] if plan.operation else stories(plan.target, facts):
                     space = Space(plan.target, plan.operation, self._bounds.prunes, story, facts.database)
                     self.tallies.append(Tally(space, plan, facts))
-        with closing(Frontier(self.tallies, self._bounds.seed)) as frontier:
+        with closing(Frontier(self.tallies, self._bounds.seed)) as frontier, closing(self._precedence):
             for tally, schedule in self._first_level():
                 frontier.add(tally, schedule, Round(schedule.placed[0].move.rare, 1))
+            self._session.runner.on_warm_failure = self._notice
             while (round_ := frontier.next_round()) and self._may_start():
                 self._play_round(frontier, round_)
 
@@ -98,6 +101,7 @@ class Search:
                 continue
             tally.played[depth] += 1
             self._take_verdict(tally, schedule, played)
+            self._precedence.end(played.plan.order[-1])
             for twin in tally.space.beside(schedule, played.case):
                 frontier.add(tally, twin, round_, is_last=True)
             # Whatever is added to a schedule that fails would only be shrunk away again.
@@ -111,7 +115,15 @@ class Search:
             tally.behaviours |= new
 
     def _play_in_time(self, plan: Plan) -> Played | None:
-        return self._session.runner.run(plan) if time.monotonic() < self._deadline else None
+        if not (self._precedence.await_turn(plan.order[-1]) and time.monotonic() < self._deadline):
+            return None
+        self._notice(played := self._session.runner.run(plan))
+        return played
+
+    def _notice(self, played: Played) -> None:
+        if not (plan := played.plan).trial:
+            causes = [(plan.target.name, plan.operation, cause) for cause in causes_of(played.finding)]
+            self._precedence.notice(plan.order[-1], causes)
 
     def _may_start(self) -> bool:
         return time.monotonic() < self._deadline and self._started < (self._bounds.most_schedules or math.inf)

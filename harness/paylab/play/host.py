@@ -2,7 +2,7 @@
 
 import socket
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from http.cookiejar import CookieJar
 from typing import Any
@@ -14,7 +14,7 @@ from paylab.clients.storage import Storage
 from paylab.clients.storage.sqlite import SqliteStorage, sqlite_files
 from paylab.config.placeholders import fill_text
 from paylab.config.target import Target
-from paylab.errors import ControlRefused, InputError, TargetError
+from paylab.errors import TargetError
 from paylab.play.database_hop import DatabaseHop
 from paylab.play.excerpts import last_lines
 from paylab.play.lab import Lab
@@ -37,6 +37,8 @@ class Host:
         self._snapshot = snapshot or Snapshot(target)
         if snapshot is None:
             self._closing.callback(self._snapshot.close)
+        # Called once, when the first instance has been started and is not ready yet.
+        self.while_starting: Callable[[], None] = lambda: None
         self.storage: Storage | None = None
         self.database: DatabaseHop | None = None
         # What the target's command and env are filled from, beside the stage's own values.
@@ -58,16 +60,11 @@ class Host:
 
     def open(self, clock_behind_s: int = 0) -> None:
         """Start the lab and the first instance, without waiting for the instance."""
-        self.lab.start()
-        # A target may call the provider as it starts.
         target = self.target
-        endpoint = {"api_version": target.api_version, "events": target.events}
-        try:
-            self.lab.await_ready(target.provider, target.https_hosts, **endpoint)
-        except ControlRefused as refusal:
-            raise InputError(f"{target.name}: `provider: {target.provider}` is refused. {refusal.reason}.") from refusal
-        self.lab.dialect.check(target)
-        self.lab.open_stubs(target)
+        # First, since a target may call the provider as it starts. A spare lab is running already.
+        if not self.lab.parts:
+            self.lab.start_for(target)
+        self.lab.begin_case()
         if clock_behind_s:
             self.lab.ask_provider("POST", "/clock", {"behind_s": clock_behind_s})
         for name, price in target.prices.items():
@@ -79,6 +76,7 @@ class Host:
         self.database = self._snapshot.open_hop(self.lab)
         self.storage = self._closing.enter_context(self._snapshot.restored(self.lab.stage, self.values, self.database))
         self.start()
+        self.while_starting()
 
     @property
     def is_warm(self) -> bool:

@@ -8,8 +8,9 @@ from typing import Any, Literal, TypeVar
 
 from paylab.clients.control import Control
 from paylab.clients.toxics import Lane, Toxic
-from paylab.config.launch import DEFAULT_DIALECT, Launch
-from paylab.errors import LabError, TargetError
+from paylab.config.launch import DEFAULT_DIALECT
+from paylab.config.target import Target
+from paylab.errors import ControlRefused, InputError, LabError, TargetError
 from paylab.play.dialect import Dialect
 from paylab.play.excerpts import last_lines
 from paylab.play.waiting import polls
@@ -53,9 +54,19 @@ class Lab:
         self._requests: set[str] = set()
         self.earlier_effects = 0
 
+    def start_for(self, target: Target) -> None:
+        """It records nothing, so it may come before its case has begun."""
+        self.start()
+        try:
+            self.await_ready(target.provider, target.https_hosts, api_version=target.api_version, events=target.events)
+        except ControlRefused as refusal:
+            raise InputError(f"{target.name}: `provider: {target.provider}` is refused. {refusal.reason}.") from refusal
+        self.dialect.check(target)
+        if target.stubbed:
+            self.proxy.call("PUT", "/stubs", {host: stub.model_dump() for host, stub in target.stubbed.items()})
+
     def start(self) -> None:
-        for part in self.stage.start():
-            self.record_part(part)
+        self.parts = {part.name: (part, None) for part in self.stage.start()}
         self.provider = Control("provider", self.stage.provider_control, self.stage.token)
         self.proxy = Control("proxy", self.stage.proxy_control, self.stage.token)
         # The proxy holds an early health check until it is ready, and by then the provider seldom needs asking twice.
@@ -79,7 +90,6 @@ class Lab:
         if intercepted_hosts:
             issued = intercept.issue(tuple(intercepted_hosts))
             self.proxy.call("PUT", "/tls", {"certificate": issued.certificate, "key": issued.key})
-        self._require_empty_ledger()
 
     def restore(self, clock_behind_s: int) -> None:
         """For the next case on a warm stage. What the witnesses saw in between is no case's."""
@@ -88,15 +98,13 @@ class Lab:
         self.provider.call("POST", "/checkpoint/restore", {"behind_s": clock_behind_s})
         self.provider.reread_events()
         self.expects_crash, self.provider_faults = False, {}
-        self._require_empty_ledger()
 
-    def _require_empty_ledger(self) -> None:
+    def begin_case(self) -> None:
+        """Record the parts that the case finds running, and that their ledger is empty."""
+        for part, isolated in list(self.parts.values()):
+            self.record_part(part, isolated)
         if (dump := self.recorder.record(self.ledger("start"))).movements or dump.payments:
             raise LabError("The provider's ledger was not empty at the start of the case.")
-
-    def open_stubs(self, target: Launch) -> None:
-        if target.stubbed:
-            self.proxy.call("PUT", "/stubs", {host: stub.model_dump() for host, stub in target.stubbed.items()})
 
     def record_part(self, part: Part, isolated: bool | None = None) -> None:
         self.parts[part.name] = (part, isolated)

@@ -12,7 +12,7 @@ from paylab.clients.storage import Storage
 from paylab.clients.storage.server import Server
 from paylab.clients.storage.servers import server_at
 from paylab.clients.storage.sqlite import SqliteStorage
-from paylab.config.database import ServerUrl, SqliteFile, parse_database
+from paylab.config.database import ServerUrl, SqliteFile
 from paylab.config.launch import Launch
 from paylab.errors import LabError, PaylabError, TargetError
 from paylab.play.database_hop import DatabaseHop, asks_for_tls
@@ -26,7 +26,7 @@ class Snapshot:
     def __init__(self, target: Launch, *, keep: bool = False) -> None:
         self._secrets: list[str] = []
         self._target, self._keep = target, keep
-        self._database = parse_database(target.database) if target.database else None
+        self._database = target.parsed_database
         self._lock = threading.Lock()
         self._is_made = False
         self._failure: TargetError | None = None

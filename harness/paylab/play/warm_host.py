@@ -78,9 +78,8 @@ class WarmHost(Host):
         if not self.is_warm:
             super().open(clock_behind_s)
             return
-        for part, isolated in list(self.lab.parts.values()):
-            self.lab.record_part(part, isolated)
         self.lab.restore(clock_behind_s)
+        self.lab.begin_case()
         if self.target.sends_mail or self.target.stubbed:
             since = self.lab.proxy.call("GET", "/effects", after=self.lab.earlier_effects)["effects"]
             self.lab.earlier_effects += len(since)

@@ -1,6 +1,5 @@
 """Runs single cases, each on a new stage or first on a warm one, and judges them."""
 
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,18 +13,16 @@ from paylab.errors import LabError, PaylabError
 from paylab.faults.table import FAULTS
 from paylab.play.baseline import BaselineFacts
 from paylab.play.host import Host, own_output
-from paylab.play.lab import Lab
 from paylab.play.player import play_on_stage
-from paylab.play.setup import Snapshots
 from paylab.play.warm_host import WarmHost
 from paylab.runner.control import control_of, is_same
 from paylab.runner.describe import heading
+from paylab.runner.hosts import Hosts
 from paylab.runner.leaks import leak_trial, sign_of_leak
 from paylab.runner.needs import skip_reason
 from paylab.runner.plan import Plan
 from paylab.runner.turns import Turns
 from paylab.runner.warm import WarmStages
-from paylab.stages.base import Runtime, Stage
 from paylab.trace import events as ev
 from paylab.trace.app_events import HostUnreached
 from paylab.trace.attribution import readings
@@ -59,26 +56,23 @@ class CaseRunner:
 
     def __init__(
         self,
-        runtime: Runtime,
+        hosts: Hosts,
         writer: TraceWriter,
         folder: Path,
         rerun_command: Callable[[Plan], str],
         *,
-        keep: bool = False,
         label: str = "",
         warm: WarmStages | None = None,
     ) -> None:
         """`label` tells this run's cases from those of other shards."""
-        self._warm = warm
+        self.hosts, self._warm = hosts, warm
         self.saves_every_log = True
-        self._runtime, self._writer, self._folder = runtime, writer, folder
+        # Told of a case that is about to be played again on a fresh stage.
+        self.on_warm_failure: Callable[[Played], None] = lambda _: None
+        self._writer, self._folder = writer, folder
         self._rerun_command, self._label = rerun_command, label
-        self.keep, self._keeps_last = keep, keep or runtime.keeps_last_case
-        self._kept: tuple[tuple[int, ...], Stage] | None = None
-        self._lock = threading.Lock()
         self._turns = Turns()
         self._controls: dict[tuple[str, str | None, str], Moves | None] = {}
-        self.snapshots = Snapshots(keep=keep)
 
     def run(self, plan: Plan) -> Played:
         if plan.target.agent and plan.target.agent.model and not skip_reason(plan):
@@ -127,19 +121,19 @@ class CaseRunner:
         return violated or played  # No rerun undoes a proven violation.
 
     def _play_warm(self, plan: Plan, host: WarmHost, usual_moves: Moves | None) -> Played | None:
-        """None unless it held. Only a fresh stage can show that anything else is the scenario's doing."""
+        """None unless it stands. Only a fresh stage can show that any other verdict is the scenario's doing."""
         recorder = self._begin(plan, ".warm", {"warm": True, "usual_moves": usual_moves})
         host.take_case(recorder)
         self._play_on(host, plan)
         case = Case(recorder.events)
         played = Played(plan, case, judge(case))
         is_in_doubt = host.has_reused_an_id or case.view(Timeline).unknown_orders or _rerun_reason(played)
-        return played if played.finding.verdict == "held" and not is_in_doubt else None
-
-    def keep_last_running(self) -> Stage | None:
-        if self._kept:
-            self._kept[1].close(keep=True)
-        return self._kept[1] if self._kept else None
+        # A step in shrinking a failure often leaves a fault with nothing to hit, and it gives no finding.
+        is_idle_trial = plan.trial and not plan.is_baseline and played.finding.verdict == "skipped"
+        if (played.finding.verdict == "held" or is_idle_trial) and not is_in_doubt:
+            return played
+        self.on_warm_failure(played)
+        return None
 
     def _usual_moves(self, plan: Plan) -> Moves | None:
         """What the target moves by its own policy in the case's control. Many cases share one."""
@@ -151,7 +145,8 @@ class CaseRunner:
             return {}
         key = (plan.target.name, plan.operation, control.model_dump_json(include={"steps", "tries", "same_second"}))
         if key not in self._controls:
-            played = self._run(replace(plan, scenario=control, trial=True, probe=False, label=f"{plan.label}.control"))
+            trial = replace(plan, scenario=control, trial=True, is_fresh=True, probe=False)
+            played = self._run(replace(trial, label=f"{plan.label}.control"))
             self._controls[key] = _moves_by_policy(played.case) if played.case.is_whole else None
         return self._controls[key]
 
@@ -172,14 +167,9 @@ class CaseRunner:
         return recorder
 
     def _new_host(self, plan: Plan, recorder: Recorder) -> Host:
-        if self.keep and self._kept:
-            # It may hold a fixed port that this case needs.
-            self._kept[1].close()
-            self._kept = None
-        parts = (Lab(self._runtime.stage(plan.target), recorder), plan.target, self.snapshots.of(plan.target))
         if not (self._warm and self._warm.is_for(plan)):
-            return Host(*parts)
-        (host := WarmHost(*parts)).claim_keys(plan.scenario.caller_keys)
+            return self.hosts.new(Host, plan, recorder)
+        (host := self.hosts.new(WarmHost, plan, recorder)).claim_keys(plan.scenario.caller_keys)
         return host
 
     def _play_on(self, host: Host, plan: Plan) -> None:
@@ -193,37 +183,23 @@ class CaseRunner:
                     self._save_logs(recorder.case, host.logs())
                 with suppress(PaylabError):
                     recorder.record(ev.CaseAborted(reason=str(error)))
-            self._retire(plan, host)
+            self.hosts.retire(host, plan)
             raise
 
     def _release(self, host: Host, plan: Plan) -> None:
         """Keep its stage for later cases, or close it."""
         if not (self._warm and isinstance(host, WarmHost)):
-            self._retire(plan, host)
+            self.hosts.retire(host, plan)
             return
         if plan.is_baseline and not (plan.trial or plan.repeated or plan.stands_alone):
             if judge(Case(host.lab.recorder.events)).verdict == "held":
-                self._try_warm(self._warm, host, plan)
+                self._warm.try_out(host, plan, lambda trial: bool(self._play_warm(trial, host, {})))
             if host.obstacle:
                 self._warm.give_up(plan.target.name, host.obstacle)
         if host.can_go_on:
             self._warm.put(host)
         else:
-            self._retire(plan, host)
-
-    def _try_warm(self, warm: WarmStages, host: WarmHost, baseline: Plan) -> None:
-        """Play it again at once on its stage. If it does not hold there, that is the host's `obstacle`."""
-        for number in (1, 2):
-            trial = replace(baseline, trial=True, label=f"{baseline.label}.trial-{number}")
-            if not (host.can_go_on and warm.restore(host, trial)) or self._play_warm(trial, host, {}):
-                return
-            if not host.has_reused_an_id:
-                host.obstacle = f"its {baseline.name} did not hold a second time on one process"
-            # A query that is not about one order would count the rows of earlier cases.
-            elif number == 1 and not baseline.target.shared_fields:
-                warm.keep_rows(baseline.target.name)
-            else:
-                host.obstacle = "it gives a new order the id of an earlier one"
+            self.hosts.retire(host, plan)
 
     def _play(self, plan: Plan, host: Host) -> None:
         recorder = host.lab.recorder
@@ -261,16 +237,6 @@ class CaseRunner:
         except OSError as error:
             raise LabError(f"A log could not be saved in {self._folder}: {error}") from error
         return sorted(paths)
-
-    def _retire(self, plan: Plan, host: Host) -> None:
-        host.close()
-        stage = host.lab.stage
-        spent: Stage | None = stage
-        with self._lock:
-            if self._keeps_last and (self._kept is None or plan.order >= self._kept[0]):
-                spent, self._kept = self._kept and self._kept[1], (plan.order, stage)
-        if spent:
-            spent.close()
 
 
 def _has_crashed(recorder: Recorder) -> bool:

@@ -26,8 +26,8 @@ def leak_trial(baseline: Plan) -> Plan | None:
     if target.operations["charge"].placeholders & AMOUNT_PLACEHOLDERS:
         steps += [Step(call=Call(key=key, amount=2 * DEFAULT_AMOUNT, may_refuse=True)) for key in keys]
     scenario = baseline.scenario.model_copy(update={"steps": steps})
-    trial = replace(baseline, scenario=scenario, is_baseline=False, trial=True, label=f"{baseline.label}.old-key")
-    return trial if steps else None
+    trial = replace(baseline, scenario=scenario, is_baseline=False, trial=True, is_fresh=True)
+    return replace(trial, label=f"{baseline.label}.old-key") if steps else None
 
 
 def sign_of_leak(trial: Case) -> str | None:

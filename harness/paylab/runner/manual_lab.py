@@ -234,5 +234,6 @@ def manual_lab(
             lab.start()
             with _refusal_as_bad_input():
                 lab.await_ready(dialect, keys=fixed_keys)
+            lab.begin_case()
             with closing(ManualLab(lab)) as manual:
                 yield manual

@@ -214,7 +214,7 @@ def play(
             on_case(played)
             line.show(bool(played.case.of(ev.PartStarted)), left)
         line.clear()
-        if options.keep and (stage := session.runner.keep_last_running()):
+        if options.keep and (stage := session.runner.hosts.keep_last_running()):
             console.kept(stage.inspection())
     return evidence
 

@@ -24,7 +24,7 @@ def play_selection(
 ) -> Iterator[tuple[Played, int]]:
     """Yield each case as it ends, with a guess at how many are left to play. None starts after one that `is_enough`."""
     # The case that is kept must be both the last to be played and the last in the report.
-    place = (lambda plan: plan.order) if runner.keep else _best_first(selection)
+    place = (lambda plan: plan.order) if runner.hosts.keep else _best_first(selection)
     has_stopped = False
     waiting = {id(group.baseline): group for group in selection.groups if group.baseline}
     ready = [plan for group in selection.groups for plan in ([group.baseline] if group.baseline else group.plans)]

@@ -15,6 +15,7 @@ from paylab import __version__
 from paylab.checks.rules import CURRENT_VERSION
 from paylab.errors import InputError, Interrupted, PaylabError
 from paylab.runner.cases import CaseRunner
+from paylab.runner.hosts import Hosts
 from paylab.runner.plan import Plan
 from paylab.runner.warm import WarmStages
 from paylab.stages.base import Runtime
@@ -55,12 +56,13 @@ def open_session(
     except InputError:
         runtime.close()
         raise
-    stages, label = WarmStages(writer, jobs), f".shard-{shard[0]}" if shard else ""
-    runner = CaseRunner(runtime, writer, folder, rerun_command, keep=keep, label=label, warm=stages if warm else None)
+    hosts = Hosts(runtime, keep=keep)
+    stages, label = WarmStages(hosts, writer, jobs), f".shard-{shard[0]}" if shard else ""
+    runner = CaseRunner(hosts, writer, folder, rerun_command, label=label, warm=stages if warm else None)
     pool = ThreadPoolExecutor(jobs, "case")
     try:
         yield Session(writer, runner, pool, jobs)
-        runner.keep_last_running()
+        hosts.keep_last_running()
     except BaseException:
         # Taking their stages away is what ends the cases that still run.
         with suppress(PaylabError):
@@ -69,7 +71,7 @@ def open_session(
     finally:
         pool.shutdown(cancel_futures=True)
         stages.close()
-        runner.snapshots.close()
+        hosts.close()
     runtime.close()
 
 

@@ -1,11 +1,14 @@
 """The stages that a run keeps running, and which cases may be played on them."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from paylab.config.scenario import Scenario
 from paylab.errors import NotApplicable, PaylabError
 from paylab.play.warm_host import WarmHost
+from paylab.runner.hosts import Hosts
 from paylab.runner.plan import Plan
 from paylab.trace import events as ev
 from paylab.trace.writer import TraceWriter
@@ -14,8 +17,8 @@ from paylab.trace.writer import TraceWriter
 class WarmStages:
     """Safe to use from several threads. A stage serves one case at a time."""
 
-    def __init__(self, writer: TraceWriter, most_idle: int) -> None:
-        self._writer, self._most_idle = writer, most_idle
+    def __init__(self, hosts: Hosts, writer: TraceWriter, most_idle: int) -> None:
+        self._hosts, self._writer, self._most_idle = hosts, writer, most_idle
         self._idle: list[WarmHost] = []
         self._never: set[str] = set()
         # The targets that number their orders by the rows that they have, so that those must stay.
@@ -30,8 +33,8 @@ class WarmStages:
 
     def take(self, plan: Plan) -> WarmHost | None:
         """One that is ready for the case, if the case may be played warm."""
-        # Other cases build on what these show, or are convicted by it.
-        is_relied_on = plan.is_baseline or plan.trial or plan.scenario.is_rehearsal
+        # Other cases build on what these show.
+        is_relied_on = plan.is_baseline or plan.scenario.is_rehearsal
         if is_relied_on or plan.is_fresh or _compares_processes(plan.scenario) or not self.is_for(plan):
             return None
         instances = plan.scenario.instances
@@ -40,31 +43,42 @@ class WarmStages:
             own.sort(key=lambda each: len(each.running.keys() ^ instances))
             if host := next((each for each in own if each.claim_keys(plan.scenario.caller_keys)), None):
                 self._idle.remove(host)
-        if host and not self.restore(host, plan):
-            close(host)
+        if host and not self._restore(host, plan):
+            self._hosts.retire(host)
             return None
         return host
 
-    def restore(self, host: WarmHost, plan: Plan) -> bool:
+    def try_out(self, host: WarmHost, baseline: Plan, holds: Callable[[Plan], bool]) -> None:
+        """Play a baseline again at once on its stage. If it does not hold there, that is the host's `obstacle`."""
+        for number in (1, 2):
+            trial = replace(baseline, trial=True, label=f"{baseline.label}.trial-{number}")
+            if not (host.can_go_on and self._restore(host, trial)) or holds(trial):
+                return
+            if not host.has_reused_an_id:
+                host.obstacle = f"its {baseline.name} did not hold a second time on one process"
+            # A query that is not about one order would count the rows of earlier cases.
+            elif number == 1 and not baseline.target.shared_fields:
+                self._keeping_rows.add(baseline.target.name)
+            else:
+                host.obstacle = "it gives a new order the id of an earlier one"
+
+    def _restore(self, host: WarmHost, plan: Plan) -> bool:
         """If it raises, the stage has been closed."""
         try:
             host.restore(plan.scenario.instances, keeps_rows=plan.target.name in self._keeping_rows)
         except NotApplicable as reason:
             host.obstacle = str(reason)
         except BaseException:
-            close(host)
+            self._hosts.retire(host)
             raise
         return not host.obstacle
-
-    def keep_rows(self, target: str) -> None:
-        self._keeping_rows.add(target)
 
     def put(self, host: WarmHost) -> None:
         with self._lock:
             self._idle.append(host)
             spent = self._idle.pop(0) if len(self._idle) > self._most_idle else None
         if spent:
-            close(spent)
+            self._hosts.retire(spent)
 
     def give_up(self, target: str, reason: str) -> None:
         with self._lock:
@@ -75,14 +89,7 @@ class WarmStages:
     def close(self) -> None:
         while self._idle:
             with suppress(PaylabError):
-                close(self._idle.pop())
-
-
-def close(host: WarmHost) -> None:
-    try:
-        host.close()
-    finally:
-        host.lab.stage.close()
+                self._hosts.retire(self._idle.pop())
 
 
 def _compares_processes(scenario: Scenario) -> bool:

@@ -196,6 +196,8 @@ class Runtime(ABC):
     name: str
     # Whether the run's last case stays running even without `--keep`.
     keeps_last_case: bool = False
+    # Whether a stage may be started before its case, and closed unused.
+    has_spare_stage: bool = False
 
     @abstractmethod
     def stage(self, target: Launch | None) -> Stage:

@@ -10,8 +10,8 @@ from paylab.errors import InputError
 _WANTED = 8192
 # A case's ports, its children's pipes and its connections.
 _PER_JOB = 40
-# The trace, the fork server, the preloaders and the files of a pack.
-_BESIDE_JOBS = 32
+# The trace, the fork server, the preloaders, a spare stage and the files of a pack.
+_BESIDE_JOBS = 44
 
 
 def raise_limit() -> None:

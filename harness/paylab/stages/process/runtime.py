@@ -25,6 +25,7 @@ def usual_jobs() -> int:
 
 class ProcessRuntime(Runtime):
     name = "process"
+    has_spare_stage = True
 
     def __init__(self) -> None:
         self._toxiproxy = find_toxiproxy()
