@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -15,6 +15,7 @@ from paylab.explore import search
 from paylab.explore.discoveries import Discoveries, one_line
 from paylab.explore.frontier import Frontier, Round
 from paylab.explore.moves import ON_REQUESTS
+from paylab.explore.precedence import Precedence
 from paylab.explore.schedule import Placed
 from paylab.explore.space import Space, _is_playable
 from paylab.explore.tally import Tally
@@ -142,6 +143,7 @@ def test_a_budget_that_ends_between_two_looks_at_the_clock_is_no_crash(monkeypat
         monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=clock.__next__))
         with ThreadPoolExecutor(1) as pool:
             held = SimpleNamespace(finding=Story().call("succeeded", commits=1000).judged(), case=Case([]))
+            held.plan = Tally(space(), PLAN, None).plan(space().root, (1, 1, 1))
             session = SimpleNamespace(jobs=1, pool=pool, runner=SimpleNamespace(run=lambda _, held=held: held))
             searching = search.Search(session, search.Bounds(depth=1, budget_s=1), None, lambda *_: None)
             tally = Tally(space(), PLAN, None)
@@ -151,11 +153,19 @@ def test_a_budget_that_ends_between_two_looks_at_the_clock_is_no_crash(monkeypat
         assert tally.played[1] == (looks >= 2)
 
 
-def test_a_failure_is_shrunk_to_the_faults_that_it_needs(tmp_path):
+def played(plan, story):
+    """Warm, unless the plan forbids it."""
+    case = SimpleNamespace(started=SimpleNamespace(warm=not plan.is_fresh))
+    return SimpleNamespace(plan=plan, case=case, finding=story.judged())
+
+
+@pytest.mark.parametrize("fails_whenever_warm", [False, True])
+def test_a_failure_is_shrunk_to_the_faults_that_it_needs(tmp_path, fails_whenever_warm):
     def play(plan):
         needed = {"lose-response", "error-before-commit"} <= {fault.kind for fault in plan.scenario.all_faults}
+        needed = needed or (fails_whenever_warm and not plan.is_fresh)
         story = Story().call("succeeded", commits=1000).call("succeeded", commits=1000 if needed else None)
-        return SimpleNamespace(finding=story.judged())
+        return played(plan, story)
 
     tally, schedule, found = Tally(space(), PLAN, None), space().root, []
     for name, call, request in (
@@ -170,6 +180,7 @@ def test_a_failure_is_shrunk_to_the_faults_that_it_needs(tmp_path):
         discoveries.add(tally, schedule, play(tally.plan(schedule, ())).finding)
     (discovery,) = found
     (saved,) = load_scenarios(discovery.path)
+    assert list(discovery.path.parent.iterdir()) == [discovery.path]
     assert (discovery.faults, discovery.schedules, discovery.confirmed) == (2, 2, True)
     assert [step.verb for step in saved.steps] == ["call", "call", "retry", "lookup"]
     assert [fault.kind for fault in saved.all_faults] == ["lose-response", "error-before-commit"]
@@ -191,3 +202,22 @@ def test_the_frontier_gives_each_schedule_once_and_what_cannot_wait_first():
         taken = [frontier.take(round_)[1] for round_ in iter(frontier.next_round, None)]
         frontier.add(tally, restart, Round(False, 1))
         assert (taken, frontier.next_round(), tally.known) == ([restart, both, lost], None, {1: 2, 2: 1})
+
+
+def test_later_schedules_wait_for_a_new_cause_and_never_for_a_known_one():
+    with ThreadPoolExecutor(1) as pool, closing(Precedence()) as precedence:
+        precedence.notice(5, ["double charge"])
+        assert precedence.await_turn(4)
+        later = pool.submit(precedence.await_turn, 6)
+        assert not wait([later], 0.05).done
+        precedence.end(5)
+        assert later.result(60)
+
+        precedence.notice(7, ["double charge"])
+        precedence.notice(8, [])
+        assert pool.submit(precedence.await_turn, 9).result(60)
+
+        precedence.notice(10, ["double charge", "false report"])
+        last = pool.submit(precedence.await_turn, 11)
+        precedence.close()
+        assert last.result(60) is False

@@ -50,28 +50,36 @@ class Discoveries:
             if known := self.by_cause.get(key):
                 known.schedules += 1
                 continue
-            found = self._confirm(tally, self._shrink(tally, schedule, cause), cause, finding)
-            self.by_cause[key] = found
-            self._announce(found)
+            self.by_cause[key] = self._discover(tally, schedule, cause, finding)
+            self._announce(self.by_cause[key])
 
-    def _shrink(self, tally: Tally, schedule: Schedule, cause: Cause) -> Schedule:
-        for smaller in schedule.smaller():
-            if tally.has_held(smaller):
-                continue
-            if cause in causes_of(
-                self._play(tally.plan(smaller, (), trial=True, label=f".trial-{next(self._plays)}")).finding
-            ):
-                return self._shrink(tally, smaller, cause)
-        return schedule
-
-    def _confirm(self, tally: Tally, schedule: Schedule, cause: Cause, first: Finding) -> Discovery:
-        path = _save(self._folder / FOUND, schedule)
+    def _discover(
+        self, tally: Tally, schedule: Schedule, cause: Cause, first: Finding, *, is_fresh: bool = False
+    ) -> Discovery:
+        smallest, is_from_warm = schedule, False
+        while smaller := self._smaller_failure(tally, smallest, cause, is_fresh):
+            smallest, is_from_warm = smaller
         order, label = (CONFIRMED_ORDER, len(self.by_cause)), f".confirmation-{next(self._plays)}"
-        again = self._play(tally.plan(schedule, order, label=label, is_fresh=True)).finding
+        again = self._play(tally.plan(smallest, order, label=label, is_fresh=True)).finding
         confirmed = cause in causes_of(again)
+        # What the target remembered of other cases may have misled the shrinking.
+        if is_from_warm and not confirmed:
+            return self._discover(tally, schedule, cause, first, is_fresh=True)
         shown = again if confirmed else first
         message = next(each.message for each in shown.violations if (each.invariant, each.cause) == cause)
-        return Discovery(shown, cause[0], message, len(schedule.faults), path, confirmed)
+        path = _save(self._folder / FOUND, smallest)
+        return Discovery(shown, cause[0], message, len(smallest.faults), path, confirmed)
+
+    def _smaller_failure(
+        self, tally: Tally, schedule: Schedule, cause: Cause, is_fresh: bool
+    ) -> tuple[Schedule, bool] | None:
+        """With whether it was played warm."""
+        for smaller in (each for each in schedule.smaller() if not tally.has_held(each)):
+            label = f".trial-{next(self._plays)}"
+            played = self._play(tally.plan(smaller, (), trial=True, is_fresh=is_fresh, label=label))
+            if cause in causes_of(played.finding):
+                return smaller, played.case.started.warm
+        return None
 
 
 def one_line(scenario: Scenario) -> str:

@@ -16,8 +16,8 @@ from paylab.play.baseline import BaselineFacts
 from paylab.play.deliveries import DeliveryQueue
 from paylab.play.host import Host
 from paylab.play.order import Order
+from paylab.play.order_ledger import OrderLedger
 from paylab.play.stage_context import StageContext
-from paylab.play.standing import Standing
 from paylab.play.waiting import polls
 from paylab.play.webhooks import PendingEvent
 from paylab.trace import events as ev
@@ -29,7 +29,7 @@ _LATE_POLL_S = 0.1
 _COUNTED = ("paid", "paid_decimal", "net", "net_decimal", "periods")
 
 
-class _Placeholders(Standing):
+class _Placeholders(OrderLedger):
     @property
     def values(self) -> list[Row]:
         return list(self._readings(self.balance.amount, {"subscription_id"}))
@@ -79,12 +79,12 @@ class ObserverContext(StageContext):
         self.read_tables()
         self.effects.record(self.orders.all)
         is_quiet = settled and not self.queue.owed and not Timeline(Case(self.recorder.events)).awaits_a_job
-        standings = {each: _Placeholders(each, self.orders.share_of(each, ledger)) for each in self.orders.all}
-        for order, standing in standings.items():
+        shares = {each: _Placeholders(each, self.orders.share_of(each, ledger)) for each in self.orders.all}
+        for order, share in shares.items():
             # An order is rightly unpaid in the app whether or not the events of its opening have come.
-            if standing.can_be_judged and (is_quiet or not standing.balance.is_bought):
-                reading = self._reading(order, standing)
-                reading.beside = [other.ids for other in standings.values() if other is not standing]
+            if share.can_be_judged and (is_quiet or not share.balance.is_bought):
+                reading = self._reading(order, share)
+                reading.beside = [other.ids for other in shares.values() if other is not share]
                 self.played.readings.append(reading)
 
     def finish(self) -> None:
@@ -145,7 +145,7 @@ class ObserverContext(StageContext):
                 return {}  # An app may make its database only when it first has something to store.
         raise TargetError(f"the target kept its database locked for {self.target.timeout:g} s")
 
-    def _reading(self, order: Order, standing: _Placeholders) -> Reading:
+    def _reading(self, order: Order, share: _Placeholders) -> Reading:
         changes = [step for step in self.scenario.steps[: self.step] if step.about and not step.visit]
         unsure = self.effects.unsure(order)
         return Reading(
@@ -153,13 +153,13 @@ class ObserverContext(StageContext):
             way=self._story.way,
             order=order.name,
             after=changes[-1].change,
-            status=standing.balance.order_status,
-            ids={name: value for name, value in standing.ids.items() if name != "now"},
-            values=standing.values,
+            status=share.balance.order_status,
+            ids={name: value for name, value in share.ids.items() if name != "now"},
+            values=share.values,
             tables=self._tables,
             by_app=changes[-1].is_by_app,
             effects={name: count for name, count in self.effects.counts(order).items() if name not in unsure},
-            answers=self._answers(standing.ids),
+            answers=self._answers(share.ids),
         )
 
     def _answers(self, ids: Row) -> dict[str, list[Any]]:

@@ -4,7 +4,7 @@ from paylab.config.flows import saved_by
 from paylab.config.target import Target
 from paylab.play.lab import Lab
 from paylab.play.order import Order
-from paylab.play.standing import Standing
+from paylab.play.order_ledger import OrderLedger
 from paylab.trace.attribution import readings
 from paylab.trace.case import Case
 from paylab.trace.events import LedgerDumped
@@ -89,9 +89,9 @@ class Orders:
             disputes=[each for each in ledger.disputes if each.payment in own],
         )
 
-    def standing(self, order: Order) -> Standing:
+    def ledger_of(self, order: Order) -> OrderLedger:
         """By the ledger as it is now."""
-        return Standing(order, self.share_of(order, self._lab.ledger()))
+        return OrderLedger(order, self.share_of(order, self._lab.ledger()))
 
     def follow(self, ledger: LedgerDumped) -> None:
         """Learn what the buyer, the clock and the calls have made for each order."""

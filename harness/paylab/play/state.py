@@ -12,8 +12,8 @@ from paylab.errors import InputError, TargetError
 from paylab.play.effects import Effects
 from paylab.play.host import Host
 from paylab.play.order import Json, Order
+from paylab.play.order_ledger import OrderLedger
 from paylab.play.shared_buyer import allow_for_shared_buyer
-from paylab.play.standing import Standing
 from paylab.play.visitor import Visitor
 from paylab.play.waiting import polls
 from paylab.trace import order_events as oe
@@ -81,11 +81,11 @@ def _read_each(
 
 
 def _read(context: "StageContext", order: Order, ledger: LedgerDumped) -> oe.StateRead:
-    standing, target = Standing(order, context.orders.share_of(order, ledger)), context.target
-    rows = _rows(context.host, standing.ids) if target.queries else {}
+    share, target = OrderLedger(order, context.orders.share_of(order, ledger)), context.target
+    rows = _rows(context.host, share.ids) if target.queries else {}
     for name, reader in target.state.items():
         if isinstance(reader, Reader):
-            rows[name] = _ask(context, name, reader, order, order.values | standing.ids)
+            rows[name] = _ask(context, name, reader, order, order.values | share.ids)
     context.effects.record(context.orders.all)
     rows |= {name: [count] for name, count in context.effects.counts(order).items()}
     read = oe.StateRead(
@@ -93,8 +93,8 @@ def _read(context: "StageContext", order: Order, ledger: LedgerDumped) -> oe.Sta
         order=order.name,
         state={name: next(iter(found), None) for name in target.fields if len(found := rows[name]) < 2},
         several={name: found for name, found in rows.items() if len(found) > 1},
-        ledger=standing.balance,
-        expected=standing.expected(target, context.host.all_values["app_url"]) if standing.can_be_judged else None,
+        ledger=share.balance,
+        expected=share.expected(target, context.host.all_values["app_url"]) if share.can_be_judged else None,
     )
     _allow_for_effects(context.effects, order, read, target.effects)
     return read

@@ -174,10 +174,9 @@ def _matrix(title: str, findings: list[Finding]) -> Matrix:
     rows: dict[str, dict[str, Finding]] = {}
     for finding in findings:
         rows.setdefault(finding.scenario, {})[finding.target] = finding
-    gravest_first = sorted(rows.items(), key=lambda row: min(map(gravity, row[1].values())))
-    return Matrix(
-        title, list(dict.fromkeys(finding.target for finding in sorted(findings, key=gravity))), dict(gravest_first)
-    )
+    gravest_first = sorted(rows, key=lambda scenario: min(map(gravity, rows[scenario].values())))
+    targets = list(dict.fromkeys(finding.target for finding in sorted(findings, key=gravity)))
+    return Matrix(title, targets, {scenario: rows[scenario] for scenario in gravest_first})
 
 
 def _kinds(summary: Summary) -> list[str]:

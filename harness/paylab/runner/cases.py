@@ -128,9 +128,9 @@ class CaseRunner:
         case = Case(recorder.events)
         played = Played(plan, case, judge(case))
         is_in_doubt = host.has_reused_an_id or case.view(Timeline).unknown_orders or _rerun_reason(played)
-        # A step in shrinking a failure often leaves a fault with nothing to hit, and it gives no finding.
-        is_idle_trial = plan.trial and not plan.is_baseline and played.finding.verdict == "skipped"
-        if (played.finding.verdict == "held" or is_idle_trial) and not is_in_doubt:
+        # A step in shrinking a failure gives no finding, and where the steps end is confirmed on a fresh stage.
+        only_guides = plan.trial and not plan.is_baseline and played.finding.verdict != "inconclusive"
+        if (played.finding.verdict == "held" or only_guides) and not is_in_doubt:
             return played
         self.on_warm_failure(played)
         return None

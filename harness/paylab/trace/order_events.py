@@ -144,8 +144,8 @@ class Balance(Record):
 
     @property
     def order_status(self) -> OrderStatus:
-        if standing := self.dispute or self.subscription:
-            return standing
+        if status := self.dispute or self.subscription:
+            return status
         if not self.paid:
             return "unpaid"
         if self.payments > 1:

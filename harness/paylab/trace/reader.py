@@ -3,6 +3,7 @@
 import json
 from array import array
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import IO, Any
 
 from pydantic import ValidationError
@@ -11,6 +12,8 @@ from paylab import limits
 from paylab.errors import InputError
 from paylab.trace.events import FORMAT, CaseAborted, CaseFinished, CaseStarted, Event, RunStarted
 from paylab.trace.registry import parse_event
+
+_LINES_PER_BLOCK = 8
 
 
 def lines_of(file: IO[bytes]) -> Iterator[bytes]:
@@ -68,16 +71,17 @@ class TraceIndex:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._offsets = array("Q", [0])
+        # Where the first line of each block starts.
+        self._offsets = array("Q")
         # The line numbers of each play of a case. An exploration may play one schedule several times.
-        self._plays: dict[str, list[array[int]]] = {}
+        self._plays: dict[str, tuple[array[int], ...]] = {}
 
     def events(self) -> Iterator[Event]:
         for event in read_events(self._measured_lines()):
             if event.case is not None:
-                plays = self._plays.setdefault(event.case, [])
+                plays = self._plays.get(event.case, ())
                 if isinstance(event, CaseStarted) or not plays:
-                    plays.append(array("I"))
+                    self._plays[event.case] = plays = (*plays, array("I"))
                 plays[-1].append(event.line)
             yield event
 
@@ -85,11 +89,15 @@ class TraceIndex:
         """Of the play that has the line `holding`, or else of the last."""
         plays, found = self._plays[case], {}
         for number in next((play for play in plays if holding in play), plays[-1]):
-            self._file.seek(self._offsets[number - 1])
-            found[number] = self._file.readline()
+            block, within = divmod(number - 1, _LINES_PER_BLOCK)
+            self._file.seek(self._offsets[block])
+            found[number] = next(islice(lines_of(self._file), within, None))
         return found
 
     def _measured_lines(self) -> Iterator[bytes]:
-        for line in lines_of(self._file):
-            self._offsets.append(self._offsets[-1] + len(line))
+        offset = 0
+        for index, line in enumerate(lines_of(self._file)):
+            if not index % _LINES_PER_BLOCK:
+                self._offsets.append(offset)
+            offset += len(line)
             yield line

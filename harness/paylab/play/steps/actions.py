@@ -29,7 +29,7 @@ def start_change(context: StageContext, settings: Startable, order: Order, verb:
     sent = ae.FlowSent(flow=0, purpose="action", name=verb)
     has_changed = _start(context, settings, order, sent, {"price": price} if price else {})
     context.feed.collect(named=verb)
-    made = context.orders.standing(order).subscription
+    made = context.orders.ledger_of(order).subscription
     if has_changed and made and not _is_as_asked(context, verb, made, price):
         # Either the app does the wrong thing, or the config gives its request the wrong name.
         ending = ", to end with its period" if made.ends_at and made.status != "canceled" else ""

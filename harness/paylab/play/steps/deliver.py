@@ -95,7 +95,7 @@ def _chosen(context: StageContext, how: Delivery) -> list[PendingEvent]:
 def _tables_of(context: StageContext, field: str, event: PendingEvent) -> dict[Storage, list[str]]:
     assert context.host.storage is not None
     order = next(each for each in context.orders.all if each.name == event.order)
-    parameters = context.orders.standing(order).ids
+    parameters = context.orders.ledger_of(order).ids
     with suppress(Unreadable):
         if tables := context.host.storage.tables_read(context.target.queries[field], parameters):
             return {context.host.storage: tables}

@@ -40,7 +40,7 @@ def visitor_for(context: StageContext, values: Json, order: Order | None = None,
 
 
 def values_of(context: StageContext, order: Order) -> Json:
-    return order.values | context.orders.standing(order).ids
+    return order.values | context.orders.ledger_of(order).ids
 
 
 def play_flow(

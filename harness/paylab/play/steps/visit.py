@@ -32,7 +32,7 @@ def come_back(context: StageContext, order: Order, purchase: Purchase, settings:
     with under_faults(context, settings.faults, settings.instance):
         played = play_recorded(context, sent, visitor, flow, "return_url", settings.copies, events)
     context.queue.retry(events)
-    is_bought = context.orders.standing(order).balance.order_status in _BOUGHT
+    is_bought = context.orders.ledger_of(order).balance.order_status in _BOUGHT
     # An app may turn away one who has not paid, and a request may lose a race.
     may_fail = sent.together or context.race or settings.faults
     is_unserved = played.best.status in _UNSERVED if may_fail else not played.best.succeeded

@@ -13,7 +13,7 @@ from paylab.trace.events import Invoice, LedgerDumped, Subscription
 from paylab.trace.timeline import options
 
 
-class Standing:
+class OrderLedger:
     def __init__(self, order: Order, own: LedgerDumped) -> None:
         """`own` is the order's share of the ledger."""
         self._order, self._own = order, own
