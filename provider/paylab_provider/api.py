@@ -18,13 +18,15 @@ from paylab_provider.core.state import Provider, attach, current, new_app
 
 def create_api(provider: Provider) -> WSGIApplication:
     def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        return _app(dialects.for_path(provider.store, environ["PATH_INFO"]))(environ, start_response)
+        return app_of(dialects.for_path(provider.store, environ["PATH_INFO"]))(environ, start_response)
 
     return attach(dispatch, provider)
 
 
 @cache
-def _app(dialect: Dialect) -> Flask:
+def app_of(dialect: Dialect) -> Flask:
+    """Compiling routes is slow, so it is best asked for before a target's request waits for it."""
+
     def serve(route: Route, /, **variables: str) -> Response:
         return Exchange(dialect, route, variables).respond()
 
@@ -53,8 +55,3 @@ def _app(dialect: Dialect) -> Flask:
 
 def _unknown_route(call: Call) -> Json:
     raise Unmodelled(f"the endpoint {request.method} {shown(request.path)}", Reason.NOT_FOUND)
-
-
-# At import, so that a process which forks providers compiles the routes only once.
-for _dialect in dialects.DIALECTS.values():
-    _app(_dialect)

@@ -12,11 +12,12 @@ from pathlib import Path
 import click
 from werkzeug.test import Client
 
-from paylab_provider.api import create_api
+from paylab_provider.api import app_of, create_api
 from paylab_provider.control.app import create_control
 from paylab_provider.control.views import whole_ledger
 from paylab_provider.core.state import Provider
 from paylab_provider.database import open_store, read_store
+from paylab_provider.dialects import DIALECTS
 from paylab_provider.server import Server
 
 PORT = click.IntRange(1, 65535)
@@ -47,7 +48,10 @@ def serve(host: str, port: int, control_port: int, database: Path) -> None:
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: os._exit(0))
     try:
-        provider = Provider(open_store(database), token)
+        provider = Provider(open_store(database), token, on_dialect=app_of)
+        # After a restart, nobody chooses the dialect again.
+        if name := provider.store.setting("dialect"):
+            app_of(DIALECTS[name])
         # The control port comes last, so that an answer from /health vouches for both.
         api = Server(create_api(provider), host, port)
         control = Server(create_control(provider), host, control_port)
@@ -73,6 +77,8 @@ def ledger(database: Path) -> None:
 def rehearse() -> None:
     """For a process that forks providers. Flask and click fill their caches at first use, here on a throwaway store."""
     serve.make_context("serve", [])
+    for dialect in DIALECTS.values():
+        app_of(dialect)
     with closing(open_store(None)) as store:
         provider = Provider(store, "")
         Client(create_control(provider)).get("/health")

@@ -45,6 +45,16 @@ def test_one_charge_tells_its_story_in_order(lab):
     assert lab.control("GET /events?after=2")["events"] == [answered]
 
 
+def test_the_ledger_can_bring_the_new_events_with_it(lab):
+    assert lab.control("GET /ledger?after=0")["last_webhook_seq"] == 0
+    lab.ok("POST /charges", MONEY, key="k")
+    plain, both = lab.control("GET /ledger"), lab.control("GET /ledger?after=1")
+    assert "events" not in plain
+    assert plain.items() <= both.items()
+    assert both["events"] == lab.events()[1:] != []
+    assert both["last_webhook_seq"] == lab.control("GET /webhook-events")["events"][-1]["seq"]
+
+
 def test_the_control_api_needs_its_token_and_its_own_port(lab):
     assert lab.ask_control("GET /health", token="").body == {"ok": True}
     assert lab.ask_control("GET /ledger", token=SECRET_KEY).status_code == 401

@@ -65,6 +65,7 @@ def choose_dialect() -> Json:
     for account, key in fixed_keys.items():
         _require_own_key(dialect, account, key)
     dialects.choose(current().store, dialect, values.get("api_version"), values.get("events", []))
+    current().on_dialect(dialect)
     return {
         "name": dialect.name,
         "payment_method": dialect.payment_methods[0],

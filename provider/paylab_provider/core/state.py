@@ -1,12 +1,13 @@
 """One provider's state, and how a Flask app that was built beforehand comes to serve it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import cast
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask, request
 
+from paylab_provider.core.dialect import Dialect
 from paylab_provider.core.faults import Faults
 from paylab_provider.core.store import Store
 
@@ -22,6 +23,8 @@ class Provider:
     faults: Faults = field(default_factory=Faults)
     claimed_keys: set[str] = field(default_factory=set)
     open_requests: int = 0
+    # Told of a dialect as it is chosen, which is before any target makes a request.
+    on_dialect: Callable[[Dialect], object] = lambda _: None
 
 
 def new_app() -> Flask:
@@ -33,7 +36,7 @@ def new_app() -> Flask:
 
 
 def attach(app: WSGIApplication, provider: Provider) -> WSGIApplication:
-    """Compiling routes is the slow part of starting, so apps are built once, at import, and hold no state."""
+    """Compiling routes is the slow part of starting, so apps are built once, and hold no state."""
 
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         environ["paylab.provider"] = provider
