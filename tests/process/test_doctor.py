@@ -91,6 +91,8 @@ def test_a_config_adds_its_commands_hosts_and_database_server(doctor, listener, 
     assert doctor(**sound)[0] == 0
     code, said = doctor(**sound, workers={"queue": ["no-such-worker"]})
     assert (code, "No executable is found for no-such-worker" in said) == (2, True)
+    code, said = doctor(**sound, settled={"command": ["no-such-reader"]})
+    assert (code, "No executable is found for no-such-reader" in said) == (2, True)
     code, said = doctor(**sound, workers={"queue": ["{python}", "-I", "queue.py"]}, intercept=["pay.test"])
     assert (code, "`intercept` cannot take effect" in said) == (2, True)
     listener.shutdown(2)

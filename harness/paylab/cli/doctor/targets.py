@@ -2,11 +2,13 @@
 
 import os
 import socket
+from itertools import chain
 
 from paylab.cli.doctor.machine import is_posix
 from paylab.cli.doctor.result import Result
 from paylab.config import placeholders
 from paylab.config.database import ServerUrl
+from paylab.config.flows import Reader
 from paylab.config.target import Target
 from paylab.errors import InputError
 from paylab.stages.base import Address
@@ -26,8 +28,9 @@ def commands(target: Target) -> Result | None:
     if not target.command:
         return Result("lacking", "It has no `command`.", "Use `--runtime compose`, or give it one.")
     sidecars = target.sidecars.values() if isinstance(target.sidecars, dict) else []
-    flows = [target.checkout or [], *target.jobs.values()]
-    of_flows = [request.command for flow in flows for request in flow]
+    readers = [each for each in (*target.state.values(), target.settled) if isinstance(each, Reader)]
+    flows = [target.checkout or [], target.return_url or [], *target.actions.values(), *target.jobs.values()]
+    of_flows = [request.command for request in (*chain(*flows), *readers)]
     of_agent = [target.agent.command, target.agent.resume] if target.agent else []
     argvs = filter(None, [*of_agent, target.command, target.setup, *target.workers.values(), *sidecars, *of_flows])
     # One with another placeholder is known only in a case.

@@ -129,4 +129,11 @@ def end_with_server(server_pipe: int, number: int) -> None:
         os.read(server_pipe, 1)
         os.killpg(0, number)
 
-    threading.Thread(target=watch, name="server-watch", daemon=True).start()
+    in_thread(watch)
+
+
+def in_thread(work: Callable[..., None], *args: object) -> threading.Thread:
+    """One that ends with its process."""
+    thread = threading.Thread(target=work, args=args, daemon=True)
+    thread.start()
+    return thread

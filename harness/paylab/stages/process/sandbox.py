@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 
 from paylab.stages.process import linux, relay
 from paylab.stages.process.messages import LOOPBACK, LOOPBACKS, Isolate, LetIn, LetOut, Withdraw
-from paylab.stages.process.process_tree import end_with_server
+from paylab.stages.process.process_tree import end_with_server, in_thread
 
 _CONNECT_TIMEOUT_S = 10
 _LOOK_FOR_LISTENER_EVERY_S = 0.01
@@ -47,7 +47,7 @@ def main(harness: Connection, server_pipe: int) -> int:
         with suppress(OSError):
             queries = socket.socket(type=socket.SOCK_DGRAM)
             queries.bind((LOOPBACK, _DNS_PORT))
-            _in_thread(_relay_queries, queries, outside, request.resolver)
+            in_thread(_relay_queries, queries, outside, request.resolver)
             linux.mount_privately(request.resolv_conf, "/etc/resolv.conf")
     harness.send(True)
     relays = _Relays(outside)
@@ -100,7 +100,7 @@ class _Relays:
                     raise
                 continue
             self._outbound.add((host, request.inner_port))
-            _in_thread(_serve, listener, self._outside, request.hosts, request.outer_port)
+            in_thread(_serve, listener, self._outside, request.hosts, request.outer_port)
 
 
 class _InboundRelay:
@@ -111,7 +111,7 @@ class _InboundRelay:
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._listener: socket.socket | None = None
-        _in_thread(self._open_when_ready)
+        in_thread(self._open_when_ready)
 
     def close(self) -> None:
         with self._lock:
@@ -130,10 +130,6 @@ class _InboundRelay:
                 return
             self._listener = _listen(self._outside, LOOPBACK, self._order.outer_port)
         _serve(self._listener, socket.socket, LOOPBACKS, self._order.inner_port)
-
-
-def _in_thread(work: Callable[..., None], *args: object) -> None:
-    threading.Thread(target=work, args=args, daemon=True).start()
 
 
 def _family(host: str) -> socket.AddressFamily:
@@ -157,7 +153,7 @@ def _serve(listener: socket.socket, new_socket: NewSocket, hosts: Sequence[str],
 
     with suppress(OSError):
         while True:
-            _in_thread(carry, listener.accept()[0])
+            in_thread(carry, listener.accept()[0])
 
 
 def _relay_queries(queries: socket.socket, outside: NewSocket, resolver: tuple[str, int]) -> None:

@@ -6,7 +6,6 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import IO
@@ -15,6 +14,7 @@ from paylab import limits
 from paylab.stages.process import linux, process_tree
 from paylab.stages.process.forked_python import ForkedPython
 from paylab.stages.process.messages import Execute
+from paylab.stages.process.process_tree import in_thread
 
 _STDIN, _LOG = 0, 2
 _CHUNK_BYTES = 65536
@@ -76,16 +76,10 @@ def _wait(pid: int, signals: process_tree.Signals) -> int | None:
 def _connect(command: subprocess.Popen[bytes] | ForkedPython, stdio: bool) -> list[threading.Thread]:
     """Returns the threads that carry its output."""
     if not stdio:
-        return [_in_thread(_store, command.stdout)]
+        return [in_thread(_store, command.stdout)]
     driver = socket.socket(fileno=os.dup(_STDIN))
-    _in_thread(_feed, driver, command.stdin)
-    return [_in_thread(_store, command.stderr), _in_thread(_pass_on, command.stdout, driver)]
-
-
-def _in_thread(work: Callable[..., None], *args: object) -> threading.Thread:
-    thread = threading.Thread(target=work, args=args, daemon=True)
-    thread.start()
-    return thread
+    in_thread(_feed, driver, command.stdin)
+    return [in_thread(_store, command.stderr), in_thread(_pass_on, command.stdout, driver)]
 
 
 def _store(output: IO[bytes]) -> None:
