@@ -1,4 +1,4 @@
-.PHONY: lab lint test searches engine bench mutants sdk-apps apps races drivers mcp agents providers other-machines
+.PHONY: lab lint test long-tests searches engine bench mutants sdk-apps apps races drivers mcp agents providers other-machines
 
 # The core suite on local processes. Needs no Docker.
 lab:
@@ -13,8 +13,15 @@ lint:
 	.venv/bin/lint-imports
 
 # tests/conftest.py says how the tests are shared out.
+SIDE_BY_SIDE = -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
+
 test: lint
-	.venv/bin/pytest -m 'not search' -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
+	.venv/bin/pytest -m 'not long and not search' $(SIDE_BY_SIDE)
+
+# More flaws, targets in containers, third-party servers, the tutorials and the action. It needs what `make test` needs.
+long-tests:
+	@scripts/venv.sh dev
+	.venv/bin/pytest -m long $(SIDE_BY_SIDE)
 
 # The explorer's longest tests.
 searches:

@@ -68,6 +68,7 @@ def test_a_failing_lab_fails_the_job_and_still_uploads_its_evidence():
     assert (upload["if"], upload["with"]["path"]) == ("always()", "evidence")
 
 
+@pytest.mark.long
 def test_the_action_runs_shards_and_merges_them(action, tmp_path):
     gate = Gate(tmp_path / "mon café")
     gate.open()
@@ -89,6 +90,7 @@ def test_an_input_of_the_action_stays_text(action, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.long
 def test_the_action_has_toxiproxy_downloaded_unless_told_not_to(action, tmp_path, monkeypatch):
     (bare := tmp_path / "bare").mkdir()
     (bare / "bash").symlink_to(shutil.which("bash"))
@@ -101,6 +103,7 @@ def test_the_action_has_toxiproxy_downloaded_unless_told_not_to(action, tmp_path
         assert release.asked == ["/v2.11.0/checksums.txt"]
 
 
+@pytest.mark.long
 def test_the_action_goes_on_without_sudo(tmp_path):
     [step] = [step for step in ACTION["runs"]["steps"] if "sudo" in step.get("run", "")]
     bash = [shutil.which("bash"), "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]

@@ -33,7 +33,7 @@ jobs:
           sudo systemctl stop mariadb redis-server
           # Ubuntu forbids the user namespaces with which the process runtime cuts a target off.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make test
+      - run: make test long-tests
 
   lab:
     runs-on: ubuntu-24.04

@@ -89,6 +89,7 @@ def shows(printed, quoted):
     return re.fullmatch(r"(?:.*\n)*".join(map(re.escape, parts)), VARYING.sub("*", printed))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", ["tutorial-tool.md", "tutorial-app.md"])
 def test_a_tutorial_leads_from_nothing_to_a_fixed_bug(page, machine, tmp_path):
     wheel, env = machine

@@ -66,6 +66,7 @@ def test_a_retry_that_moves_the_money_once_holds(tmp_path, target, scenario):
     assert len(done.events(target, scenario, "tool.called")) == (1 if target == "waits" else 2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("target", "scenario", "invariants", "cause"),
     [
@@ -126,6 +127,7 @@ def test_an_agent_that_never_gives_up_on_a_reply_is_skipped_with_the_key_to_set(
     assert "raise its `patience`" in str(done.findings["waits", "agent-reply-late"])
 
 
+@pytest.mark.long
 def test_the_page_draws_the_models_turns_and_the_pack_verifies(tmp_path):
     done = play(tmp_path, "retries-keyless", "agent-reply-lost")
 

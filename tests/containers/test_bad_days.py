@@ -51,6 +51,7 @@ def test_a_lost_engine_gives_no_verdict(compose_lab, gate, tmp_path_factory, req
     assert_unjudged(gate.folder / "evidence")
 
 
+@pytest.mark.long
 def test_the_next_run_clears_a_killed_run_and_spares_a_live_one(compose_lab, gate):
     with start(compose_lab) as live:
         gate.await_calls(1, live)

@@ -11,6 +11,7 @@ KILLS = {"killed-after-commit": "target", "killed-request-lands": "target", "pro
 OVERLAPS = ["overlap-in-provider", "overlap-two-instances"]
 
 
+@pytest.mark.long
 def test_hardened_holds_through_crashes_and_overlaps(compose_lab):
     only = [word for scenario in (*KILLS, *OVERLAPS) for word in ("--only", scenario)]
     run = Run(compose_lab.paylab("run", "--target", "hardened", *only), compose_lab.folder / "evidence")

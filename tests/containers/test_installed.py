@@ -52,6 +52,7 @@ def test_the_wheel_gives_the_ten_verdicts_and_a_pack_that_verifies(paylab, tmp_p
     assert sorted(result.verdicts.values()) == ["held"] * 7 + ["violated"] * 3
 
 
+@pytest.mark.long
 @pytest.mark.containers
 def test_the_launcher_keeps_what_it_is_asked_to_and_clears_only_what_a_killed_run_left(paylab, tmp_path, launcher_env):
     (empty := tmp_path / "mon café").mkdir()

@@ -10,6 +10,7 @@ from support.runs import Run, run
 SELECTION = ["--only", "baseline", "--only", "reset-after-commit", "--only", "two-purchases", "--target", "seeded"]
 
 
+@pytest.mark.long
 def test_real_shards_merge_to_the_verdicts_of_the_whole_run(tmp_path):
     runs = []
     for name, shard in (("whole", []), ("one", ["--shard", "1/2"]), ("two", ["--shard", "2/2"])):

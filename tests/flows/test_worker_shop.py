@@ -28,6 +28,7 @@ def run_shop(parent, name, *scenarios):
     return run(folder, "-c", "paylab.yaml", *only(*scenarios))
 
 
+@pytest.mark.long
 def test_the_sound_shop_holds_wherever_a_flawed_one_is_caught(tmp_path):
     scenarios = [scenario for scenario, _ in FLAWS.values()]
     done = run_shop(tmp_path, "sound", *scenarios)
@@ -38,6 +39,7 @@ def test_the_sound_shop_holds_wherever_a_flawed_one_is_caught(tmp_path):
     assert paylab("verify", done.folder).returncode == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("flaw", FLAWS)
 def test_a_flawed_shop_is_caught_for_its_cause(tmp_path, flaw):
     scenario, cause = FLAWS[flaw]
@@ -49,6 +51,7 @@ def test_a_flawed_shop_is_caught_for_its_cause(tmp_path, flaw):
         assert paylab("verify", done.folder).returncode == 0
 
 
+@pytest.mark.long
 @pytest.mark.containers
 def test_a_worker_is_killed_in_its_own_container(compose_lab):
     folder, flaw = copy_example("worker-shop", compose_lab.folder), "credits-with-receipt"

@@ -105,6 +105,7 @@ def test_what_only_the_baseline_can_show_decides_what_is_run(tmp_path):
     assert "among its `events`" in deaf["next_step"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("scenario", "flawed", "sound", "cause"),
     [
@@ -143,6 +144,7 @@ def test_only_changes_that_are_meant_to_tie_share_a_second(tmp_path):
     assert [len(seconds(name)) for name in names] == [1, 2, 3]
 
 
+@pytest.mark.long
 @pytest.mark.containers
 def test_a_subscription_is_played_in_containers(compose_lab):
     ran = compose_lab.paylab("run", "--only", "cancel-now-late", "--target", "shop-flaw-trusts-events")

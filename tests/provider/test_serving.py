@@ -145,6 +145,7 @@ def test_a_port_in_use_is_reported(served, tmp_path, option):
     assert (done.returncode, "cannot listen on 127.0.0.1" in done.stderr) == (1, True)
 
 
+@pytest.mark.long
 def test_one_charge_per_key_under_load_and_a_kill(served):
     requests, clients, keys = 10_000, 50, 1_000
     # A key's ten requests come close together, so they race, and new keys still arrive at the kill.

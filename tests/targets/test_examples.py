@@ -53,6 +53,7 @@ def test_stripes_own_server(tmp_path):
     assert_stripes_server_is_caught(run_example("stripe-mcp", tmp_path, "baseline", "lost-after-commit"))
 
 
+@pytest.mark.long
 @pytest.mark.containers
 def test_stripes_own_server_and_the_node_checkout_as_compose_services(compose_lab, tmp_path):
     targets, services = {}, {}

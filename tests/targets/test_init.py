@@ -37,6 +37,7 @@ def test_the_draft_for_the_python_example_reaches_a_verdict_unedited(tmp_path):
     assert list(run(tmp_path, "-c", "paylab.yaml", "--only", "baseline").verdicts.values()) == ["held"]
 
 
+@pytest.mark.long
 def test_the_draft_for_stripes_own_server_reaches_a_verdict_unedited(tmp_path):
     (tmp_path / "node_modules").symlink_to(node_modules("stripe-mcp"))
     done = paylab("init", "--", "node", "node_modules/@stripe/mcp/dist/index.js", "--tools=all", cwd=tmp_path)

@@ -1,5 +1,7 @@
 """Sound servers hold, whichever SDK, revision and transport they use."""
 
+import pytest
+
 from support.targets import bare, node_modules, python_packages, run_servers, server
 
 
@@ -25,6 +27,7 @@ def test_a_key_that_no_header_can_hold_may_stay_unpaid_and_a_serial_server_may_o
     assert len(done.findings["bare", "overlap-in-provider"]["ledger"]) == 1
 
 
+@pytest.mark.long
 def test_sdks_of_version_1_over_stdio_and_http(tmp_path):
     # This version stops serving for good after a method that it does not know.
     python = {"PYTHONPATH": str(python_packages("mcp==1.9.4", "pydantic==2.11.7"))}

@@ -20,6 +20,7 @@ MARIADB_VERDICTS = {
 }
 
 
+@pytest.mark.long
 def test_dj_stripe_holds_and_a_naive_handler_is_caught_by_the_late_success(tmp_path):
     site = copy_example("webhooks/djstripe", tmp_path)
     config = yaml.safe_load((site / "paylab.yaml").read_text())
@@ -99,6 +100,7 @@ def test_a_local_mariadb_gives_the_verdict_and_keeps_the_users_rows(tmp_path, my
     assert not any(PASSWORD.encode() in content for content in [*written, done.output.encode()])
 
 
+@pytest.mark.long
 @pytest.mark.containers
 def test_a_mariadb_service_shows_the_lost_write_from_a_copy_of_one_setup(compose_lab):
     folder, target = copy_example("webhooks/mariadb", compose_lab.folder), "maria-ignores-errors"

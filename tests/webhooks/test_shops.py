@@ -83,6 +83,7 @@ def test_the_explorer_finds_the_deep_flaw_and_its_file_fails_again(tmp_path):
     assert list(replay.verdicts.values()) == ["violated"], replay.output
 
 
+@pytest.mark.long
 @pytest.mark.containers
 def test_the_shops_run_in_containers(compose_lab):
     ran = compose_lab.paylab("run", "--suite", "webhooks", "--only", "duplicate-after-restart")
