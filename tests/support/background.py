@@ -18,8 +18,8 @@ PAYLAB = [sys.executable, "-P", "-m", "paylab"]
 GATED_RUN = ["run", "-c", "paylab.yaml", "--only", "baseline"]
 
 
-def until(condition):
-    deadline = time.monotonic() + DEADLINE_S
+def until(condition, timeout_s=DEADLINE_S):
+    deadline = time.monotonic() + timeout_s
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)

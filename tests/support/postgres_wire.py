@@ -6,10 +6,16 @@ import struct
 
 from hypothesis import settings
 
+from support.background import until
+
 DEADLINE_S = 30
 # In every value that a test sends to a real server.
 SECRET = "card-of-a-buyer"
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+
+
+def eventually(condition):
+    until(condition, DEADLINE_S)
 
 
 def message(kind, body=b""):

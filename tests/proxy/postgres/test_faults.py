@@ -7,8 +7,7 @@ import pytest
 from psycopg.pq import TransactionStatus
 
 from support import postgres_wire as w
-from support.background import until
-from support.postgres_wire import DEADLINE_S, SECRET
+from support.postgres_wire import DEADLINE_S, SECRET, eventually
 
 pytestmark = pytest.mark.xdist_group("proxy-postgres")
 INSERT, ANY_INSERT = "insert into orders values (%s, %s)", "INSERT INTO orders ..."
@@ -77,7 +76,7 @@ def test_of_a_poll_only_the_answer_with_rows_is_lost(hop):
     hop.admin.execute("insert into orders values (1)")
     with pytest.raises(psycopg.OperationalError):
         db.execute(claim)
-    until(lambda: hop.story() == ["request", "answered", "reset"])
+    eventually(lambda: hop.story() == ["request", "answered", "reset"])
     assert hop.statements("rows", "commits", "request") == [
         (0, True, None),
         (1, True, *hop.events("tap.request", "request")),
@@ -98,7 +97,7 @@ def test_a_commit_or_its_answer_is_lost(hop, toxic, how, stream, steps, stored):
         else:
             with pytest.raises(ConnectionResetError):
                 bare.recv(1)
-    until(lambda: is_gone(hop, pid))
+    eventually(lambda: is_gone(hop, pid))
     assert (hop.story(), hop.stored()) == ([*WHOLE[:steps], how], stored)
     assert hop.statements("outcome", "commits")[-1] == (("ok", True) if stored else ("unanswered", False))
 
@@ -208,7 +207,7 @@ def test_a_client_dies_while_its_commit_is_held(hop, toxic, stream, sent, story,
     hop.proxy.wait_for("tap.left")
     release()
     hop.proxy.wait_for("tap.ended")
-    until(lambda: is_gone(hop, pid))
+    eventually(lambda: is_gone(hop, pid))
     assert (hop.story(), hop.stored()) == (story.split(), stored)
 
 
@@ -220,7 +219,7 @@ def test_three_faults_on_one_connection(hop, in_background):
     with pytest.raises(psycopg.errors.SerializationFailure):
         insert(db, 1)
     held = in_background(insert, db, 2)
-    until(lambda: hop.story() == WHOLE + WHOLE[:3])
+    eventually(lambda: hop.story() == WHOLE + WHOLE[:3])
     release()
     held.result(DEADLINE_S)
     with pytest.raises(psycopg.OperationalError):

@@ -7,9 +7,8 @@ import psycopg
 import pytest
 
 from support import postgres_wire as w
-from support.background import until
 from support.postgres import PASSWORD
-from support.postgres_wire import DEADLINE_S, SECRET
+from support.postgres_wire import DEADLINE_S, SECRET, eventually
 
 # So that one server is started.
 pytestmark = pytest.mark.xdist_group("proxy-postgres")
@@ -126,7 +125,7 @@ def test_copy_in_and_out(hop, params):
 def test_a_running_statement_is_listed_and_can_be_cancelled(hop, in_background):
     db = hop.connect()
     pid, sleep = db.info.backend_pid, in_background(db.execute, "select pg_sleep(60)")
-    until(lambda: hop.admin.execute("select from pg_stat_activity where wait_event = 'PgSleep'").rowcount)
+    eventually(lambda: hop.admin.execute("select from pg_stat_activity where wait_event = 'PgSleep'").rowcount)
     running = hop.proxy.control("GET", "/database")["running"]
     assert running == [{"pid": pid, "sql": "select pg_sleep(?)", "after": "", "request": None}]
     db.cancel_safe(timeout=DEADLINE_S)
@@ -178,7 +177,7 @@ def tls(server, certificate):
         "select pg_reload_conf()",
     ):
         server.admin.execute(sql)
-    until(lambda: server.admin.execute("show ssl").fetchone() == ("on",))
+    eventually(lambda: server.admin.execute("show ssl").fetchone() == ("on",))
 
 
 def test_a_client_that_prefers_tls_goes_without(tls, hop):

@@ -9,8 +9,7 @@ import pytest
 
 from paylab_proxy.protocols.postgres.hop import MOST_RECORDED_STATEMENTS
 from support import postgres_wire as w
-from support.background import until
-from support.postgres_wire import DEADLINE_S
+from support.postgres_wire import DEADLINE_S, eventually
 
 CLIENT = [w.query("select 1 from t"), w.extended("commit", b"1"), w.SYNC, w.message("c"), w.message("C", b"S\0")]
 SERVER = [w.PARSED, w.BOUND, w.complete("COMMIT"), w.error("40001"), w.ready(), w.message("G"), w.message("D", b"row")]
@@ -68,7 +67,7 @@ def test_any_bytes_end_cleanly_and_leave_no_socket_open(proxy, connect):
                 client.shutdown(socket.SHUT_WR)
                 while server.recv(65536):
                     pass
-    until(lambda: tap.num_fds() <= before)
+    eventually(lambda: tap.num_fds() <= before)
     types = [each["type"] for each in proxy.events()]
     assert types.count("tap.request") == types.count("tap.ended") > 10
 
