@@ -5,10 +5,8 @@ They need Go, a C compiler, a JDK and Maven, so this file's name keeps it out of
     .venv/bin/pytest tests/sdk_apps/check_apps.py
 """
 
-import fcntl
 import hashlib
 import json
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,6 +14,7 @@ from typing import NamedTuple
 
 import pytest
 
+from support.cache import cached_folder
 from support.runs import run
 
 BASELINE = "baseline-payment"
@@ -67,19 +66,13 @@ def built(language):
     sources, steps = Path(__file__).with_name(language), APPS[language].build
     contents = [(path.name, path.read_text()) for path in sorted(sources.iterdir())]
     digest = hashlib.sha256(json.dumps([steps, contents]).encode()).hexdigest()[:16]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache / "paylab" / "sdk-apps" / f"{language}-{digest}"
-    folder.mkdir(parents=True, exist_ok=True)
-    # Written last, so a build that was interrupted is run again.
-    done = folder / "built"
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not done.exists():
-            shutil.copytree(sources, folder, dirs_exist_ok=True)
-            for step in steps:
-                subprocess.run(step.split(), cwd=folder, check=True, timeout=BUILD_TIMEOUT_S)
-            done.touch()
-    return folder
+
+    def fill(folder):
+        shutil.copytree(sources, folder, dirs_exist_ok=True)
+        for step in steps:
+            subprocess.run(step.split(), cwd=folder, check=True, timeout=BUILD_TIMEOUT_S)
+
+    return cached_folder(f"sdk-apps/{language}-{digest}", fill)
 
 
 def play(folder, language, scenarios, **keys):
